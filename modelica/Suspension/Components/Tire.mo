@@ -1,0 +1,31 @@
+within Suspension.Components;
+model Tire "Point-contact tire that may leave the road"
+  extends Interfaces.Compliant;
+  parameter Units.Stiffness stiffness(min=0) = 350000 "Vertical stiffness";
+  parameter Units.Damping damping(min=0) = 0 "Vertical damping";
+  parameter Units.Force staticLoad = 4000 "Weight that the tire carries at rest";
+  parameter Boolean liftOff = true "Whether the tire leaves the road instead of pulling on it";
+  Units.Force load "Force of the road on the tire, static load included";
+protected
+  Units.Force elastic "Load from deflection alone";
+  Units.Force viscous "Load from damping alone";
+equation
+  elastic = staticLoad - stiffness*extension;
+  viscous = -damping*der(extension);
+  // Damping is capped at the elastic load, so that the force is continuous at touchdown.
+  load = if liftOff then max(0, elastic + min(viscous, elastic)) else elastic + viscous;
+  tension = staticLoad - load;
+  annotation (
+    Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
+      Line(points={{-100,0},{100,0}}, color={0,127,0}),
+      Ellipse(extent={{-48,-48},{48,48}}, lineColor={0,0,0}, fillColor={64,64,64}, fillPattern=FillPattern.Solid),
+      Ellipse(extent={{-26,-26},{26,26}}, lineColor={0,0,0}, fillColor={215,215,215}, fillPattern=FillPattern.Solid)}),
+    Documentation(info="<html>
+<p>A spring and a damper between the road (<code>flange_a</code>) and the wheel (<code>flange_b</code>).</p>
+<pre>
+load = staticLoad - stiffness*extension - damping*der(extension)
+</pre>
+<p>With <code>liftOff</code> the load never falls below zero. The tire touches the road at one point, so it
+feels features shorter than its contact patch, about 0.2 m, more than a real tire does.</p>
+</html>"));
+end Tire;

@@ -1,0 +1,11 @@
+within Suspension.Interfaces;
+connector RealInput = input Real "Signal input"
+  annotation (
+    Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
+      Polygon(points={{-100,100},{100,0},{-100,-100}}, lineColor={0,0,127}, fillColor={0,0,127}, fillPattern=FillPattern.Solid)}),
+    Diagram(graphics={
+      Polygon(points={{0,50},{100,0},{0,-50}}, lineColor={0,0,127}, fillColor={0,0,127}, fillPattern=FillPattern.Solid),
+      Text(extent={{-200,60},{100,130}}, textString="%name", textColor={0,0,127})}),
+    Documentation(info="<html>
+<p>One real input.</p>
+</html>"));

@@ -1,0 +1,21 @@
+within Suspension;
+package Units "SI types"
+  type Time = Real(final quantity="Time", final unit="s");
+  type Frequency = Real(final quantity="Frequency", final unit="Hz");
+  type Length = Real(final quantity="Length", final unit="m");
+  type Velocity = Real(final quantity="Velocity", final unit="m/s");
+  type Acceleration = Real(final quantity="Acceleration", final unit="m/s2");
+  type Mass = Real(final quantity="Mass", final unit="kg", min=0);
+  type Force = Real(final quantity="Force", final unit="N");
+  type Stiffness = Real(final quantity="TranslationalSpringConstant", final unit="N/m");
+  type Damping = Real(final quantity="TranslationalDampingConstant", final unit="N.s/m");
+  type Energy = Real(final quantity="Energy", final unit="J");
+  type Ratio = Real(final quantity="Ratio", final unit="1");
+  annotation (
+    Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
+      Rectangle(extent={{-100,-100},{100,100}}, lineColor={128,128,128}, fillColor={248,248,248}, fillPattern=FillPattern.Solid, radius=25),
+      Text(extent={{-70,-45},{70,45}}, textString="SI", textColor={64,64,64})}),
+    Documentation(info="<html>
+<p>The quantities that the library uses.</p>
+</html>"));
+end Units;

@@ -1,0 +1,99 @@
+"""Compile a model to an FMU, once for each content."""
+
+import filecmp
+import hashlib
+import json
+import logging
+import os
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from pycosim.compiler import omc
+from pycosim.compiler.model import Model
+from pycosim.compiler.toolchain import find_omc
+from pycosim.errors import InputError, SimulationError
+from pycosim.files import PathLike, cache_folder, staged
+
+_EXPORT_OPTIONS = (
+    "--fmiFlags=s:cvode",  # The default, Euler, gives wrong results in tools that use the co-simulation side.
+    "--fmiFilter=internal",  # Without it, a failed nonlinear solve is a segmentation fault.
+)
+# An FMI call is mostly small calls into the runtime. Letting the linker inline them saves a third of its time.
+_C_FLAGS = "-flto=auto -fno-semantic-interposition -fno-plt" if sys.platform == "linux" else ""
+_ORIGIN_FORMAT = 1
+
+log = logging.getLogger(__name__)
+
+
+def cached_fmu(model: Model) -> Path:
+    """The FMU of the model as its files are now, built if the cache lacks it."""
+    compiler = find_omc().stat()
+    recipe = repr((model.digest(), compiler.st_size, compiler.st_mtime_ns, _EXPORT_OPTIONS, _C_FLAGS))
+    folder = cache_folder("fmus") / hashlib.sha256(recipe.encode()).hexdigest()[:24]
+    fmu = folder / f"{model.short_name}.fmu"
+    if not fmu.exists():
+        from filelock import FileLock
+
+        with FileLock(f"{folder}.lock"):
+            if not fmu.exists():
+                _compile(model, fmu)
+    return fmu
+
+
+def publish(model: Model, target: PathLike, follow: bool = False) -> Path:
+    """Copy the model's FMU to a path. With `follow`, note its origin beside it, so that `current` can renew it."""
+    target, built = Path(target), cached_fmu(model)
+    if not (target.is_file() and filecmp.cmp(built, target, shallow=False)):
+        with staged(target) as draft:
+            shutil.copyfile(built, draft)
+    if follow:
+        sources = [os.path.relpath(source, target.resolve().parent) for source in model.sources]
+        origin = {"format": _ORIGIN_FORMAT, "class": model.name, "sources": sources}
+        with staged(_origin_file(target)) as draft:
+            draft.write_text(json.dumps(origin | {"digest": model.digest(), "fmu": _digest(target)}, indent=2))
+    else:
+        _origin_file(target).unlink(missing_ok=True)
+    return target
+
+
+def current(fmu: PathLike) -> Path:
+    """The path of an FMU, rebuilt first if it follows Modelica files that have changed since."""
+    fmu = Path(fmu)
+    if not (fmu.is_file() and _origin_file(fmu).is_file()):
+        return fmu
+    try:
+        origin = json.loads(_origin_file(fmu).read_text())
+        sources = [fmu.resolve().parent / source for source in origin["sources"]]
+        name, digest, is_ours = origin["class"], origin["digest"], origin["fmu"] == _digest(fmu)
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"'{_origin_file(fmu)}' is damaged. Delete it, or build the FMU again.") from error
+    # An FMU that the user has put in its place, or that has left its sources behind, stays as it is.
+    if is_ours and all(source.exists() for source in sources):
+        model = Model.of(name, sources)
+        if model.digest() != digest:
+            publish(model, fmu, follow=True)
+    return fmu
+
+
+def _origin_file(fmu: Path) -> Path:
+    return fmu.with_name(f"{fmu.name}.origin")
+
+
+def _digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def _compile(model: Model, target: Path) -> None:
+    log.info("Compiling %s", model.name)
+    calls = [
+        f"setCommandLineOptions({omc.quoted(' '.join(_EXPORT_OPTIONS))})",
+        f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={omc.quoted(model.short_name)})',
+    ]
+    with tempfile.TemporaryDirectory(prefix="pycosim-") as folder:
+        _, built = omc.run(model, calls, Path(folder), {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}"})
+        if not built:
+            raise SimulationError(f"OpenModelica made no FMU of {model.name}, and gave no reason. Check it in OMEdit.")
+        with staged(target) as draft:
+            shutil.copyfile(built, draft)

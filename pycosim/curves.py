@@ -1,0 +1,51 @@
+"""Functions of one variable, in the two forms that the solver evaluates between its steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Spline:
+    """A uniform cubic B-spline from x = 0. It repeats if periodic, and otherwise keeps its last value.
+
+    Coefficient k + 1 belongs to x = k * spacing, so n intervals take n + 3 coefficients. Single precision halves the
+    memory that a batch of roads takes.
+    """
+
+    coefficients: np.ndarray
+    spacing: float
+    periodic: bool = False
+
+    @classmethod
+    def through(cls, values: np.ndarray, spacing: float, periodic: bool = False) -> "Spline":
+        """Interpolate evenly spaced values. The ends are level, unless the values are one period."""
+        from scipy import ndimage
+
+        inner = ndimage.spline_filter1d(values, mode="grid-wrap" if periodic else "mirror")
+        padded = np.pad(inner, (1, 2), "wrap") if periodic else np.pad(inner, 1, "reflect")
+        return cls(padded.astype(np.float32), spacing, periodic)
+
+    @property
+    def length(self) -> float:
+        return (len(self.coefficients) - 3) * self.spacing
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        from scipy import ndimage
+
+        inside = x % self.length if self.periodic else np.clip(x, 0, self.length)
+        return ndimage.map_coordinates(self.coefficients, [inside / self.spacing + 1], float, prefilter=False)
+
+
+@dataclass(frozen=True)
+class Polyline:
+    """Straight lines between points, level beyond both ends. A repeated knot is a jump."""
+
+    knots: np.ndarray
+    values: np.ndarray
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        return np.interp(x, self.knots, self.values)
+
+
+Curve = Spline | Polyline

@@ -1,0 +1,57 @@
+"""Where pycosim writes, and how: whole or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+from pycosim.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def cache_folder(name: str) -> Path:
+    """A folder in the user's cache. Everything in it can be made again."""
+    folder = Path(os.environ.get("PYCOSIM_CACHE") or platformdirs.user_cache_dir("pycosim")).absolute() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def existing_file(path: PathLike) -> Path:
+    if not Path(path).is_file():
+        raise InputError(f"There is no file '{path}'. Check the path.")
+    return Path(path)
+
+
+@contextmanager
+def staged(target: PathLike) -> Iterator[Path]:
+    """Give a path at which to make a file or a folder, and move it to the target once it is complete."""
+    target = Path(target).resolve()
+    if target.exists() and not (target.is_file() or target.is_dir()):
+        raise InputError(f"'{target}' is a device or a pipe. Give the path of a file.")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix=".pycosim-", dir=target.parent))
+    draft = scratch / "new" / target.name
+    draft.parent.mkdir()
+    try:
+        yield draft
+        if draft.is_dir() and target.is_dir():
+            target.rename(scratch / "old")
+        draft.replace(target)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def check_vacant(folder: PathLike, marker: str, overwrite: bool) -> None:
+    """Refuse to replace a folder, unless it is empty, or holds our marker file and the user has asked."""
+    folder = Path(folder)
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / marker).is_file():
+        raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
+    if not overwrite:
+        raise InputError(f"'{folder}' holds a finished run. Choose a new folder, or pass --overwrite to replace it.")

@@ -1,0 +1,1 @@
+"""Any FMU: describe it, and step a batch of its instances."""

@@ -1,0 +1,138 @@
+"""An FMU file: what it declares, and where it is unpacked. Nothing here runs its code."""
+
+import functools
+import hashlib
+import io
+import math
+import zipfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import fmpy
+
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.files import PathLike, cache_folder, existing_file, staged
+
+MAX_UNPACKED_BYTES = 4 << 30
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    reference: int
+    kind: str
+    causality: str
+    start: float | None
+    unit: str
+    description: str
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False)
+class Fmu:
+    """An FMU as it was when it was opened, whatever happens to its file later."""
+
+    name: str
+    content: bytes
+    description: Any
+    variables: Mapping[str, Variable]
+    platforms: tuple[str, ...]
+
+    @staticmethod
+    def open(path: PathLike) -> "Fmu":
+        if existing_file(path).stat().st_size > MAX_UNPACKED_BYTES:
+            raise InputError(f"'{path}' is over the limit of 4 GB for an FMU.")
+        try:
+            return _parse(Path(path).read_bytes())
+        # FMPy and its parsers raise plain exceptions.
+        except Exception as error:
+            raise InputError(f"'{path}' is not a usable FMU: {error}. Export or build it again.") from error
+
+    def __repr__(self) -> str:
+        return f"Fmu({self.name})"
+
+    def names(self, causality: str) -> tuple[str, ...]:
+        """The numeric variables of one causality, in the model's order."""
+        return tuple(v.name for v in self.variables.values() if v.causality == causality and v.kind != "String")
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        # A state that is also an output has two names. The one that its derivative points to is the state itself.
+        return tuple(unknown.variable.derivative.name for unknown in self.description.derivatives)
+
+    def obstacle(self) -> str | None:
+        """What stops this FMU from running here, if anything."""
+        if self.description.fmiVersion != "2.0":
+            return f"it is FMI {self.description.fmiVersion}. Export it as FMI 2.0"
+        if self.description.modelExchange is None:
+            return "it has no Model Exchange interface. Export it with one"
+        if fmpy.platform not in self.platforms:
+            held = ", ".join(self.platforms) or "nothing"
+            return f"it has no binary for {fmpy.platform}, and holds {held}. Build it on this platform"
+        return None
+
+    def check_parameter(self, name: str, value: float) -> None:
+        """Refuse a value that the FMU would ignore, or that lies outside what it declares."""
+        variable = self.variables.get(name)
+        if variable and variable.causality == "calculatedParameter":
+            raise InputError(
+                f"'{name}' is calculated from other parameters, so setting it would do nothing. "
+                f"Set one of: {', '.join(self.names('parameter'))}."
+            )
+        check_known("parameter", name, self.names("parameter"))
+        variable = self.variables[name]
+        check_range(name, value, variable.low, variable.high, variable.unit)
+        if variable.kind != "Real" and value != round(value):
+            raise InputError(f"{name} is {value:g}, but is of type {variable.kind}. Give a whole number.")
+
+    @functools.cached_property
+    def folder(self) -> Path:
+        """The unpacked files. They stay in the cache, so that processes share them and none leaves litter."""
+        from filelock import FileLock
+
+        folder = cache_folder("unpacked") / hashlib.sha256(self.content).hexdigest()[:24]
+        with FileLock(f"{folder}.lock"):
+            if not folder.exists():
+                with staged(folder) as draft:
+                    fmpy.extract(io.BytesIO(self.content), draft)
+        return folder
+
+
+@functools.lru_cache(maxsize=16)
+def _parse(content: bytes) -> Fmu:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        paths = [PurePosixPath(name.replace("\\", "/")) for name in archive.namelist()]
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
+            raise ValueError("it unpacks to more than 4 GB")
+        if any(path.is_absolute() or ".." in path.parts for path in paths):
+            raise ValueError("it has files outside its own folder")
+        if damaged := archive.testzip():
+            raise ValueError(f"{damaged} is damaged")
+    description = fmpy.read_model_description(io.BytesIO(content), validate=False)
+    variables = {variable.name: _variable(variable) for variable in description.modelVariables}
+    platforms = tuple(fmpy.supported_platforms(io.BytesIO(content)))
+    return Fmu(description.modelName, content, description, variables, platforms)
+
+
+def _variable(declared: Any) -> Variable:
+    def attribute(name: str) -> Any:
+        return getattr(declared, name, None) or getattr(declared.declaredType, name, None)
+
+    is_boolean = declared.type == "Boolean"
+    start = None
+    if declared.start is not None and declared.type in ("Real", "Integer", "Enumeration", "Boolean"):
+        start = float(declared.start in ("true", "1") if is_boolean else declared.start)
+    return Variable(
+        name=declared.name,
+        reference=declared.valueReference,
+        kind=declared.type,
+        causality=declared.causality,
+        start=start,
+        unit=attribute("unit") or "",
+        description=declared.description or "",
+        low=0 if is_boolean else float(attribute("min") or -math.inf),
+        high=1 if is_boolean else float(attribute("max") or math.inf),
+    )

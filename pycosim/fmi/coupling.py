@@ -1,0 +1,128 @@
+"""Blocks: Python code that is wired to an FMU's variables and solved together with it."""
+
+import ctypes
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, SimulationError, check_known
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.workspace import Job, Workspace
+
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+
+
+class Block:
+    """What the solver asks of a block. Arrays have a row for each signal or state, and a column for each lane.
+
+    Calls come at trial points, in any order of time, so a block keeps all its memory in its states.
+    """
+
+    name: str
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    size: int = 0
+
+    def open(self, lanes: int) -> None:
+        """Prepare for a batch of this many lanes."""
+
+    def close(self) -> None:
+        """Release whatever `open` took."""
+
+    def reset(self, lanes: np.ndarray, states: np.ndarray) -> None:
+        """Write the initial states."""
+
+    def evaluate(
+        self, lanes: np.ndarray, time: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
+    ) -> None:
+        """Write the values of `writes`, and after them the derivatives of the states."""
+        raise NotImplementedError
+
+    def has_event(self, lanes: np.ndarray) -> np.ndarray | bool:
+        """Whether the point last evaluated lies beyond an event of the block's own."""
+        return False
+
+    def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
+        """Act on any event that is due, and write the new states."""
+
+
+class Coupling:
+    """Answers the solver's calls with a list of blocks."""
+
+    def __init__(self, fmu: Fmu, blocks: Sequence[Block]) -> None:
+        self.blocks = tuple(blocks)
+        self.reads = [name for block in blocks for name in block.reads]
+        self.writes = [name for block in blocks for name in block.writes]
+        self.size = sum(block.size for block in blocks)
+        _check_wiring(fmu, blocks, self.writes)
+        self._error: BaseException | None = None
+        self._callback = _Callback(self._answer)
+        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if blocks else 0
+
+    def open(self, workspace: Workspace) -> None:
+        self._lanes, self._asked, self._answered = workspace.queues[3], workspace.asked, workspace.answered
+        self._wired = []
+        read, write, state = 1, 1, 0
+        for block in self.blocks:
+            block.open(len(self._lanes))
+            signals = self._asked[read : (read := read + len(block.reads))]
+            states = self._asked[1 + len(self.reads) + state :][: block.size]
+            rows = np.r_[write : (write := write + len(block.writes)), 1 + len(self.writes) + state + np.arange(block.size)]
+            state += block.size
+            # A lone block's rows are adjacent, so it writes straight into the solver's memory.
+            results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
+            self._wired.append((block, signals, states, results, rows))
+
+    def close(self) -> None:
+        for block in self.blocks:
+            block.close()
+
+    def raise_error(self) -> None:
+        """Raise what interrupted the solver. Only Ctrl-C can strike outside the reach of `_answer`."""
+        error, self._error = self._error, None
+        raise error or KeyboardInterrupt
+
+    def culprits(self) -> str:
+        """The blocks whose latest answers were not finite, or else all."""
+        guilty = [block for block, *_, rows in self._wired if not np.isfinite(self._answered[rows]).all()]
+        return " or ".join(f"'{block.name}'" for block in guilty or self.blocks)
+
+    def _answer(self, job: int, count: int, full: int) -> int:
+        if self._error:
+            return 0
+        lanes, due = self._lanes[:count], False
+        try:
+            for block, signals, states, results, rows in self._wired:
+                if job == Job.PROBE:
+                    block.evaluate(lanes, self._asked[0, :count], signals[:, :count], states[:, :count], results[:, :count])
+                    if len(self._wired) > 1:
+                        self._answered[rows] = results
+                    if full:
+                        self._answered[0, :count] = due = due | block.has_event(lanes)
+                elif job == Job.RESET:
+                    block.reset(lanes, states[:, :count])
+                else:
+                    block.handle_event(lanes, states[:, :count])
+        except Exception as error:
+            cause = error if isinstance(error, InputError | SimulationError) else f"{type(error).__name__}: {error}"
+            self._error = SimulationError(f"The block '{block.name}' failed at t = {self._asked[0, 0]:.6g} s: {cause}")
+            self._error.__cause__ = error
+        except BaseException as error:
+            self._error = error
+        return self._error is None
+
+
+def _check_wiring(fmu: Fmu, blocks: Sequence[Block], writes: list[str]) -> None:
+    reals = [name for name, variable in fmu.variables.items() if variable.kind == "Real"] if blocks else []
+    dependencies: dict[str, Any] = {unknown.variable.name: unknown.dependencies for unknown in fmu.description.outputs}
+    for block in blocks:
+        for name in block.writes:
+            check_known("real input", name, [name for name in fmu.names("input") if name in reals])
+        for name in block.reads:
+            check_known("real variable", name, reals)
+            if looped := {name, *(variable.name for variable in dependencies.get(name) or ())}.intersection(writes):
+                raise InputError(
+                    f"The block '{block.name}' reads {name}, which depends at once on {min(looped)}, which a block "
+                    "writes. Break this algebraic loop with a state, such as a first-order lag."
+                )

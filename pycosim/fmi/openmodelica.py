@@ -1,0 +1,55 @@
+"""What OpenModelica's FMUs need beyond the FMI standard. Each function leaves other tools' FMUs alone."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from typing import Any
+
+
+class _FileInfo(ctypes.Structure):
+    _fields_ = [("file", ctypes.c_char_p), *((name, ctypes.c_int) for name in ("line", "a", "b", "c", "d"))]
+
+
+_int = ctypes.c_int
+_MessageFunction = ctypes.CFUNCTYPE(None, _int, _int, _FileInfo, _int, ctypes.c_char_p, _int, ctypes.c_void_p)
+
+
+def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object:
+    """Redirect the messages that would go to C's standard output. Keep the result as long as the library."""
+
+    def forward(kind: int, stream: int, info: Any, indent: int, text: bytes, subline: int, indices: int) -> None:
+        place = f" ({os.fsdecode(info.file)}:{info.line})" if info.line else ""
+        receive(text.decode(errors="replace") + place)
+
+    callback = _MessageFunction(forward)
+    if hasattr(dll, "messageFunction"):
+        ctypes.c_void_p.in_dll(dll, "messageFunction").value = ctypes.cast(callback, ctypes.c_void_p).value
+    return callback
+
+
+def is_beyond_retry(message: str) -> bool:
+    """After a failed nonlinear solve, an instance returns its old solution with status OK until it is reset."""
+    return "non-linear system" in message.lower() or "nonlinear system" in message.lower()
+
+
+def thrifty(dll: ctypes.CDLL, instantiate: Callable[[], int]) -> Callable[[], int]:
+    """Wrap instantiation so that it does not use up one of the process's 1,024 pthread keys each time."""
+    if os.name != "posix" or not hasattr(dll, "mmc_thread_data_key"):
+        return instantiate
+    libc = ctypes.CDLL(None)
+    libc.pthread_getspecific.restype = ctypes.c_void_p
+    key = ctypes.c_uint.in_dll(dll, "mmc_thread_data_key")
+    # An instance only points the key at its own error handler if the key was set when it was made. So the first
+    # instance is never used, and the rest can fail safely on any thread.
+    instantiate()
+    anchor = ctypes.c_void_p(libc.pthread_getspecific(key))
+
+    def instantiate_and_free_key() -> int:
+        previous = key.value
+        libc.pthread_setspecific(key, anchor)
+        component = instantiate()
+        if key.value != previous:
+            libc.pthread_key_delete(previous)
+        return component
+
+    return instantiate_and_free_key

@@ -1,0 +1,251 @@
+"""Error control, events and sampling.
+
+Every routine takes a list of lanes. With Python blocks the list is the whole batch, so that one call serves all at each
+stage. Without, it is one lane, which then stays in the processor's cache. A lane's result is the same either way.
+"""
+
+import numpy as np
+
+from pycosim.compiled import inlined, routine
+from pycosim.fmi.calls import ask_blocks, complete_step, evaluate_fully, fail, handle_event, initialize
+from pycosim.fmi.drives import pass_knots
+from pycosim.fmi.explicit import attempt_explicit, is_stiff
+from pycosim.fmi.implicit import attempt_implicit
+from pycosim.fmi.workspace import FIRST, LAST, SCRATCH, Job, Status, Workspace
+
+# Errors add up over as many steps as the model remembers, so a step shorter than this gets less of the tolerance.
+_FULL_STEP = 3e-3
+_LEAST_SHARE = 0.02
+_EVENT_RESOLUTION = 1e-10
+_VOTES_TO_SWITCH = 40
+_MAX_ATTEMPTS = 200_000
+
+
+@routine
+def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
+    """Do a job on a range of lanes."""
+    queue, count = w.queues[0, first:last], 0
+    for i in range(first, last):
+        if w.lanes[i].status == Status.RUNNING if job == Job.ADVANCE else w.lanes[i].selected:
+            queue[count] = i
+            count += 1
+        elif job == Job.ADVANCE:
+            w.lanes[i].row = 0
+            _hold_outputs(w, i, samples)
+    width = max(count, 1) if w.on_blocks else 1
+    for start in range(0, count, width):
+        lanes = queue[start : start + width]
+        for i in lanes:
+            w.lanes[i].fault = 0
+        if job == Job.ADVANCE:
+            _advance(w, lanes, w.queues[1, first:last], w.queues[2, first:last], samples)
+        elif job == Job.RESET:
+            _reset(w, lanes)
+        else:
+            evaluate_fully(w, lanes, FIRST)
+            if job == Job.EVENT:
+                handle_event(w, lanes[0])
+
+
+@routine
+def _reset(w: Workspace, lanes: np.ndarray) -> None:
+    count = 0
+    for i in lanes:
+        lane = w.lanes[i]
+        lane.ticks = lane.implicit = lane.votes = lane.attempts = lane.selected = 0
+        lane.time = lane.trial_time = lane.checkpoint = 0.0
+        lane.step, lane.bracket = w.interval, np.inf
+        for j in range(w.drives.shape[1]):
+            w.drives[i, j].cursor = -1
+        pass_knots(w, i, 0.0)
+        initialize(w, i)
+        lane.status = lane.fault
+        if not lane.fault:
+            lanes[count] = i
+            count += 1
+    lanes = lanes[:count]
+    if w.on_blocks and count:
+        ask_blocks(w, lanes, Job.RESET.value, False)
+    for i in lanes:
+        for j in range(w.trial.shape[1]):
+            w.states[i, j] = w.lowest[i, j] = w.highest[i, j] = w.trial[i, j]
+    _restart(w, lanes, False)
+
+
+@routine
+def _restart(w: Workspace, lanes: np.ndarray, event: bool) -> None:
+    """Evaluate afresh where inputs may have jumped, and handle the events that are due."""
+    if len(lanes) == 0:
+        return
+    for i in lanes:
+        w.lanes[i].trial_time = w.lanes[i].time
+        _copy(w.states[i], w.trial[i])
+    evaluate_fully(w, lanes, FIRST)
+    for k, i in enumerate(lanes):
+        lane = w.lanes[i]
+        if not lane.fault and (event or lane.crossed or w.real_inputs < w.inputs.shape[1]):
+            alone = lanes[k : k + 1]
+            if w.on_blocks:
+                ask_blocks(w, alone, Job.EVENT.value, False)
+                evaluate_fully(w, alone, FIRST)
+            handle_event(w, i)
+            if not lane.fault:
+                _copy(w.trial[i], w.states[i])
+                evaluate_fully(w, alone, FIRST)
+        lane.status = lane.fault
+
+
+@routine
+def _advance(w: Workspace, lanes: np.ndarray, explicit: np.ndarray, implicit: np.ndarray, samples: int) -> None:
+    for i in lanes:
+        w.lanes[i].row = 0
+        _copy(w.outputs[i], w.samples[i, 0])
+    _restart(w, lanes, False)
+    for i in lanes:
+        if not w.lanes[i].status:
+            _copy(w.outputs[i], w.samples[i, 0])
+    count = len(lanes)
+    while True:
+        waiting, count, explicit_count = count, 0, 0
+        for i in lanes[:waiting]:
+            lane = w.lanes[i]
+            if lane.status:
+                _copy(w.samples[i, lane.row], w.outputs[i])
+                _hold_outputs(w, i, samples)
+            elif lane.row < samples:
+                _plan(w, i)
+                if lane.implicit:
+                    implicit[count - explicit_count] = i
+                else:
+                    explicit[explicit_count] = i
+                    explicit_count += 1
+                lanes[count] = i
+                count += 1
+        if count == 0:
+            return
+        if explicit_count:
+            attempt_explicit(w, explicit[:explicit_count])
+        if explicit_count < count:
+            attempt_implicit(w, implicit[: count - explicit_count])
+        for k in range(count):
+            if _judge(w, lanes[k]):
+                _accept(w, lanes[k : k + 1])
+
+
+@inlined
+def _instant(w: Workspace, time: float) -> float:
+    """Times closer than this are the same but for rounding."""
+    return 1e-13 * max(time, w.interval)
+
+
+@inlined
+def _plan(w: Workspace, i: int) -> None:
+    """Choose where the next attempt ends: in equal steps to the next sample, knot or time event."""
+    lane = w.lanes[i]
+    goal = min((lane.ticks + 1) * w.interval, lane.next_knot)
+    if lane.next_event <= goal + _instant(w, goal):
+        goal = lane.next_event
+    steps = np.ceil((goal - lane.time) / min(lane.step, lane.longest_step) - 1e-9)
+    lane.end = goal if steps <= 1 else lane.time + (goal - lane.time) / steps
+    # Indicators may be only +1 or -1, so a state event is found by halving.
+    if lane.bracket < np.inf:
+        gap = lane.bracket - lane.time
+        lane.end = min(lane.end, lane.bracket if gap <= _resolution(w, lane.time) else lane.time + gap / 2)
+    lane.fault = 0
+
+
+@inlined
+def _resolution(w: Workspace, time: float) -> float:
+    return max(min(_EVENT_RESOLUTION, 1e-7 * w.interval), 8 * _instant(w, time))
+
+
+@inlined
+def _error(w: Workspace, i: int, step: float) -> float:
+    """The estimate over what is allowed. Each state is measured by the range that it has covered since the reset."""
+    tolerance, worst = w.tolerance * min(1.0, max(_LEAST_SHARE, step / _FULL_STEP)), 0.0
+    for j in range(w.trial.shape[1]):
+        value = w.trial[i, j]
+        covered = max(w.highest[i, j], value) - min(w.lowest[i, j], value)
+        ratio = abs(w.slopes[i, SCRATCH, j]) / (tolerance * covered + 1e-13 * (w.nominal[i, j] + abs(value)))
+        if not np.isfinite(ratio + value):
+            fail(w, i, Status.NOT_FINITE.value)
+        worst = max(worst, ratio)
+    return worst
+
+
+@inlined
+def _judge(w: Workspace, i: int) -> bool:
+    """Decide whether the attempt stands, and size the next."""
+    lane = w.lanes[i]
+    step = lane.end - lane.time
+    error, shortest = _error(w, i, step), 4 * _instant(w, lane.time)
+    lane.attempts += 1
+    if lane.time - lane.checkpoint > 1e-3 * min(w.interval, 1.0):
+        lane.checkpoint, lane.attempts = lane.time, 0
+    if lane.attempts > _MAX_ATTEMPTS:
+        fail(w, i, Status.STALLED.value)
+    if lane.fault:
+        # The fault may lie only on the trial path. If not, this closes in on the time at which it starts.
+        lane.step = step / 4
+        if lane.fault > Status.REFUSED or step <= _resolution(w, lane.time):
+            lane.status = lane.fault
+        return False
+    if error > 1 and step > shortest:
+        lane.step = max(shortest / 2, step * max(0.2, 0.9 * error**-0.25))
+        return False
+    if lane.crossed and step > _resolution(w, lane.time):
+        lane.bracket = lane.end
+        return False
+    if step < w.interval / 16 or lane.implicit:
+        _choose_method(w, i, step)
+    if error > 0.6:
+        lane.step = max(shortest / 2, step * 0.9 * error**-0.2)
+    elif lane.step < min(5 * step, w.interval):
+        lane.step = max(lane.step, step * min(5.0, 0.9 * error**-0.2))
+    return True
+
+
+@routine
+def _choose_method(w: Workspace, i: int, step: float) -> None:
+    """Go implicit while stability limits the steps, and come back if that brings no longer ones."""
+    lane = w.lanes[i]
+    other_is_better = lane.step < 2 * lane.explicit_step if lane.implicit else is_stiff(w, i)
+    lane.votes = lane.votes + 1 if other_is_better else max(0, lane.votes - 2)
+    if lane.votes >= _VOTES_TO_SWITCH:
+        lane.implicit, lane.votes, lane.explicit_step = not lane.implicit, 0, step
+
+
+@inlined
+def _accept(w: Workspace, alone: np.ndarray) -> None:
+    i = alone[0]
+    lane = w.lanes[i]
+    lane.time = lane.end
+    for j in range(w.trial.shape[1]):
+        value = w.states[i, j] = w.trial[i, j]
+        w.lowest[i, j], w.highest[i, j] = min(w.lowest[i, j], value), max(w.highest[i, j], value)
+        w.slopes[i, FIRST, j] = w.slopes[i, LAST, j]
+    now = lane.time + _instant(w, lane.time)
+    event = complete_step(w, i) or lane.crossed != 0 or lane.next_event <= lane.time
+    if event or lane.bracket <= now:
+        lane.bracket = np.inf
+    lane.status = lane.fault
+    if not lane.fault and (event or lane.next_knot <= now):
+        pass_knots(w, i, now)
+        _restart(w, alone, event)
+    if lane.status <= Status.ENDED and (lane.ticks + 1) * w.interval <= now:
+        lane.ticks += 1
+        lane.row += 1
+        _copy(w.outputs[i], w.samples[i, lane.row])
+
+
+@routine
+def _hold_outputs(w: Workspace, i: int, samples: int) -> None:
+    """Fill a stopped lane's remaining samples with its last good values."""
+    for row in range(w.lanes[i].row, samples + 1):
+        _copy(w.outputs[i], w.samples[i, row])
+
+
+@inlined
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for j in range(len(source)):
+        target[j] = source[j]
