@@ -1,0 +1,46 @@
+"""Modelica suspension models as fast Gymnasium envs, with controllers to match."""
+
+import importlib
+from typing import Any
+
+import gymnasium
+
+from pycosim.errors import InputError, SimulationError
+
+# Names are imported on first use, so that `import pycosim` loads neither Numba nor torch.
+_HOMES = {
+    "build": "workflows.build",
+    "inspect": "workflows.inspect",
+    "simulate": "workflows.simulate",
+    "verify": "workflows.verify",
+    "road": "workflows.road",
+    "comfort": "workflows.comfort",
+    "ride": "workflows.ride",
+    "recipe": "learning.recipe",
+    "train": "workflows.train",
+    "FmuEnv": "envs.any_fmu",
+    "FmuVectorEnv": "envs.any_fmu",
+    "Sb3VecEnv": "envs.sb3",
+    "FunctionBlock": "blocks.function",
+    "FmuBlock": "blocks.fmu",
+}
+__all__ = ["InputError", "SimulationError", *(name for name in _HOMES if name != "Sb3VecEnv")]
+
+gymnasium.register(
+    "pycosim/QuarterCar-v0",
+    entry_point="pycosim.envs.quarter_car:QuarterCarEnv",
+    vector_entry_point="pycosim.envs.quarter_car:QuarterCarVectorEnv",
+    # The env makes both checks itself, and each wrapper would cost a tenth of a step.
+    order_enforce=False,
+    disable_env_checker=True,
+)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pycosim' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"pycosim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

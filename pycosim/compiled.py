@@ -35,12 +35,19 @@ _WORD = ir.IntType(64)
 
 def routine(function: F) -> F:
     """Compile a function that only kernels call."""
-    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _once(numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
     """Compile a small routine into each of its callers."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+    return _once(numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def _once(dispatcher: Any) -> Any:
+    """Numba would compile a routine again for each constant that it is called with."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(types.unliteral, args)), keywords)
+    return dispatcher
 
 
 def kernel(function: F) -> F:

@@ -26,9 +26,11 @@ def check_known(kind: str, name: str, known: Collection[str]) -> None:
 
 def check_range(name: str, value: float, low: float, high: float = math.inf, unit: str = "") -> None:
     """Refuse a value outside the closed range, or one that is not a finite number."""
-    if not (low <= value <= high and math.isfinite(value)):
+    if not math.isfinite(value):
+        raise InputError(f"{name} is {value}, but must be a finite number.")
+    if not low <= value <= high:
         allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:,.10g}"
-        raise InputError(f"{name} is {value:g}, but must be {allowed}{' ' + unit if unit else ''}.")
+        raise InputError(f"{name} is {value:g}, but must be {allowed}{' ' + unit if unit not in ('', '1') else ''}.")
 
 
 def check_count(name: str, value: int, low: int, high: float = math.inf) -> None:

@@ -1,11 +1,13 @@
 """Where pycosim writes, and how: whole or not at all."""
 
+import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import platformdirs
 
@@ -25,6 +27,19 @@ def existing_file(path: PathLike) -> Path:
     if not Path(path).is_file():
         raise InputError(f"There is no file '{path}'. Check the path.")
     return Path(path)
+
+
+def read_versioned(path: Path, version: int, keys: Iterable[str]) -> dict[str, Any]:
+    """Read one of our JSON files, which has these keys and states its format."""
+    try:
+        stored = json.loads(existing_file(path).read_bytes())
+        found = stored["format"]
+        content = {key: stored[key] for key in keys} if found == version else None
+    except (ValueError, KeyError, TypeError) as error:
+        raise InputError(f"'{path}' is damaged. Restore it, or make it again.") from error
+    if content is None:
+        raise InputError(f"'{path}' has format {found}, and this pycosim reads format {version}. Upgrade pycosim.")
+    return content
 
 
 @contextmanager

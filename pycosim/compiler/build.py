@@ -13,8 +13,8 @@ from pathlib import Path
 from pycosim.compiler import omc
 from pycosim.compiler.model import Model
 from pycosim.compiler.toolchain import find_omc
-from pycosim.errors import InputError, SimulationError
-from pycosim.files import PathLike, cache_folder, staged
+from pycosim.errors import SimulationError
+from pycosim.files import PathLike, cache_folder, read_versioned, staged
 
 _EXPORT_OPTIONS = (
     "--fmiFlags=s:cvode",  # The default, Euler, gives wrong results in tools that use the co-simulation side.
@@ -63,16 +63,12 @@ def current(fmu: PathLike) -> Path:
     fmu = Path(fmu)
     if not (fmu.is_file() and _origin_file(fmu).is_file()):
         return fmu
-    try:
-        origin = json.loads(_origin_file(fmu).read_text())
-        sources = [fmu.resolve().parent / source for source in origin["sources"]]
-        name, digest, is_ours = origin["class"], origin["digest"], origin["fmu"] == _digest(fmu)
-    except (ValueError, KeyError, TypeError) as error:
-        raise InputError(f"'{_origin_file(fmu)}' is damaged. Delete it, or build the FMU again.") from error
+    origin = read_versioned(_origin_file(fmu), _ORIGIN_FORMAT, ("class", "sources", "digest", "fmu"))
+    sources = [fmu.resolve().parent / source for source in origin["sources"]]
     # An FMU that the user has put in its place, or that has left its sources behind, stays as it is.
-    if is_ours and all(source.exists() for source in sources):
-        model = Model.of(name, sources)
-        if model.digest() != digest:
+    if origin["fmu"] == _digest(fmu) and all(source.exists() for source in sources):
+        model = Model.of(origin["class"], sources)
+        if model.digest() != origin["digest"]:
             publish(model, fmu, follow=True)
     return fmu
 

@@ -14,6 +14,7 @@ import fmpy
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import PathLike, cache_folder, existing_file, staged
+from pycosim.tables.units import Quantity, quantity
 
 MAX_UNPACKED_BYTES = 4 << 30
 
@@ -74,19 +75,26 @@ class Fmu:
             return f"it has no binary for {fmpy.platform}, and holds {held}. Build it on this platform"
         return None
 
-    def check_parameter(self, name: str, value: float) -> None:
-        """Refuse a value that the FMU would ignore, or that lies outside what it declares."""
-        variable = self.variables.get(name)
-        if variable and variable.causality == "calculatedParameter":
+    def settable(self, name: str) -> Variable:
+        """A parameter or an input. Any other variable would accept a value and ignore it."""
+        if name in self.variables and self.variables[name].causality == "calculatedParameter":
             raise InputError(
                 f"'{name}' is calculated from other parameters, so setting it would do nothing. "
                 f"Set one of: {', '.join(self.names('parameter'))}."
             )
-        check_known("parameter", name, self.names("parameter"))
-        variable = self.variables[name]
-        check_range(name, value, variable.low, variable.high, variable.unit)
-        if variable.kind != "Real" and value != round(value):
-            raise InputError(f"{name} is {value:g}, but is of type {variable.kind}. Give a whole number.")
+        check_known("parameter", name, (*self.names("parameter"), *self.names("input")))
+        return self.variables[name]
+
+    def checked(self, values: Mapping[str, Quantity]) -> dict[str, float]:
+        """Values for parameters and inputs, in the FMU's own units and within the ranges that it declares."""
+        numbers = {}
+        for name, value in values.items():
+            variable = self.settable(name)
+            numbers[name] = number = quantity(name, value, variable.unit)
+            check_range(name, number, variable.low, variable.high, variable.unit)
+            if variable.kind != "Real" and number != round(number):
+                raise InputError(f"{name} is {number:g}, but is of type {variable.kind}. Give a whole number.")
+        return numbers
 
     @functools.cached_property
     def folder(self) -> Path:

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import weakref
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
@@ -34,11 +35,12 @@ _ADVANCE = int(Job.ADVANCE)
 class Batch:
     """Instances that each have their own parameters, drives, time and step size.
 
-    Fill `parameters` and call `drive`, then `reset`. After that, fill `inputs` and `advance`. `outputs` holds the
+    Call `set` and `drive`, then `reset`. After that, fill `inputs` and `advance`. `outputs` holds the
     latest values. `samples` holds those at the start of the last advance, after its inputs took effect, and at each
-    interval from there. The columns of these arrays are given by `parameter_column`, `input_column` and `column`.
+    interval from there. Their columns are given by `input_column` and `column`.
 
-    `driven` maps each input that follows a curve to the input that takes its derivative, or to None.
+    `driven` maps each input that follows a curve to the input that takes its derivative, or to None. `values`
+    gives parameters and constant inputs, and names those that `set` can change.
     """
 
     def __init__(
@@ -51,7 +53,7 @@ class Batch:
         outputs: Iterable[str] | None = None,
         inputs: Iterable[str] = (),
         driven: Mapping[str, str | None] = {},
-        parameters: Iterable[str] = (),
+        values: Mapping[str, float] = {},
         blocks: Sequence[Block] = (),
         tolerance: float = TOLERANCE,
         longest_step: float = np.inf,
@@ -69,9 +71,11 @@ class Batch:
 
         self.fmu, self.size = fmu, size
         self._coupling = Coupling(fmu, blocks)
-        fed = [*inputs, *driven, *filter(None, driven.values())]
-        if twice := {name for name in self._coupling.writes if (fed + self._coupling.writes).count(name) > 1}:
-            raise InputError(f"The input {min(twice)} has two sources. Leave it to one block, action or table.")
+        parameters = [name for name in values if fmu.settable(name).causality == "parameter"]
+        fed = [*dict.fromkeys([*inputs, *(name for name in values if name not in parameters)])]
+        fed += [*driven, *filter(None, driven.values())]
+        if twice := {name for name, count in Counter(fed + self._coupling.writes).items() if count > 1}:
+            raise InputError(f"The input {min(twice)} has two sources. Leave it to one block, action, table or set value.")
         numeric = [name for name, variable in fmu.variables.items() if variable.kind in _KINDS]
         self.parameter_column = _columns(fmu, "parameter", parameters, fmu.names("parameter"))
         self.input_column = _columns(fmu, "input", fed, fmu.names("input"))
@@ -87,11 +91,13 @@ class Batch:
         self._messages = [""] * size
         self._on_error = _error_callback(homes, self._messages)
         self._workspace = w = self._allocate(bounds, interval, samples, tolerance, longest_step)
-        self.parameters, self.inputs, self.outputs, self.samples = w.parameters, w.inputs, w.outputs, w.samples
+        self.inputs, self.outputs, self.samples = w.inputs, w.outputs, w.samples
         self.status, self.time, self.states = w.lanes["status"], w.lanes["time"], w.states
         self.status[:] = Status.UNSTARTED
         self._selected = w.lanes["selected"]
         self._sample_count = samples
+        for name, value in values.items():
+            self.set(name, value)
 
         self._coupling.open(w)
         components = [library.borrow() for library in homes]
@@ -108,6 +114,13 @@ class Batch:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def set(self, name: str, value: Any, lanes: Any = slice(None)) -> None:
+        """Set a held input, or a parameter for the next reset."""
+        if name in self.parameter_column:
+            self._workspace.parameters[lanes, self.parameter_column[name]] = value
+        else:
+            self.inputs[lanes, self.input_column[name]] = value
+
     def drive(self, lane: int, name: str, curve: Curve, rate: float = 1.0) -> None:
         """Make an input follow a curve of rate times time. Reset the lane next."""
         slot, column, slope_column = self._drive_columns[name]
@@ -120,17 +133,23 @@ class Batch:
         assert self._workspace.drives["values"][lanes].all(), "a driven input has no curve"
         self._run(Job.RESET.value)
 
-    def advance(self, samples: int | None = None) -> None:
-        """Step every running lane through its next samples. One that fails stops, and keeps its last outputs."""
-        self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+    def advance(self, samples: int | None = None) -> bool:
+        """Step the running lanes through their next samples, and say whether any has stopped.
 
-    def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> np.ndarray:
-        """Give the derivatives at any point, and update `outputs`, without moving the lanes there."""
+        A lane that fails keeps its last good outputs, and the others go on.
+        """
+        return self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+
+    def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The derivatives and outputs at any point, or NaN where the model fails. The lanes do not move there."""
         w = self._workspace
         w.lanes["trial_time"][lanes], w.trial[lanes] = time, states
         self._select(lanes)
         self._run(Job.PROBE.value)
-        return np.where(w.lanes["fault"][lanes, None], np.nan, w.slopes[lanes, FIRST])
+        if (w.lanes["fault"][lanes] == Status.INTERRUPTED).any():
+            self._coupling.raise_error()
+        failed = w.lanes["fault"][lanes, None]
+        return np.where(failed, np.nan, w.slopes[lanes, FIRST]), np.where(failed, np.nan, w.outputs[lanes])
 
     def has_event(self, lanes: np.ndarray) -> np.ndarray:
         """Whether the point last probed lies beyond a state event or a time event."""
@@ -147,10 +166,14 @@ class Batch:
         """Why a lane has stopped, and when."""
         status = Status(self.status[lane])
         if status == Status.BLOCK_NOT_FINITE:
-            reason = f"the block {self._coupling.culprits()} returned NaN or infinity"
+            reason = self._coupling.blame(lane)
         else:
             reason = _REASONS.get(status) or self._messages[lane] or "it reported an error, with no message"
         return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
+
+    def last_error(self, lane: int) -> str:
+        """What the FMU said when a call to this instance last failed."""
+        return self._messages[lane]
 
     def raise_failure(self) -> None:
         """Raise if any lane has stopped."""
@@ -166,19 +189,20 @@ class Batch:
         self._selected[:] = False
         self._selected[lanes] = True
 
-    def _run(self, job: int, samples: int = 0) -> None:
+    def _run(self, job: int, samples: int = 0) -> bool:
         if not self.close.alive:
             raise InputError("This simulation has been closed. Make a new one.")
         for library in self._libraries:
             library.lock.acquire()
         try:
-            self._crew.run(job, samples)
+            any_stopped = self._crew.run(job, samples)
         finally:
             for library in self._libraries:
                 library.lock.release()
-        if self._coupling.address and (self.status == Status.INTERRUPTED).any():
+        if any_stopped and (self.status == Status.INTERRUPTED).any():
             self.status[self.status == Status.INTERRUPTED] = Status.UNSTARTED
             self._coupling.raise_error()
+        return any_stopped
 
     def _allocate(
         self, bounds: np.ndarray, interval: float, samples: int, tolerance: float, longest_step: float

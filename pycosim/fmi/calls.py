@@ -92,11 +92,13 @@ def complete_step(w: Workspace, i: int) -> bool:
     return reply[0] != 0
 
 
-@inlined
+@routine
 def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
     """Put the derivatives at the trial point in a row of `slopes`. A full evaluation reads the outputs too."""
     for i in lanes:
         m, time = w.instances[i], w.lanes[i].trial_time
+        if full:
+            w.lanes[i].crossed = False
         apply_drives(w, i, time)
         reply = call(m.SetTime, (m.component, time))
         reply |= call(m.SetContinuousStates, (m.component, w.trial[i], w.model_states))
@@ -112,13 +114,6 @@ def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
 
 
 @routine
-def evaluate_fully(w: Workspace, lanes: np.ndarray, row: int) -> None:
-    for i in lanes:
-        w.lanes[i].crossed = False
-    evaluate(w, lanes, row, True)
-
-
-@inlined
 def _read_outputs(w: Workspace, i: int) -> None:
     m, outputs = w.instances[i], w.outputs[i]
     _check(w, i, call(m.GetReal, (m.component, w.output_references, w.real_outputs, outputs)))
@@ -141,12 +136,7 @@ def _read_outputs(w: Workspace, i: int) -> None:
 
 @routine
 def _evaluate_blocks(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
-    reads, writes = len(w.read_references), len(w.write_references)
-    for k, i in enumerate(lanes):
-        m = w.instances[i]
-        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
-        for j in range(reads):
-            w.asked[1 + j, k] = w.exchange[j]
+    writes = len(w.write_references)
     if not ask_blocks(w, lanes, Job.PROBE.value, full):
         return
     for k, i in enumerate(lanes):
@@ -167,8 +157,13 @@ def _evaluate_blocks(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> N
 @routine
 def ask_blocks(w: Workspace, lanes: np.ndarray, job: int, full: bool) -> bool:
     """Have Python do a job for the blocks of all these lanes at once, and take back their states."""
-    offset = 1 + len(w.read_references) - w.model_states
+    reads = len(w.read_references)
+    offset = 1 + reads - w.model_states
     for k, i in enumerate(lanes):
+        m = w.instances[i]
+        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
+        for j in range(reads):
+            w.asked[1 + j, k] = w.exchange[j]
         w.asked[0, k], w.queues[3, k] = w.lanes[i].trial_time, i
         for j in range(w.model_states, w.trial.shape[1]):
             w.asked[offset + j, k] = w.trial[i, j]

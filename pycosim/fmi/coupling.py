@@ -30,7 +30,7 @@ class Block:
     def close(self) -> None:
         """Release whatever `open` took."""
 
-    def reset(self, lanes: np.ndarray, states: np.ndarray) -> None:
+    def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
         """Write the initial states."""
 
     def evaluate(
@@ -46,6 +46,10 @@ class Block:
     def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
         """Act on any event that is due, and write the new states."""
 
+    def complaint(self, lane: int) -> str:
+        """Why it last answered NaN for a lane, if it knows."""
+        return ""
+
 
 class Coupling:
     """Answers the solver's calls with a list of blocks."""
@@ -57,6 +61,7 @@ class Coupling:
         self.size = sum(block.size for block in blocks)
         _check_wiring(fmu, blocks, self.writes)
         self._error: BaseException | None = None
+        self._culprits: dict[int, Block] = {}
         self._callback = _Callback(self._answer)
         self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if blocks else 0
 
@@ -83,10 +88,11 @@ class Coupling:
         error, self._error = self._error, None
         raise error or KeyboardInterrupt
 
-    def culprits(self) -> str:
-        """The blocks whose latest answers were not finite, or else all."""
-        guilty = [block for block, *_, rows in self._wired if not np.isfinite(self._answered[rows]).all()]
-        return " or ".join(f"'{block.name}'" for block in guilty or self.blocks)
+    def blame(self, lane: int) -> str:
+        """Name the block whose answer for a lane was not finite."""
+        block = self._culprits.get(lane, self.blocks[0])
+        complaint = block.complaint(lane)
+        return f"the block '{block.name}' " + (f"failed: {complaint}" if complaint else "returned NaN or infinity")
 
     def _answer(self, job: int, count: int, full: int) -> int:
         if self._error:
@@ -98,10 +104,12 @@ class Coupling:
                     block.evaluate(lanes, self._asked[0, :count], signals[:, :count], states[:, :count], results[:, :count])
                     if len(self._wired) > 1:
                         self._answered[rows] = results
+                        for lane in lanes[~np.isfinite(results[:, :count]).all(axis=0)]:
+                            self._culprits[lane] = block
                     if full:
                         self._answered[0, :count] = due = due | block.has_event(lanes)
                 elif job == Job.RESET:
-                    block.reset(lanes, states[:, :count])
+                    block.reset(lanes, signals[:, :count], states[:, :count])
                 else:
                     block.handle_event(lanes, states[:, :count])
         except Exception as error:

@@ -31,8 +31,11 @@ def board_size(parts: int) -> int:
 
 
 @kernel
-def _attend(address: int, own: int, job: int, samples: int) -> None:
-    """As part 0, post a job and see it done. As any other, do that part of each job until they stop coming."""
+def _attend(address: int, own: int, job: int, samples: int) -> bool:
+    """As part 0, post a job, see it done, and say whether any lane has stopped.
+
+    As any other, do that part of each job until they stop coming.
+    """
     w = _workspace(address)
     board, parts = w.board, len(w.part_bounds) - 1
     if own == 0:
@@ -53,6 +56,10 @@ def _attend(address: int, own: int, job: int, samples: int) -> None:
         for part in range(parts):
             while load_atomic(board, _PARTS + _LINE * part) != _DONE:
                 pass
+        for i in range(len(w.lanes)):
+            if w.lanes[i].status:
+                return True
+    return False
 
 
 class Crew:
@@ -65,9 +72,9 @@ class Crew:
             bell.acquire()
             threading.Thread(target=self._help, args=(part, bell), name="pycosim", daemon=True).start()
 
-    def run(self, job: int, samples: int = 0) -> None:
+    def run(self, job: int, samples: int = 0) -> bool:
         self._ring()
-        _attend(self._address, 0, job, samples)
+        return _attend(self._address, 0, job, samples)
 
     def dismiss(self) -> None:
         self._dismissed = True

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from pycosim.compiled import inlined
-from pycosim.fmi.calls import evaluate, evaluate_fully
+from pycosim.compiled import inlined, routine
+from pycosim.fmi.calls import evaluate
 from pycosim.fmi.workspace import LAST, SCRATCH, Workspace
 
 _NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
@@ -21,16 +21,11 @@ _WEIGHTS = np.array(
 _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40])
 
 
-@inlined
+@routine
 def attempt_explicit(w: Workspace, lanes: np.ndarray) -> None:
     """Step to `lane.end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
-    # Unrolled, so that the weights become constants.
-    _stage(w, lanes, 1)
-    _stage(w, lanes, 2)
-    _stage(w, lanes, 3)
-    _stage(w, lanes, 4)
-    _stage(w, lanes, 5)
-    _stage(w, lanes, LAST)
+    for stage in range(1, LAST + 1):
+        _stage(w, lanes, stage)
     for i in lanes:
         step = w.lanes[i].end - w.lanes[i].time
         for j in range(w.trial.shape[1]):
@@ -45,10 +40,7 @@ def _stage(w: Workspace, lanes: np.ndarray, stage: int) -> None:
         lane.trial_time = lane.end if _NODES[stage] == 1 else lane.time + _NODES[stage] * step
         for j in range(w.trial.shape[1]):
             w.trial[i, j] = w.states[i, j] + step * _combine(w, i, j, _WEIGHTS[stage], stage)
-    if stage == LAST:
-        evaluate_fully(w, lanes, stage)
-    else:
-        evaluate(w, lanes, stage, False)
+    evaluate(w, lanes, stage, stage == LAST)
 
 
 @inlined
@@ -59,7 +51,7 @@ def _combine(w: Workspace, i: int, j: int, weights: np.ndarray, count: int) -> f
     return total
 
 
-@inlined
+@routine
 def is_stiff(w: Workspace, i: int) -> bool:
     """Whether the step just taken was long beside the fastest mode: its last two stages share a time, and so show it."""
     change = distance = 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pycosim.compiled import routine
-from pycosim.fmi.calls import evaluate, evaluate_fully
+from pycosim.fmi.calls import evaluate
 from pycosim.fmi.workspace import FIRST, LAST, SCRATCH, TIME_SLOPE, Workspace
 
 _GAMMA = 0.25
@@ -56,7 +56,7 @@ def attempt_implicit(w: Workspace, lanes: np.ndarray) -> None:
                     w.trial[i, j] += _WEIGHTS[stage + 1, done] * slopes[_ROWS[done], j]
         if stage < 5:
             evaluate(w, lanes, LAST, False)
-    evaluate_fully(w, lanes, LAST)
+    evaluate(w, lanes, LAST, True)
 
 
 @routine

@@ -29,7 +29,8 @@ def linearize(batch: Batch, inputs: Sequence[str], outputs: Sequence[str]) -> Li
 
     def respond(point: np.ndarray) -> np.ndarray:
         batch.inputs[0, fed] = point[size:]
-        return np.r_[batch.probe(lane, batch.time[0], point[:size])[0], batch.outputs[0, read]]
+        derivatives, values = batch.probe(lane, batch.time[0], point[:size])
+        return np.r_[derivatives[0], values[0, read]]
 
     nudges = np.diag(1e-6 * np.where(np.abs(centre) > 1e-9, np.abs(centre), 1))
     jacobian = np.column_stack([(respond(centre + d) - respond(centre - d)) / (2 * d.max()) for d in nudges])

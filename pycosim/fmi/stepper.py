@@ -1,13 +1,13 @@
 """Error control, events and sampling.
 
 Every routine takes a list of lanes. With Python blocks the list is the whole batch, so that one call serves all at each
-stage. Without, it is one lane, which then stays in the processor's cache. A lane's result is the same either way.
+stage. Without, it is a few lanes, which then stay in the processor's cache. A lane's result is the same either way.
 """
 
 import numpy as np
 
 from pycosim.compiled import inlined, routine
-from pycosim.fmi.calls import ask_blocks, complete_step, evaluate_fully, fail, handle_event, initialize
+from pycosim.fmi.calls import ask_blocks, complete_step, evaluate, fail, handle_event, initialize
 from pycosim.fmi.drives import pass_knots
 from pycosim.fmi.explicit import attempt_explicit, is_stiff
 from pycosim.fmi.implicit import attempt_implicit
@@ -16,6 +16,7 @@ from pycosim.fmi.workspace import FIRST, LAST, SCRATCH, Job, Status, Workspace
 # Errors add up over as many steps as the model remembers, so a step shorter than this gets less of the tolerance.
 _FULL_STEP = 3e-3
 _LEAST_SHARE = 0.02
+_GROUP = 4
 _EVENT_RESOLUTION = 1e-10
 _VOTES_TO_SWITCH = 40
 _MAX_ATTEMPTS = 200_000
@@ -32,7 +33,7 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
         elif job == Job.ADVANCE:
             w.lanes[i].row = 0
             _hold_outputs(w, i, samples)
-    width = max(count, 1) if w.on_blocks else 1
+    width = max(count, 1) if w.on_blocks else _GROUP
     for start in range(0, count, width):
         lanes = queue[start : start + width]
         for i in lanes:
@@ -42,9 +43,10 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
         elif job == Job.RESET:
             _reset(w, lanes)
         else:
-            evaluate_fully(w, lanes, FIRST)
+            evaluate(w, lanes, FIRST, True)
             if job == Job.EVENT:
-                handle_event(w, lanes[0])
+                for i in lanes:
+                    handle_event(w, i)
 
 
 @routine
@@ -80,18 +82,18 @@ def _restart(w: Workspace, lanes: np.ndarray, event: bool) -> None:
     for i in lanes:
         w.lanes[i].trial_time = w.lanes[i].time
         _copy(w.states[i], w.trial[i])
-    evaluate_fully(w, lanes, FIRST)
+    evaluate(w, lanes, FIRST, True)
     for k, i in enumerate(lanes):
         lane = w.lanes[i]
         if not lane.fault and (event or lane.crossed or w.real_inputs < w.inputs.shape[1]):
             alone = lanes[k : k + 1]
             if w.on_blocks:
                 ask_blocks(w, alone, Job.EVENT.value, False)
-                evaluate_fully(w, alone, FIRST)
+                evaluate(w, alone, FIRST, True)
             handle_event(w, i)
             if not lane.fault:
                 _copy(w.trial[i], w.states[i])
-                evaluate_fully(w, alone, FIRST)
+                evaluate(w, alone, FIRST, True)
         lane.status = lane.fault
 
 

@@ -1,11 +1,10 @@
 within Suspension.Components;
 model Actuator "Ideal force between two flanges"
   extends Interfaces.Compliant;
-  parameter Units.Ratio ratio = 1 "Force at the flanges per unit of the input";
   Interfaces.RealInput force(unit="N") "Positive pushes the flanges apart"
     annotation (Placement(transformation(origin={0,-120}, extent={{-20,-20},{20,20}}, rotation=90)));
 equation
-  tension = -ratio*force;
+  tension = -force;
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Line(points={{-100,0},{100,0}}, color={0,127,0}),
@@ -16,7 +15,7 @@ equation
     Documentation(info="<html>
 <p>Follows its input with no lag and no limit.</p>
 <pre>
-tension = -ratio*force
+tension = -force
 </pre>
 </html>"));
 end Actuator;

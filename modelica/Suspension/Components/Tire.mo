@@ -6,15 +6,12 @@ model Tire "Point-contact tire that may leave the road"
   parameter Units.Force staticLoad = 4000 "Weight that the tire carries at rest";
   parameter Boolean liftOff = true "Whether the tire leaves the road instead of pulling on it";
   Units.Force load "Force of the road on the tire, static load included";
-protected
-  Units.Force elastic "Load from deflection alone";
-  Units.Force viscous "Load from damping alone";
 equation
-  elastic = staticLoad - stiffness*extension;
-  viscous = -damping*der(extension);
-  // Damping is capped at the elastic load, so that the force is continuous at touchdown.
-  load = if liftOff then max(0, elastic + min(viscous, elastic)) else elastic + viscous;
-  tension = staticLoad - load;
+  // Off the road the tension is the static load. Damping is capped, so that the force is continuous at touchdown.
+  tension = if liftOff
+    then min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad))
+    else stiffness*extension + damping*der(extension);
+  load = staticLoad - tension;
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Line(points={{-100,0},{100,0}}, color={0,127,0}),

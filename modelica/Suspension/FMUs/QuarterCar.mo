@@ -2,7 +2,7 @@ within Suspension.FMUs;
 model QuarterCar "The linear quarter car, with signal ports"
   extends Vehicles.QuarterCar;
   extends Interfaces.VehicleOutputs;
-  Interfaces.RealInput springForce(unit="N") "Force of an external spring, beyond the static load"
+  Interfaces.RealInput springForce(unit="N") "Force of an external spring at the wheel, beyond the static load"
     annotation (Placement(transformation(origin={-170,54}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={-110,85}, extent={{-10,-10},{10,10}})));
   Components.Actuator outside "Where an external spring acts"

@@ -4,6 +4,8 @@ partial model Corner "Body, wheel, tire and road, with no suspension between the
     annotation (Dialog(group="Masses"));
   parameter Units.Mass wheelMass = 43 "Unsprung mass"
     annotation (Dialog(group="Masses"));
+  parameter Units.Force sprungWeight = bodyMass*Constants.gravity "Weight on the suspension; add any further mass"
+    annotation (Dialog(group="Masses"));
   parameter Units.Stiffness tireStiffness(min=0) = 350000 "Vertical stiffness"
     annotation (Dialog(group="Tire"));
   parameter Units.Damping tireDamping(min=0) = 0 "Vertical damping"
@@ -30,7 +32,7 @@ partial model Corner "Body, wheel, tire and road, with no suspension between the
   Components.Tire tire(
     stiffness=tireStiffness,
     damping=tireDamping,
-    staticLoad=(bodyMass + wheelMass)*Constants.gravity,
+    staticLoad=sprungWeight + wheelMass*Constants.gravity,
     liftOff=tireLiftOff) "Tire"
     annotation (Placement(transformation(origin={0,-62}, extent={{-10,10},{10,-10}}, rotation=90)));
   Components.Road ground "Road surface"

@@ -1,0 +1,1 @@
+"""Force blocks: Python functions, torch modules and other FMUs, solved together with an FMU."""

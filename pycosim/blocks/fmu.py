@@ -1,0 +1,67 @@
+"""A block that is another Model Exchange FMU."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from pycosim.errors import SimulationError
+from pycosim.files import PathLike
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.batch import Batch
+from pycosim.fmi.coupling import Block
+
+
+class FmuBlock(Block):
+    """Its states are integrated with those of the host, and its events are located like the host's.
+
+    `inputs` maps each of its inputs to the host variable that feeds it. `outputs` maps each of its outputs to the host
+    input that it feeds.
+    """
+
+    batch: Batch
+
+    def __init__(
+        self,
+        fmu: Fmu | PathLike,
+        inputs: Mapping[str, str],
+        outputs: Mapping[str, str],
+        parameters: Mapping[str, float] = {},
+    ) -> None:
+        self.fmu = fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)
+        self.name, self.size = self.fmu.name, len(self.fmu.states)
+        self.reads, self.writes = tuple(inputs.values()), tuple(outputs.values())
+        self._inputs, self._outputs, self._parameters = tuple(inputs), tuple(outputs), self.fmu.checked(parameters)
+
+    def open(self, lanes: int) -> None:
+        self.batch = batch = Batch(
+            self.fmu, lanes, interval=1.0, inputs=self._inputs, outputs=self._outputs, values=self._parameters, threads=1
+        )
+        self._fed = [batch.input_column[name] for name in self._inputs]
+        self._taken = [batch.column[name] for name in self._outputs]
+
+    def close(self) -> None:
+        self.batch.close()
+
+    def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
+        self.batch.inputs[lanes[:, None], self._fed] = signals.T
+        self.batch.reset(lanes)
+        if (stopped := lanes[self.batch.status[lanes] != 0]).size:
+            raise SimulationError(self.batch.failure(stopped[0]))
+        states[:] = self.batch.states[lanes].T
+
+    def evaluate(
+        self, lanes: np.ndarray, time: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
+    ) -> None:
+        self.batch.inputs[lanes[:, None], self._fed] = signals.T
+        derivatives, outputs = self.batch.probe(lanes, time, states.T)
+        results[: len(self._taken)] = outputs[:, self._taken].T
+        results[len(self._taken) :] = derivatives.T
+
+    def has_event(self, lanes: np.ndarray) -> np.ndarray:
+        return self.batch.has_event(lanes)
+
+    def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
+        states[:] = self.batch.handle_event(lanes).T
+
+    def complaint(self, lane: int) -> str:
+        return self.batch.last_error(lane)

@@ -1,0 +1,1 @@
+"""Controllers, classical and trained. None of them needs torch."""

@@ -1,0 +1,24 @@
+"""The quadratic cost that designs, rewards and rankings share: the time average of the sum of weight * signal^2."""
+
+from collections.abc import Collection, Mapping
+
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.tables.units import Quantity, quantity
+
+#: 1 m/s2 of body acceleration costs as much as 30 mm of travel, 5 mm of tire deflection or 2,000 N of force.
+WEIGHTS = {"bodyAcceleration": 1.0, "travel": 0.03**-2, "tireDeflection": 0.005**-2, "force": 2000.0**-2}
+
+
+def checked_weights(weights: Mapping[str, Quantity], signals: Collection[str]) -> dict[str, float]:
+    numbers = {}
+    for name, weight in weights.items():
+        check_known("signal", name, signals)
+        numbers[name] = quantity(f"The weight on {name}", weight, "")
+        check_range(f"The weight on {name}", numbers[name], 0)
+    if not any(numbers.values()):
+        raise InputError("The cost has no weight above zero. Give one, such as bodyAcceleration=1.")
+    return numbers
+
+
+def cost_of(rms: Mapping[str, float], weights: Mapping[str, float] = WEIGHTS) -> float:
+    return sum(weight * rms[name] ** 2 for name, weight in weights.items())

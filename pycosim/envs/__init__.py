@@ -1,0 +1,1 @@
+"""Gymnasium envs, and the rollout that rides and validates."""

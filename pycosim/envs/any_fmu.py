@@ -1,0 +1,90 @@
+"""Any FMU as an env."""
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from gymnasium.vector import AutoresetMode
+
+from pycosim.control.cost import checked_weights
+from pycosim.control.policy import Action
+from pycosim.envs.episodes import Episodes
+from pycosim.envs.gym import SingleEnv, VectorEnv
+from pycosim.envs.task import Drawn, Reward, Signals, Task, bounds, scaled, split_draws, timing
+from pycosim.errors import check_known
+from pycosim.files import PathLike
+from pycosim.fmi.batch import Batch
+from pycosim.fmi.coupling import Block
+from pycosim.tables.units import Quantity
+from pycosim.vehicles.source import open_fmu
+
+
+def _episodes(
+    size: int,
+    source: PathLike,
+    *,
+    actions: Mapping[str, tuple[Quantity, Quantity]],
+    observations: Sequence[str] | Mapping[str, float],
+    reward: Reward,
+    period: Quantity,
+    duration: Quantity | None = None,
+    parameters: Mapping[str, Drawn] = {},
+    terminate: Callable[[Signals], Any] | None = None,
+    blocks: Sequence[Block] = (),
+    noise: Mapping[str, Quantity] = {},
+    delay: Quantity = 0.0,
+    failure_reward: float = Task.failure_reward,
+    tolerance: float = 1e-6,
+    threads: int | None = None,
+) -> Episodes:
+    fmu, preset = open_fmu(source)
+    middles, ranges = split_draws(fmu, parameters)
+    period, steps = timing(period, period if duration is None else duration)
+    for name in actions:
+        check_known("input", name, fmu.names("input"))
+    scales = scaled(observations)
+    task = Task(
+        period=period,
+        steps=1000 if duration is None else steps,
+        actions={name: Action.between(*bounds(name, ends, fmu.variables[name].unit)) for name, ends in actions.items()},
+        observations=scales,
+        reward=checked_weights(reward, fmu.variables) if isinstance(reward, Mapping) else reward,
+        terminate=terminate,
+        ranges=ranges,
+        noise=noise,
+        delay=delay,
+        failure_reward=failure_reward,
+    )
+    batch = Batch(
+        fmu,
+        size,
+        interval=period / 2,
+        samples=2,
+        inputs=actions,
+        outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
+        values=preset | middles,
+        blocks=[copy.copy(block) for block in blocks],
+        tolerance=tolerance,
+        threads=threads,
+    )
+    return Episodes(batch, task, task.draw_parameters)
+
+
+class FmuEnv(SingleEnv):
+    """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/envs.md explains the other keywords."""
+
+    def __init__(self, fmu: PathLike, **settings: Any) -> None:
+        super().__init__(_episodes(1, fmu, **settings))
+
+
+class FmuVectorEnv(VectorEnv):
+    """Many of `FmuEnv`, stepped in one compiled loop."""
+
+    def __init__(
+        self,
+        fmu: PathLike,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **settings: Any,
+    ) -> None:
+        super().__init__(_episodes(num_envs, fmu, **settings), autoreset_mode)

@@ -1,0 +1,130 @@
+"""Gymnasium's two interfaces, over `Episodes`."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.utils import seeding
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+
+from pycosim.envs.episodes import Episodes
+from pycosim.envs.task import Signals
+from pycosim.errors import InputError, check_known
+
+Step = tuple[np.ndarray, Any, Any, Any, dict[str, Any]]
+
+
+def _spaces(episodes: Episodes) -> tuple[Box, Box]:
+    largest = float(np.finfo(np.float32).max)
+    return Box(-largest, largest, (len(episodes.task.observations),)), Box(-1, 1, (len(episodes.task.actions),))
+
+
+def _take(episodes: Episodes, actions: Any) -> None:
+    try:
+        episodes.actions[:] = np.asarray(actions).reshape(episodes.actions.shape)
+    except (ValueError, TypeError):
+        raise InputError(
+            f"The action has shape {np.shape(actions)}. Give each of the {episodes.size} envs a number for each of: "
+            f"{', '.join(episodes.task.actions)}."
+        ) from None
+
+
+class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
+    """The batch of one. A failure inside the FMU ends the episode, and `info["failure"]` says why."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        self.episodes = episodes
+        self.observation_space, self.action_space = _spaces(episodes)
+        self._observation = episodes.observations[0]
+
+    @property
+    def signals(self) -> Mapping[str, float]:
+        """The true value of every signal now, in SI."""
+        return {name: float(values[0]) for name, values in self.episodes.signals.items()}
+
+    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self.episodes.reset(np.array([0]), [self.np_random])
+        return self._observation.copy(), {}
+
+    def step(self, action: Any) -> Step:
+        episodes = self.episodes
+        _take(episodes, action)
+        if not episodes.step():
+            return self._observation.copy(), episodes.rewards.item(), False, False, {}
+        info = {"failure": episodes.failures[0]} if episodes.failures else {}
+        return self._observation.copy(), episodes.rewards.item(), episodes.terminated.item(), episodes.truncated.item(), info
+
+    def close(self) -> None:
+        self.episodes.batch.close()
+
+
+class VectorEnv(gymnasium.vector.VectorEnv):
+    """Env i of a reset with seed s plays the same episodes as a single env with seed s + i."""
+
+    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+
+    def __init__(self, episodes: Episodes, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP) -> None:
+        if isinstance(autoreset_mode, str):
+            modes = {label: mode for mode in AutoresetMode for label in (mode.value, mode.name, mode.name.lower())}
+            check_known("autoreset mode", autoreset_mode, modes)
+            autoreset_mode = modes[autoreset_mode]
+        self.episodes, self.num_envs, self.autoreset_mode = episodes, episodes.size, autoreset_mode
+        vars(self)["metadata"] = {"autoreset_mode": autoreset_mode}
+        self.single_observation_space, self.single_action_space = _spaces(episodes)
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+        self._randoms = [np.random.default_rng() for _ in range(self.num_envs)]
+        self._waiting = np.zeros(0, int)  # The envs that are over, and not yet reset.
+
+    @property
+    def signals(self) -> Signals:
+        """The true value of every signal now, in SI."""
+        return self.episodes.signals
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[np.ndarray, dict[str, Any]]:
+        seeds = [None if seed is None else int(seed) + i for i in range(self.num_envs)] if np.ndim(seed) == 0 else seed
+        if len(seeds) != self.num_envs:
+            raise InputError(f"There are {len(seeds)} seeds for {self.num_envs} envs. Give one, or one each.")
+        super().reset(seed=seeds[0])
+        lanes = np.flatnonzero((options or {}).get("reset_mask", np.ones(self.num_envs)))
+        for lane in lanes:
+            if seeds[lane] is not None:
+                self._randoms[lane] = seeding.np_random(seeds[lane])[0]
+        self._restart(lanes)
+        return self.episodes.observations.copy(), {}
+
+    def step(self, actions: Any) -> Step:
+        episodes, info = self.episodes, dict[str, Any]()
+        if len(self._waiting) and self.autoreset_mode is AutoresetMode.DISABLED:
+            raise InputError(f"Env {self._waiting[0]} is over. Reset it with options={{'reset_mask': ...}} first.")
+        _take(episodes, actions)
+        if len(self._waiting):
+            episodes.actions[self._waiting] = 0
+        any_over = episodes.step()
+        if len(self._waiting):
+            episodes.rewards[self._waiting] = 0
+            self._restart(self._waiting)
+        results = episodes.rewards.copy(), episodes.terminated.copy(), episodes.truncated.copy()
+        if any_over:
+            over = episodes.terminated | episodes.truncated
+            self._waiting = np.flatnonzero(over)
+            for lane in filter(over.__getitem__, episodes.failures):
+                self._add_info(info, {"failure": episodes.failures[lane]}, lane)
+            if self.autoreset_mode is AutoresetMode.SAME_STEP:
+                final = np.full(self.num_envs, None)
+                for lane in self._waiting.tolist():
+                    final[lane] = episodes.observations[lane].copy()
+                info |= {"final_obs": final, "_final_obs": over, "final_info": dict(info), "_final_info": over}
+                self._restart(self._waiting)
+        return episodes.observations.copy(), *results, info
+
+    def close_extras(self, **_: Any) -> None:
+        self.episodes.batch.close()
+
+    def _restart(self, lanes: np.ndarray) -> None:
+        self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
+        self._waiting = np.setdiff1d(self._waiting, lanes, assume_unique=True)

@@ -1,0 +1,151 @@
+"""The env `pycosim/QuarterCar-v0`."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+
+from pycosim.control.catalogue import make_controller
+from pycosim.control.controller import LinearController
+from pycosim.control.cost import WEIGHTS, checked_weights
+from pycosim.control.policy import Action
+from pycosim.envs.episodes import Episodes
+from pycosim.envs.gym import SingleEnv, VectorEnv
+from pycosim.envs.task import Drawn, Reward, Signals, Task, as_list, bounds, scaled, split_draws, timing
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.files import PathLike
+from pycosim.fmi.batch import Batch
+from pycosim.roads import Road, parse_road
+from pycosim.roads.base import SPEED, check_speed
+from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.signals import SCALES, STATES
+from pycosim.vehicles.vehicle import Vehicle
+
+# Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
+_LONGEST_INTERVAL = 0.01 / 3
+
+
+@dataclass(frozen=True)
+class CarSettings:
+    """The keywords of the env. docs/envs.md explains each."""
+
+    vehicle: Vehicle | PathLike = "sedan"
+    parameters: Mapping[str, Drawn] = field(default_factory=dict)
+    spring: Any = None
+    road: Road | PathLike | Sequence[Road | PathLike] = "iso:B"
+    speed: Drawn = SPEED
+    period: Quantity = 0.01
+    duration: Quantity | None = None
+    actions: Sequence[str] = ("force",)
+    force_limit: Quantity = 2500.0
+    observations: Sequence[str] | Mapping[str, float] = STATES
+    noise: Mapping[str, Quantity] = field(default_factory=dict)
+    delay: Quantity = 0.0
+    reward: Reward = field(default_factory=lambda: WEIGHTS)
+    terminate: Callable[[Signals], Any] | None = None
+    failure_reward: float = Task.failure_reward
+    prior: str | None = None
+    residual_limit: Quantity | None = None
+    threads: int | None = None
+
+
+class Scenario:
+    """Settings, checked and resolved: the vehicle, the roads and the task."""
+
+    def __init__(self, max_episode_steps: int | None = None, render_mode: None = None, **settings: Any) -> None:
+        for name in settings:
+            check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])
+        if render_mode is not None:
+            raise InputError("This env does not render. pycosim ride plots what a controller does.")
+        self.settings = s = CarSettings(**settings)
+        self.roads = [parse_road(road) for road in as_list(s.road)]
+        if not self.roads:
+            raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
+        self.speeds = bounds("speed", s.speed, "m/s")
+        for speed in self.speeds:
+            check_speed(speed)
+        # By default an episode ends before the shortest measured road does.
+        shortest = min(10.0, *((road.extent or math.inf) / self.speeds[1] for road in self.roads))
+        period, steps = timing(s.period, shortest if s.duration is None else s.duration)
+        check_range("period", period, 1e-4, 10, "s")
+
+        vehicle = Vehicle.load(s.vehicle, spring=s.spring)
+        middles, ranges = split_draws(vehicle.fmu, s.parameters)
+        self.vehicle = vehicle = Vehicle.load(vehicle, middles)
+        reward = checked_weights(s.reward, vehicle.signals) if isinstance(s.reward, Mapping) else s.reward
+        self.weights = reward if isinstance(reward, Mapping) else WEIGHTS
+        self.force_limit = quantity("force_limit", s.force_limit, "N")
+        check_range("force_limit", self.force_limit, 1e-3, unit="N")
+        self._period = period
+        self.task = Task(
+            period=period,
+            steps=max_episode_steps or steps,
+            actions=self._actions(),
+            observations=scaled(s.observations, SCALES),
+            reward=reward,
+            terminate=s.terminate,
+            prior=self.classical(s.prior) if s.prior else None,
+            ranges=ranges,
+            noise=s.noise,
+            delay=s.delay,
+            failure_reward=s.failure_reward,
+        )
+
+    def classical(self, name: str) -> LinearController:
+        """A controller designed for the middle of this scenario, and for its cost."""
+        controller = make_controller(name, self.vehicle, self._period, self.roads[0], sum(self.speeds) / 2, self.weights)
+        if not isinstance(controller, LinearController):
+            raise InputError(f"The prior is '{name}', but must be passive, skyhook, lqr or gain:K1,K2,K3,K4.")
+        return controller
+
+    def episodes(self, size: int) -> Episodes:
+        task = self.task
+        samples = max(1, math.ceil(task.period / _LONGEST_INTERVAL - 1e-9))
+        batch = self.vehicle.batch(size, task.period / samples, samples, self.settings.threads)
+        return Episodes(batch, task, self.prepare)
+
+    def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
+        """Draw an episode's road, speed and parameters."""
+        road = self.roads[random.integers(len(self.roads))] if len(self.roads) > 1 else self.roads[0]
+        speed = random.uniform(*self.speeds)
+        batch.drive(lane, "road", road.profile(random, speed, self.task.steps * self.task.period), speed)
+        self.task.draw_parameters(batch, lane, random)
+
+    def _actions(self) -> dict[str, Action]:
+        s, limit = self.settings, self.force_limit
+        residual = limit if s.residual_limit is None else quantity("residual_limit", s.residual_limit, "N")
+        check_range("residual_limit", residual, 1e-3, unit="N")
+        names = as_list(s.actions)
+        for name in names:
+            check_known("action", name, self.vehicle.commands)
+        if s.prior and "force" not in names:
+            raise InputError("A prior commands the force, so the actions must include 'force'.")
+        force = Action(0.0, residual if s.prior else limit, -limit, limit)
+        return {name: force if name == "force" else Action.between(0.0, 1.0) for name in names}
+
+
+class QuarterCarEnv(SingleEnv):
+    """A quarter car on a road.
+
+    Action: a number in [-1, 1] for each of `actions`, by default the force over `force_limit`.
+    Observation: each of `observations` over its fixed scale, read before the action takes effect.
+    Reward: minus the quadratic cost, averaged over the period.
+    Start: at rest, on a road, a speed and parameters that are drawn for each episode.
+    End: truncated after `duration`. Terminated if `terminate` says so, or if the FMU fails.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(Scenario(**settings).episodes(1))
+
+
+class QuarterCarVectorEnv(VectorEnv):
+    """Many of `QuarterCarEnv`, stepped in one compiled loop."""
+
+    def __init__(
+        self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **settings: Any
+    ) -> None:
+        super().__init__(Scenario(**settings).episodes(num_envs), autoreset_mode)

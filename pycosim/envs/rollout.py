@@ -1,0 +1,73 @@
+"""Drive a controller in closed loop, and record the ride."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from pycosim.control.controller import Controller
+from pycosim.envs.task import Prepare
+from pycosim.errors import InputError, SimulationError, check_known
+from pycosim.metrics.trace import Trace
+from pycosim.tables.units import Quantity
+from pycosim.vehicles.sensors import Sensors
+from pycosim.vehicles.vehicle import Vehicle
+
+#: The last word of a seed. An env's seeds have one word, so training never sees these roads.
+RIDE, VALIDATION, TEST = 1, 2, 3
+
+MAX_SAMPLES = 15_000_000
+_SAMPLE_INTERVAL = 0.001
+_RUNAWAY_TRAVEL = 10.0
+
+
+def rollout(
+    vehicle: Vehicle,
+    controller: Controller,
+    steps: int,
+    prepare: Prepare,
+    seeds: Sequence[Sequence[int]],
+    *,
+    force_limit: float = math.inf,
+    noise: Mapping[str, Quantity] = {},
+    delay: Quantity = 0.0,
+) -> list[Trace]:
+    """One car and one trace for each seed. The same seed gives every controller the same road."""
+    cars, randoms = len(seeds), [np.random.default_rng(seed) for seed in seeds]
+    samples = max(2, math.ceil(controller.period / _SAMPLE_INTERVAL - 1e-9))
+    if steps * samples * cars > MAX_SAMPLES:
+        longest = MAX_SAMPLES / samples / cars * controller.period
+        raise InputError(f"The ride lasts {steps * controller.period:,.0f} s, and the limit is {longest:,.0f} s. Shorten it.")
+    for name in controller.signals:
+        check_known("signal", name, vehicle.signals)
+    for name in controller.commands:
+        check_known("command", name, vehicle.commands)
+
+    with vehicle.batch(cars, controller.period / samples, samples) as batch:
+        sensors = Sensors(batch, controller.period, noise, delay)
+        for lane, random in enumerate(randoms):
+            prepare(batch, lane, random)
+        batch.reset()
+        batch.raise_failure()
+        sensors.reset(np.arange(cars), randoms)
+        read = np.array([batch.column[name] for name in controller.signals], int)
+        written = np.array([batch.input_column[name] for name in controller.commands], int)
+        force, travel = batch.inputs[:, batch.input_column["force"]], batch.outputs[:, batch.column["travel"]]
+        memory, record = np.zeros((cars, controller.memory_size)), np.empty((steps, *batch.samples.shape))
+        for step in range(steps):
+            batch.inputs[:, written] = controller.act(sensors.readings.take(read, axis=1), memory)
+            if force_limit < math.inf:
+                force.clip(-force_limit, force_limit, force)
+            if batch.advance():
+                batch.raise_failure()
+            if (step % 16 == 0 or step == steps - 1) and np.abs(travel).max() > _RUNAWAY_TRAVEL:
+                raise SimulationError(
+                    f"The loop is unstable: the travel passed {_RUNAWAY_TRAVEL:g} m by t = {batch.time[0]:.3g} s. "
+                    "Lower the gains, the period or the delay."
+                )
+            sensors.update()
+            record[step] = batch.samples
+    return [
+        Trace(controller.period, {name: record[:, lane, :, batch.column[name]] for name in vehicle.signals})
+        for lane in range(cars)
+    ]

@@ -1,0 +1,1 @@
+"""Figures of merit for a ride, simulated or measured."""

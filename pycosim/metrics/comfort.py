@@ -1,0 +1,104 @@
+"""Comfort and health figures of a vertical acceleration, following ISO 2631-1 and ISO 2631-5."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycosim.errors import check_known, check_range
+from pycosim.metrics.weighting import seat_to_spine, weighted, wk
+
+# ISO 2631-1's bands overlap, so a value may lie in two.
+_BANDS = {
+    "not uncomfortable": (0, 0.315),
+    "a little uncomfortable": (0.315, 0.63),
+    "fairly uncomfortable": (0.5, 1),
+    "uncomfortable": (0.8, 1.6),
+    "very uncomfortable": (1.25, 2.5),
+    "extremely uncomfortable": (2, math.inf),
+}
+_CAUTION_ZONE = (0.45, 0.90)
+# Stress per acceleration in MPa s2/m, strength lost a year in MPa, and the Weibull scale and shape of the risk.
+_SPINES = {"male": (0.029, 0.052, 1.613, 2.799), "female": (0.025, 0.039, 0.959, 3.709)}
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """How much a person rides like this."""
+
+    hours: float = 8.0
+    days: float = 240.0
+    age: float = 20.0
+    years: int = 20
+    sex: str = "male"
+
+    def __post_init__(self) -> None:
+        check_range("hours", self.hours, 1e-6, 24)
+        check_range("days", self.days, 1, 366)
+        check_range("age", self.age, 10, 80)
+        check_range("years", self.years, 1, 100 - self.age)
+        check_known("sex", self.sex, _SPINES)
+
+
+@dataclass(frozen=True)
+class Comfort:
+    """Accelerations and doses are in m/s2, and the VDV is in m/s^1.75."""
+
+    duration: float
+    rms: float  # Unweighted, about the mean.
+    peak: float
+    aw: float  # RMS after the Wk weighting.
+    vdv: float
+    mtvv: float  # The largest weighted RMS over one second.
+    crest_factor: float
+    band: str
+    a8: float  # The day's exposure, scaled to 8 hours.
+    health_zone: str
+    shock_dose: float  # Dz, of this record.
+    daily_shock_dose: float
+    shock_risk_factor: float  # R.
+    injury_probability: float
+
+
+def assess(acceleration: np.ndarray, rate: float, exposure: Exposure | None = None) -> Comfort:
+    """Rate evenly sampled acceleration. Its mean, which in a log is gravity and sensor offset, is taken off."""
+    exposure = exposure or Exposure()
+    motion, duration = acceleration - acceleration.mean(), len(acceleration) / rate
+    felt, fine_rate = weighted(motion, rate, wk)
+    power = felt * felt
+    aw = math.sqrt(power.mean())
+    second, energy = min(round(fine_rate), len(power)), np.r_[0, np.cumsum(power)]
+    a8 = aw * math.sqrt(exposure.hours / 8)
+    dose = shock_dose(weighted(motion, rate, seat_to_spine)[0])
+    daily_dose = dose * (exposure.hours * 3600 / duration) ** (1 / 6)
+    risk_factor, probability = shock_risk(daily_dose, exposure)
+    return Comfort(
+        duration=duration,
+        rms=float(motion.std()),
+        peak=float(np.abs(motion).max()),
+        aw=aw,
+        vdv=float(np.dot(power, power) / fine_rate) ** 0.25,
+        mtvv=math.sqrt((energy[second:] - energy[:-second]).max() / second),
+        crest_factor=math.sqrt(power.max()) / aw if aw else 0.0,
+        band=" to ".join(name for name, (low, high) in _BANDS.items() if low <= aw < high),
+        a8=a8,
+        health_zone=("below caution", "caution", "above caution")[np.searchsorted(_CAUTION_ZONE, a8)],
+        shock_dose=dose,
+        daily_shock_dose=daily_dose,
+        shock_risk_factor=risk_factor,
+        injury_probability=probability,
+    )
+
+
+def shock_dose(spine: np.ndarray) -> float:
+    """Dz = 1.07 (sum of A^6)^(1/6), with one peak A for each time that the spine's acceleration is positive."""
+    starts = np.flatnonzero(np.diff(spine > 0, prepend=False) & (spine > 0))
+    return 1.07 * float(np.sum(np.maximum.reduceat(spine, starts) ** 6)) ** (1 / 6) if len(starts) else 0.0
+
+
+def shock_risk(daily_dose: float, exposure: Exposure) -> tuple[float, float]:
+    """The risk factor R, and the probability of lumbar injury that goes with it."""
+    stress, ageing, scale, shape = _SPINES[exposure.sex]
+    strength = 6.75 - ageing * (exposure.age + np.arange(exposure.years)) - 9.81 * stress
+    factor = float(np.sum(exposure.days * (stress * daily_dose / strength) ** 6)) ** (1 / 6)
+    return factor, -math.expm1(-((factor / scale) ** shape))

@@ -1,0 +1,46 @@
+"""The frequency weightings of ISO 2631, applied exactly at any sample rate."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+_SPINE_ZERO = (34, 0.35)
+_SPINE_POLES = ((31, 0.21), (230, 0.88), (260, 0.80), (320, 0.40), (380, 0.75), (420, 0.65))
+_RING_DOWN = 8.0  # Seconds after which neither filter remembers anything.
+_LEAST_RATE = 500.0  # Peaks and fourth powers need more samples than the signal itself.
+
+
+def _pair(s: np.ndarray, omega: float, zeta: float) -> np.ndarray:
+    return 1 + 2 * zeta * s / omega + (s / omega) ** 2
+
+
+def wk(frequency: np.ndarray) -> np.ndarray:
+    """ISO 2631-1's complex weighting for vertical acceleration, at frequencies in Hz."""
+    s = 1j * frequency
+    band = (s / 0.4) ** 2 / _pair(s, 0.4, 0.5**0.5) / _pair(s, 100, 0.5**0.5)
+    transition = (1 + s / 12.5) / _pair(s, 12.5, 0.5 / 0.63)
+    step = (2.37 / 3.35) ** 2 * _pair(s, 2.37, 0.5 / 0.91) / _pair(s, 3.35, 0.5 / 0.91)
+    return band * transition * step
+
+
+def seat_to_spine(frequency: np.ndarray) -> np.ndarray:
+    """ISO 2631-5's complex transfer from the seat to the spine, at frequencies in Hz."""
+    s = 2j * np.pi * frequency
+    response = _pair(s, *_SPINE_ZERO)
+    for pole in _SPINE_POLES:
+        response /= _pair(s, *pole)
+    return response
+
+
+def weighted(signal: np.ndarray, rate: float, weighting: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, float]:
+    """A signal after a weighting, and its new sample rate.
+
+    The analogue response is applied to the spectrum, because a digital filter departs from it at the rates that
+    loggers use.
+    """
+    needed = len(signal) + math.ceil(_RING_DOWN * rate)
+    granule = 1 << max(needed.bit_length() - 4, 0)
+    size, factor = -(-needed // granule) * granule, math.ceil(_LEAST_RATE / rate)
+    spectrum = np.fft.rfft(signal, size) * weighting(np.fft.rfftfreq(size, 1 / rate))
+    return factor * np.fft.irfft(spectrum, size * factor)[: len(signal) * factor], rate * factor

@@ -1,0 +1,1 @@
+"""Run a saved network, without torch."""

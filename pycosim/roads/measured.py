@@ -1,0 +1,95 @@
+"""Measured roads, from a table or from OpenCRG."""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from pycosim.curves import Spline
+from pycosim.errors import InputError, check_range
+from pycosim.roads.base import Road, point_count
+
+# Longer waves are the landscape, not the road's roughness. It is also where ISO 8608's band begins.
+_LANDSCAPE = 0.011
+# Of roads and tracks, in m/km. Millimetres, centimetres or inches read as metres give more.
+_PLAUSIBLE_IRI = 40
+
+
+@dataclass(frozen=True, eq=False)
+class MeasuredRoad(Road):
+    """Evenly spaced heights as they were measured."""
+
+    heights: np.ndarray
+    spacing: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "extent", (len(self.heights) - 1) * self.spacing)
+
+    def profile(self, random: np.random.Generator, speed: float, duration: float) -> Spline:
+        return self._levelled
+
+    @functools.cached_property
+    def _levelled(self) -> Spline:
+        """The road without its height, its grade and its hills. A sine series keeps both ends at zero."""
+        from scipy import fft
+
+        inner = (self.heights - np.linspace(self.heights[0], self.heights[-1], len(self.heights)))[1:-1]
+        frequency = np.arange(1, len(inner) + 1) / (2 * (len(inner) + 1) * self.spacing)
+        inner = fft.idst(fft.dst(inner, 1) / (1 + (_LANDSCAPE / frequency) ** 8), 1)
+        return Spline.through(np.pad(inner, 1), self.spacing)
+
+
+def from_table(path: Path, columns: Mapping[str, str], units: Mapping[str, str]) -> MeasuredRoad:
+    from pycosim.roads.roughness import iri
+    from pycosim.tables.reader import Role, read
+
+    roles = (
+        Role("distance", "m", ("distance", "dist", "station", "chainage", "position", "x", "s", "u")),
+        Role("height", "m", ("height", "elevation", "elev", "profile", "z", "road", "h", "y")),
+    )
+    table = read(path, roles, columns, units)
+    distance, heights = table["distance"], table["height"]
+    if len(distance) < 3:
+        raise InputError(f"{path} has {len(distance)} rows, and a road needs at least 3.")
+    if (np.diff(distance) < 0).all():
+        distance = -distance
+    else:
+        table.check_rising("distance")
+    road = _evenly_spaced(distance - distance[0], heights)
+    if "distance" in table.unitless and np.median(np.diff(distance)) > 5:
+        raise InputError(f"{path} states no unit, and its points are too far apart for metres. Add --unit distance=UNIT.")
+    if "height" in table.unitless and iri(road.heights, road.spacing) > _PLAUSIBLE_IRI:
+        raise InputError(f"{path} states no unit, and is too rough for metres. Add --unit height=mm, or the right unit.")
+    table.announce_units(roles)
+    return road
+
+
+def _evenly_spaced(distance: np.ndarray, heights: np.ndarray) -> MeasuredRoad:
+    even, spacing = np.linspace(0, distance[-1], len(distance), retstep=True)
+    if np.abs(distance - even).max() > 0.05 * spacing:
+        # Fine enough to keep the corners of a profile typed as a few points.
+        finest = np.clip(np.diff(distance).min() / 4, min(0.01, spacing), 0.05)
+        even, spacing = np.linspace(0, distance[-1], point_count(distance[-1] / finest) + 1, retstep=True)
+        heights = np.interp(even, distance, heights)
+    return MeasuredRoad(heights, float(spacing))
+
+
+def from_opencrg(path: Path, offset: float = 0.0) -> MeasuredRoad:
+    """One track along the reference line, `offset` metres to its left."""
+    import pycrg
+
+    pycrg.set_message_level(pycrg.MSG_LEVEL_NONE)
+    try:
+        with pycrg.RoadSurface.open(path) as surface:
+            check_range("The road's offset", offset, *surface.v_range(), unit="m")
+            (first, last), spacing = surface.u_range(), surface.increments()[0]
+            stations = np.linspace(first, last, point_count(round((last - first) / spacing)) + 1)
+            heights = np.asarray(surface.uv_to_z_many(stations, np.full_like(stations, offset)), float)
+    except pycrg.OpenCRGError as error:
+        raise InputError(f"{path} is not a readable OpenCRG file. Check that it is whole.") from error
+    known = np.isfinite(heights)
+    if known.sum() < 3:
+        raise InputError(f"{path} has no heights at an offset of {offset:g} m. Choose a track nearer the middle.")
+    return _evenly_spaced(stations[known] - stations[known][0], heights[known])

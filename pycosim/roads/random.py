@@ -1,0 +1,93 @@
+"""Random roads: sums of sines with the exact spectrum, and random phases."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycosim.curves import Spline
+from pycosim.errors import InputError, check_known
+from pycosim.roads.base import Road, option, point_count
+
+#: ISO 8608's reference spatial frequency n0 in cycles/m, and each class's geometric mean of Gd(n0) in m3.
+REFERENCE_FREQUENCY = 0.1
+CLASS_LEVELS = {name: 16e-6 * 4**k for k, name in enumerate("ABCDEFGH")}
+
+_POINTS_PER_CYCLE = 3.2
+_SHORTEST_PERIOD = 256.0
+
+
+@dataclass(frozen=True)
+class RandomRoad(Road):
+    grade: str = "B"
+
+    def __post_init__(self) -> None:
+        check_known("road class", self.grade, CLASS_LEVELS)
+        super().__post_init__()
+
+    def highest_frequency(self, speed: float) -> float:
+        raise NotImplementedError
+
+    def variance_below(self, frequency: np.ndarray) -> np.ndarray:
+        """The integral of the one-sided spectrum, for Gd(n0) = 1."""
+        raise NotImplementedError
+
+    def profile(self, random: np.random.Generator, speed: float, duration: float) -> Spline:
+        top = self.highest_frequency(speed)
+        spacing = 1 / (_POINTS_PER_CYCLE * top)
+        needed = point_count(max(_SHORTEST_PERIOD, speed * duration) / spacing)
+        # A few sizes that transform quickly, so that episodes at different speeds share their amplitudes.
+        granule = 1 << max(needed.bit_length() - 4, 0)
+        points = -(-needed // granule) * granule
+        amplitudes = _amplitudes(self, points, top)
+        phases = random.random(len(amplitudes), np.float32) * np.float32(2 * np.pi)
+        spectrum = np.zeros(points // 2 + 1, np.complex64)
+        spectrum.real[: len(phases)], spectrum.imag[: len(phases)] = amplitudes * np.cos(phases), amplitudes * np.sin(phases)
+        c = np.fft.irfft(spectrum)
+        # The car starts at rest at height zero. Starting where the road crosses zero leaves its mean there too.
+        heights = 4 * c[1:-1] + c[:-2] + c[2:]
+        start = int(np.argmax((heights[:-1] > 0) != (heights[1:] > 0)))
+        coefficients = np.concatenate([c[start:], c[: start + 3]]) - heights[start] / 6
+        return Spline(coefficients, spacing, periodic=True)
+
+
+@functools.lru_cache(maxsize=32)
+def _amplitudes(road: RandomRoad, points: int, top: float) -> np.ndarray:
+    """Each sine carries the variance of its own slice of the spectrum, raised by what the B-spline takes from it."""
+    bins = np.arange(int(points / _POINTS_PER_CYCLE) + 1)
+    edges = np.minimum((bins + 0.5) * _POINTS_PER_CYCLE / points, 1) * top
+    variances = np.r_[0, np.diff(road.variance_below(np.r_[0, edges[1:]]))] * CLASS_LEVELS[road.grade]
+    return (np.sqrt(2 * variances) / np.sinc(bins / points) ** 4 * points / 2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class IsoRoad(RandomRoad):
+    """ISO 8608: Gd(n) = Gd(n0) (n / n0)^-2, one-sided, between two spatial frequencies."""
+
+    low: float = option(0.011, "1/m", 0.004, 10)
+    high: float = option(10.0, "1/m", 0.1, 100)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.low >= self.high:
+            raise InputError(f"The road's low frequency, {self.low:g}, must be below its high one, {self.high:g}.")
+
+    def highest_frequency(self, speed: float) -> float:
+        return self.high
+
+    def variance_below(self, frequency: np.ndarray) -> np.ndarray:
+        return -(REFERENCE_FREQUENCY**2) / np.maximum(frequency, self.low)
+
+
+@dataclass(frozen=True)
+class FilteredRoad(RandomRoad):
+    """Filtered unit white noise w: dq/dt + 2 pi n0 v q = 2 pi n0 sqrt(Gd(n0) v) w. Above n0 it has twice ISO's spectrum."""
+
+    corner = REFERENCE_FREQUENCY
+
+    def highest_frequency(self, speed: float) -> float:
+        # White noise has no end. Beyond 200 Hz, it changes no RMS value of a car by more than about 0.5%.
+        return float(np.clip(np.ceil(200 / speed), 10, 200))
+
+    def variance_below(self, frequency: np.ndarray) -> np.ndarray:
+        return 2 * REFERENCE_FREQUENCY * np.arctan(frequency / REFERENCE_FREQUENCY)

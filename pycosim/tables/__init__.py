@@ -1,0 +1,1 @@
+"""Users' files and units. Everything leaves here in SI."""

@@ -1,0 +1,182 @@
+"""The one way in which a user's table is read: columns are found by their role, and converted to SI."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from pycosim.errors import InputError, check_known
+from pycosim.files import PathLike, existing_file
+from pycosim.tables.cells import decimal_mark, to_numbers
+from pycosim.tables.sheet import Sheet, load
+from pycosim.tables.units import conversion, looks_like_unit
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column is for. `words` are the words by which people name such a column, the surest first."""
+
+    name: str
+    unit: str
+    words: tuple[str, ...] = ()
+    required: bool = True
+
+
+TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime"))
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    values: Mapping[str, np.ndarray]
+    lines: np.ndarray
+    unitless: frozenset[str]  # The roles whose unit the file does not state. They were taken as SI.
+    unused: tuple[str, ...]
+
+    def __getitem__(self, role: str) -> np.ndarray:
+        return self.values[role]
+
+    def check_rising(self, role: str, strictly: bool = True) -> None:
+        steps = np.diff(self[role])
+        if (faulty := np.flatnonzero(steps <= 0 if strictly else steps < 0)).size:
+            before, after = self[role][faulty[0] : faulty[0] + 2]
+            raise InputError(
+                f"{self.path}, line {self.lines[faulty[0] + 1]}: {role} goes from {before:.10g} to {after:.10g}, but "
+                "must rise. Sort the rows, save more decimals, or split the file there."
+            )
+
+    def announce_units(self, roles: Sequence[Role]) -> None:
+        """Say which units were assumed, once the caller has found the values plausible."""
+        if assumed := [f"{role.name} in {role.unit}" for role in roles if role.name in self.unitless]:
+            log.warning("%s states no unit, so it is read with %s.", self.path.name, " and ".join(assumed))
+
+
+@dataclass(frozen=True)
+class _Heading:
+    text: str
+    name: str
+    unit: str
+
+    @classmethod
+    def parse(cls, text: str, unit: str) -> "_Heading":
+        if unit:
+            return cls(text, text, "" if unit == "-" else unit)
+        if bracketed := re.fullmatch(r"(.+?)[\s_]*[\[(]\s*(?:in )?([^\d\s].*?)\s*[\])]", text):
+            return cls(text, bracketed[1], bracketed[2].strip("-"))
+        for gap in re.finditer(r"\s+in\s+|_in_|\s*[/,]\s*|[\s_]+|(?<=[a-z])(?=[A-Z])", text):
+            if gap.start() and looks_like_unit(text[gap.end() :]):
+                return cls(text, text[: gap.start()], text[gap.end() :])
+        return cls(text, text, "")
+
+    @property
+    def words(self) -> list[str]:
+        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+
+
+def read(
+    path: PathLike, roles: Sequence[Role], columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}
+) -> Table:
+    """Read CSV, TSV, a whitespace table, xlsx or a MATLAB file.
+
+    `columns` settles a role's column, by name or by number from 1. `units` settles its unit.
+    """
+    file = existing_file(path)
+    for name in (*columns, *units):
+        check_known("column role", name, [role.name for role in roles])
+    try:
+        sheet = load(file)
+        width = sheet.body.shape[1]
+        headings = list(map(_Heading.parse, sheet.names or [""] * width, sheet.units or [""] * width))
+        places = _assign(sheet, headings, roles, columns)
+        values, lines = _numbers(sheet, places)
+        unitless = set()
+        for role in (role for role in roles if role.name in places):
+            heading = headings[places[role.name]]
+            unit = units.get(role.name, "" if heading.text == role.name and not sheet.units else heading.unit)
+            if not unit or not role.unit:
+                unitless.add(role.name)
+            elif found := conversion(unit, role.unit):
+                values[role.name] = values[role.name] * found[0] + found[1]
+            else:
+                raise InputError(
+                    f"{role.name} is in '{unit}', which does not convert to {role.unit}. State its unit with "
+                    f"--unit {role.name}=UNIT, or choose another column with --column {role.name}=NAME"
+                )
+    except InputError as error:
+        raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
+    unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
+    return Table(file, values, lines, frozenset(unitless), unused)
+
+
+def _assign(sheet: Sheet, headings: list[_Heading], roles: Sequence[Role], columns: Mapping[str, str]) -> dict[str, int]:
+    places = {role: _chosen(headings, str(choice)) for role, choice in columns.items()}
+    free = [k for k in range(len(headings)) if sheet.body[k].notna().any() and k not in places.values()]
+    # Exact names are settled first, so that a looser match cannot take their column.
+    for loosely in (False, True):
+        for role in (role for role in roles if role.name not in places):
+            found = _matches(headings, free, role, loosely)
+            if len(found) > 1:
+                listed = " or ".join(f"'{headings[k].text}'" for k in found)
+                raise InputError(f"{role.name} could be {listed}. Choose with --column {role.name}=NAME")
+            if found:
+                places[role.name] = found[0]
+                free.remove(found[0])
+    missing = [role.name for role in roles if role.required and role.name not in places]
+    if len(missing) == len(free) and all(role.required for role in roles):
+        return places | dict(zip(missing, free, strict=True))
+    if missing:
+        listed = ", ".join(sheet.names) or f"1 to {len(headings)}, with no names"
+        raise InputError(f"no column is {missing[0]}. Choose one with --column {missing[0]}=NAME, from: {listed}")
+    return places
+
+
+def _chosen(headings: list[_Heading], choice: str) -> int:
+    known = {str(k + 1): k for k in range(len(headings))}
+    for label in ("name", "text"):
+        labels = [getattr(heading, label).lower() for heading in headings]
+        known |= {text: k for k, text in enumerate(labels) if text and labels.count(text) == 1}
+    check_known("column", choice.lower(), known)
+    return known[choice.lower()]
+
+
+def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: bool) -> list[int]:
+    if loosely:
+        tiers = [[k for k in free if word in headings[k].words] for word in role.words]
+    else:
+        tiers = [[k for k in free if role.name in (headings[k].text, headings[k].name)]]
+        tiers.append([k for k in free if re.sub(r"[\s_]", "", headings[k].name).lower() == role.name.lower()])
+    found = next(filter(None, tiers), [])
+    fitting = [k for k in found if conversion(headings[k].unit or role.unit, role.unit)] if len(found) > 1 else []
+    return fitting or found
+
+
+def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The chosen columns, less empty rows, comments, repeated headers and a footer."""
+    body = sheet.body
+    texts = {k: body[k].astype(str).fillna("").str.strip() for k in places.values() if body[k].dtype.kind not in "fiub"}
+    decimal = decimal_mark(pd.concat(texts.values()), sheet.separator) if texts else "."
+    data = np.array([to_numbers(texts[k], decimal) if k in texts else body[k] for k in places.values()], float)
+    finite = np.isfinite(data)
+    complete = finite.all(axis=0)
+    if not finite[0].any():
+        raise InputError(f"the column for {next(iter(places))} holds no numbers")
+    last = np.flatnonzero(finite[0])[-1]
+    for row in np.flatnonzero(~complete[: last + 1] & body.iloc[: last + 1].notna().any(axis=1).to_numpy()):
+        cells = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
+        lead = next(filter(None, cells), "")
+        is_units = bool(sheet.units) and lead.strip("[]() ") == next(filter(None, sheet.units))
+        is_names = bool(sheet.names) and lead == next(filter(None, sheet.names))
+        repeated = sheet.units if is_units else sheet.names if is_names else None
+        if repeated and any(cells[k].strip("[]() ") != repeated[k].strip("[]() ") for k in places.values()):
+            raise InputError(f"the header changes on line {body.index[row]}. Split the file there")
+        if lead and lead not in sheet.preamble and not lead.startswith(("#", "%", "//")):
+            role, k = list(places.items())[np.argmin(finite[:, row])]
+            found = f"'{cells[k]}', which is not a number" if cells[k] else "empty"
+            raise InputError(f"{role} in line {body.index[row]}, column {k + 1}, is {found}. Mend or delete that row")
+    return dict(zip(places, np.ascontiguousarray(data[:, complete]), strict=True)), body.index.to_numpy()[complete]

@@ -1,0 +1,72 @@
+"""Units as people write them, converted by Pint."""
+
+import functools
+import re
+from typing import Any
+
+from pycosim.errors import InputError
+
+# Case means nothing in these: nobody measures a road in megametres.
+_SPELLINGS = {name.lower(): name for name in "mm cm m km um in ft s ms us min h N kN daN lbf kgf".split()}
+_SPELLINGS |= {name.lower(): name for name in "Pa kPa MPa bar mbar psi Hz kg g K degC degF V mph".split()}
+_SPELLINGS |= {"sec": "s", "secs": "s", "seconds": "s", "msec": "ms", "kph": "km/h", "kmh": "km/h", "mps": "m/s"}
+_SPELLINGS |= {"metres": "m", "meters": "m", "millimetres": "mm", "millimeters": "mm", "inch": "in", "inches": "in"}
+_SPELLINGS |= {"feet": "ft", "ns": "ns", "µm": "um", "μm": "um", "µs": "us", "μs": "us", "°c": "degC", "°f": "degF"}
+_WORD = re.compile(r"[^\W\d_²³]+|°[CFcf]")
+_UNIT = re.compile(r"[^\W\d][\w°/*·. ()^-]{0,30}|°[CFcf]|1/\w+")
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
+
+Quantity = float | str
+
+
+def looks_like_unit(text: str) -> bool:
+    words = _WORD.findall(text.replace("_per_", "/"))
+    return bool(words) and all(word.lower() in _SPELLINGS for word in words)
+
+
+def conversion(unit: str, si: str) -> tuple[float, float] | None:
+    """The scale and offset from a unit to an SI one, or None if it is unknown or measures something else."""
+    if unit == si:
+        return 1.0, 0.0
+    if not _UNIT.fullmatch(unit) or re.search(r"(\^|\*\*)\W*\d+\W*(\^|\*\*)", unit):
+        return None
+    source, target = _spelled(unit), _spelled(si)
+    if target == "m/s**2":
+        source = {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": target, "ms**-2": target}.get(source, source)
+    try:
+        zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0.0, 1.0))
+    # Pint's parser lets the errors of Python's tokenizer through.
+    except Exception:
+        return None
+    return one - zero, zero
+
+
+def quantity(name: str, value: Any, si: str) -> float:
+    """A number in SI, or text such as '80km/h'."""
+    if not isinstance(value, str):
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} is {value!r}, but must be a number.") from None
+    if value.strip().lower() in ("true", "false") and not si:
+        return float(value.strip().lower() == "true")
+    match = _QUANTITY.fullmatch(value)
+    found = match and conversion(match[2] or si, si)
+    if not match or not found:
+        form = f"a number in {si}, or with a unit of that kind" if si not in ("", "1") else "a plain number"
+        raise InputError(f"{name} is '{value}', but must be {form}. Write decimals with a point.")
+    return float(match[1]) * found[0] + found[1]
+
+
+def _spelled(unit: str) -> str:
+    text = re.sub("_per_|_", "/", unit).replace("²", "2").replace("³", "3").replace("^", "").replace("**", "")
+    text = re.sub(r"\bNs\b", "N*s", re.sub(r"[.·]", "*", text))
+    text = _WORD.sub(lambda word: _SPELLINGS.get(word[0].lower(), word[0]), text)
+    return re.sub(r"(?<=[A-Za-z])(-?\d)", r"**\1", text).replace("/s/s", "/s**2")
+
+
+@functools.cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()

@@ -1,0 +1,28 @@
+"""The signal names that make an FMU a vehicle. Units are SI, up is positive, and zero is static equilibrium."""
+
+REQUIRED_INPUTS = ("force", "road")
+#: The inputs that a controller may command.
+COMMANDS = ("force", "valve", "damperCommand")
+#: The outputs that depend on where the masses are and how they move, but not on the force.
+MOTION = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity", "travel", "tireDeflection")
+REQUIRED_OUTPUTS = (*MOTION, "bodyAcceleration")
+#: What `gain:` feeds back, and what an env observes by default.
+STATES = ("travel", "bodyVelocity", "tireDeflection", "wheelVelocity")
+
+#: An observation is a signal over its scale. They are fixed, so a policy needs no running statistics.
+SCALES = {
+    "bodyPosition": 0.02,
+    "bodyVelocity": 0.1,
+    "bodyAcceleration": 1.0,
+    "wheelPosition": 0.02,
+    "wheelVelocity": 0.4,
+    "wheelAcceleration": 40.0,
+    "travel": 0.02,
+    "tireDeflection": 0.005,
+    "tireLoad": 4000.0,
+    "force": 1000.0,
+    "actuatorForce": 1000.0,
+    "road": 0.02,
+    "pressure": 3e5,
+    "temperature": 300.0,
+}
