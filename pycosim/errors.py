@@ -2,6 +2,7 @@
 
 import difflib
 import math
+import numbers
 from collections.abc import Collection
 
 
@@ -26,7 +27,7 @@ def check_known(kind: str, name: str, known: Collection[str]) -> None:
 
 def check_range(name: str, value: float, low: float, high: float = math.inf, unit: str = "") -> None:
     """Refuse a value outside the closed range, or one that is not a finite number."""
-    if not math.isfinite(value):
+    if not isinstance(value, numbers.Real) or not math.isfinite(value):
         raise InputError(f"{name} is {value}, but must be a finite number.")
     if not low <= value <= high:
         allowed = f"at least {low:g}" if high == math.inf else f"from {low:g} to {high:,.10g}"

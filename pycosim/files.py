@@ -70,3 +70,12 @@ def check_vacant(folder: PathLike, marker: str, overwrite: bool) -> None:
         raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
     if not overwrite:
         raise InputError(f"'{folder}' holds a finished run. Choose a new folder, or pass --overwrite to replace it.")
+
+
+def check_table_target(path: PathLike, inputs: Iterable[object] = ()) -> None:
+    """Refuse to write a table over a folder, a model or one of the command's own inputs."""
+    target = Path(path).resolve()
+    if any(isinstance(source, str | os.PathLike) and Path(source).resolve() == target for source in inputs):
+        raise InputError(f"'{path}' is an input of this command. Choose another file for --out.")
+    if target.is_dir() or target.suffix.lower() not in (".csv", ".txt"):
+        raise InputError(f"--out is '{path}', but must be a file whose name ends in .csv.")

@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pycosim.control.controller import Controller
+from pycosim.control.cost import cost_of
+from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.task import Prepare
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.metrics.trace import Trace
@@ -71,3 +73,19 @@ def rollout(
         Trace(controller.period, {name: record[:, lane, :, batch.column[name]] for name in vehicle.signals})
         for lane in range(cars)
     ]
+
+
+def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
+    """Minus the mean reward over an episode for each seed, or infinity if a car fails."""
+    task, total = scenario.task, 0.0
+    try:
+        traces = rollout(scenario.vehicle, controller, task.steps, scenario.prepare, seeds, force_limit=scenario.force_limit, noise=task.noise, delay=task.delay)
+    except SimulationError:
+        return math.inf
+    for trace in traces:
+        if isinstance(task.reward, Mapping):
+            total += cost_of(trace.rms(task.reward), task.reward)
+        else:
+            rewards = task.reward({name: rows.ravel() for name, rows in trace.signals.items()})
+            total -= trace.mean(np.broadcast_to(rewards, trace.signals["force"].size).reshape(task.steps, -1))
+    return total / len(traces)

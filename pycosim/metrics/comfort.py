@@ -80,7 +80,7 @@ def assess(acceleration: np.ndarray, rate: float, exposure: Exposure | None = No
         vdv=float(np.dot(power, power) / fine_rate) ** 0.25,
         mtvv=math.sqrt((energy[second:] - energy[:-second]).max() / second),
         crest_factor=math.sqrt(power.max()) / aw if aw else 0.0,
-        band=" to ".join(name for name, (low, high) in _BANDS.items() if low <= aw < high),
+        band=comfort_band(aw),
         a8=a8,
         health_zone=("below caution", "caution", "above caution")[np.searchsorted(_CAUTION_ZONE, a8)],
         shock_dose=dose,
@@ -88,6 +88,12 @@ def assess(acceleration: np.ndarray, rate: float, exposure: Exposure | None = No
         shock_risk_factor=risk_factor,
         injury_probability=probability,
     )
+
+
+def comfort_band(aw: float) -> str:
+    """How a weighted acceleration feels, such as 'a little to fairly uncomfortable'."""
+    names = " to ".join(name for name, (low, high) in _BANDS.items() if low <= aw < high)
+    return names.replace("a little uncomfortable to", "a little to").replace("very uncomfortable to", "very to")
 
 
 def shock_dose(spine: np.ndarray) -> float:

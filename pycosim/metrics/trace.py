@@ -1,6 +1,6 @@
 """The record of a ride, and the figures that come from it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,15 +61,23 @@ class Trace:
         series[1:, 0] = (rows[1:, 0] + rows[:-1, -1]) / 2
         return series.ravel()
 
+    def columns(self) -> dict[str, np.ndarray]:
+        """Every signal against time, with the value after each jump."""
+        columns = {name: rows[:, :-1].ravel() for name, rows in self.signals.items()}
+        return {"time": np.arange(len(columns["force"])) / self.rate, **columns}
+
     def mean(self, rows: np.ndarray) -> float:
         return float(rows.mean(axis=0) @ quadrature(rows.shape[1] - 1))
+
+    def rms(self, names: Iterable[str]) -> dict[str, float]:
+        return {name: self.mean(self.signals[name] ** 2) ** 0.5 for name in names}
 
     def summary(self) -> Summary:
         signals = self.signals
         power = signals.get("actuatorForce", signals["force"]) * (signals["bodyVelocity"] - signals["wheelVelocity"])
         supplied, absorbed = self.mean(np.maximum(power, 0)), self.mean(np.maximum(-power, 0))
         return Summary(
-            rms={name: self.mean(rows**2) ** 0.5 for name, rows in signals.items()},
+            rms=self.rms(signals),
             peak={name: float(np.abs(rows).max()) for name, rows in signals.items()},
             comfort=assess(self.series("bodyAcceleration"), self.rate),
             energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, float(np.abs(power).max())),

@@ -53,7 +53,8 @@ def reference_level(heights: np.ndarray, spacing: float) -> float | None:
     levels = density / (2 * np.pi * REFERENCE_FREQUENCY * np.sinc(frequency * spacing)) ** 2
     edges = _CLASS_BAND[1] / 2.0 ** np.arange(round(np.log2(_CLASS_BAND[1] / _CLASS_BAND[0])) + 1)
     bands = [levels[(frequency > high / 2) & (frequency <= min(high, 0.3 / spacing))] for high in edges[:-1]]
-    means = [band.mean() for band in bands if len(band) >= 4]
+    # A very short profile has too few lines for any one band.
+    means = [band.mean() for band in bands if len(band) >= 4] or [band.mean() for band in bands if len(band)]
     return float(np.prod(means) ** (1 / len(means))) if means else None
 
 

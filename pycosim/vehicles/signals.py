@@ -1,5 +1,7 @@
 """The signal names that make an FMU a vehicle. Units are SI, up is positive, and zero is static equilibrium."""
 
+from pycosim.fmi.archive import Fmu
+
 REQUIRED_INPUTS = ("force", "road")
 #: The inputs that a controller may command.
 COMMANDS = ("force", "valve", "damperCommand")
@@ -8,6 +10,9 @@ MOTION = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity", "tra
 REQUIRED_OUTPUTS = (*MOTION, "bodyAcceleration")
 #: What `gain:` feeds back, and what an env observes by default.
 STATES = ("travel", "bodyVelocity", "tireDeflection", "wheelVelocity")
+
+#: Inputs whose derivative is a further input, because an FMU cannot differentiate its own.
+DERIVATIVES = {"road": "roadVelocity", "compression": "compressionVelocity"}
 
 #: An observation is a signal over its scale. They are fixed, so a policy needs no running statistics.
 SCALES = {
@@ -26,3 +31,9 @@ SCALES = {
     "pressure": 3e5,
     "temperature": 300.0,
 }
+
+
+def missing_signals(fmu: Fmu) -> list[str]:
+    """What an FMU lacks to be a vehicle."""
+    inputs, outputs = fmu.names("input"), fmu.names("output")
+    return [name for name in REQUIRED_INPUTS if name not in inputs] + [n for n in REQUIRED_OUTPUTS if n not in outputs]

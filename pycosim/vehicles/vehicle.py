@@ -13,7 +13,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.batch import Batch
 from pycosim.fmi.linearize import LinearModel, linearize
 from pycosim.tables.units import Quantity
-from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS
+from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.spring import SpringBlock
 
@@ -46,9 +46,7 @@ class Vehicle:
         return replace(base, values=values, spring=base.spring if spring is None else spring)
 
     def __post_init__(self) -> None:
-        missing = [name for name in REQUIRED_INPUTS if name not in self.fmu.names("input")]
-        missing += [name for name in REQUIRED_OUTPUTS if name not in self.fmu.names("output")]
-        if missing:
+        if missing := missing_signals(self.fmu):
             raise InputError(
                 f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Give it these ports, for instance "
                 "by extending Suspension.FMUs.QuarterCar."

@@ -1,0 +1,49 @@
+"""Results on the terminal."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+
+def print_json(result: Any) -> None:
+    def fields(value: Any) -> dict[str, Any]:
+        # JSON has no infinity, which stands for an open end of a range.
+        return {key: None if item in (math.inf, -math.inf) else item for key, item in vars(value).items()}
+
+    print(json.dumps(result, indent=2, default=fields))
+
+
+def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)) -> None:
+    """The first row is the header. Cells are shown as they are, never as markup."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for k, heading in enumerate(rows[0]):
+        table.add_column(Text(heading), justify="left" if k in text_columns else "right", overflow="fold")
+    for row in rows[1:]:
+        table.add_row(*map(Text, row))
+    console = Console()
+    (console if console.is_terminal else Console(width=200)).print(table)
+
+
+def print_figures(result: Any, labels: dict[str, str]) -> None:
+    """The named fields of a result, one a row."""
+    values = dataclasses.asdict(result)
+    shown = {key: f"{value:.4g}" if isinstance(value, float) else str(value or "unknown") for key, value in values.items()}
+    print_table([["Figure", "Value"], *([label, shown[key]] for key, label in labels.items())])
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, float], None]]:
+    from rich.console import Console
+    from rich.progress import Progress, TimeElapsedColumn
+
+    with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as progress:
+        bar = progress.add_task("Training", total=1, visible=False)
+        yield lambda done, cost: progress.update(bar, completed=done, description=f"Training, cost {cost:.4g}", visible=True)

@@ -1,0 +1,49 @@
+"""OpenModelica's own simulation of a model, run through OMPython."""
+
+import logging
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from OMPython import ModelicaSystemError, ModelicaSystemRunner
+
+from pycosim.compiler import omc
+from pycosim.compiler.model import Model
+from pycosim.curves import Polyline
+from pycosim.errors import SimulationError
+
+# OMPython warns of its own workarounds.
+logging.getLogger("OMPython").addHandler(logging.NullHandler())
+
+
+def simulate_natively(
+    model: Model, stop: float, step: float, curves: Mapping[str, Polyline] = {}, values: Mapping[str, str] = {}
+) -> dict[str, np.ndarray]:
+    """Every variable over time, with extra rows at events. Give a curve for each real input, and values as Modelica text."""
+    with tempfile.TemporaryDirectory(prefix="pycosim-") as name:
+        folder = Path(name)
+        options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
+        omc.run(model, [f'buildModel({model.name}, {options}, fileNamePrefix="native")'], folder)
+        flags = {"maxStepSize": repr(step)}
+        if values:
+            (folder / "values.txt").write_text("".join(f"{key}={value}\n" for key, value in values.items()))
+            flags["overrideFile"] = os.fspath(folder / "values.txt")
+        try:
+            runner = ModelicaSystemRunner(work_directory=folder)
+            runner.setup(model_name="native")
+            for key, curve in curves.items():
+                runner.setInputs({key: _points(curve, stop)})
+            runner.simulate(resultfile="result.txt", simargs=dict(flags))
+        except ModelicaSystemError as error:
+            raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error
+        return {str(key): column.to_numpy() for key, column in pd.read_csv(folder / "result.txt").items()}
+
+
+def _points(curve: Polyline, stop: float) -> list[tuple[float, float]]:
+    """OMPython merges the two rows of a jump, so a jump becomes a very steep ramp."""
+    jumps = curve.knots[:-1][np.diff(curve.knots) == 0]
+    time = np.unique(np.r_[0, curve.knots, jumps - 1e-9 * stop, stop].clip(0, stop))
+    return list(zip(time.tolist(), curve(time).tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""Learners in torch, and the recipes that set them up."""

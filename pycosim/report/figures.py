@@ -1,0 +1,46 @@
+"""A comparison of controllers as rows of text, for the terminal and for the report."""
+
+from collections.abc import Callable, Mapping
+
+from pycosim.metrics.trace import Summary
+
+#: How each signal is shown: its label, its unit, and its value per SI unit.
+SHOWN = {
+    "road": ("Road", "mm", 1e3),
+    "bodyAcceleration": ("Body acceleration", "m/s²", 1.0),
+    "bodyVelocity": ("Body velocity", "mm/s", 1e3),
+    "bodyPosition": ("Body position", "mm", 1e3),
+    "travel": ("Travel", "mm", 1e3),
+    "tireDeflection": ("Tire deflection", "mm", 1e3),
+    "force": ("Force", "N", 1.0),
+}
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
+
+
+def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> list[list[str]]:
+    """A column for each controller, with its change from the first."""
+
+    def row(label: str, figure: Callable[[str, Summary], float]) -> list[str]:
+        first, *others = (figure(name, summary) for name, summary in summaries.items())
+        return [label, number(first), *(number(x) + (f" ({x / first - 1:+.0%})" if first else "") for x in others)]
+
+    def signal(statistic: str, name: str) -> list[str]:
+        label, unit, scale = SHOWN[name]
+        heading = f"{label}, {'RMS' if statistic == 'rms' else statistic} [{unit}]"
+        return row(heading, lambda _, summary: scale * getattr(summary, statistic)[name])
+
+    return [
+        ["", *summaries],
+        row("Cost", lambda name, _: costs[name]),
+        row("Weighted acceleration [m/s²]", lambda _, summary: summary.comfort.aw),
+        row("Vibration dose [m/s^1.75]", lambda _, summary: summary.comfort.vdv),
+        row("Shock dose [m/s²]", lambda _, summary: summary.comfort.shock_dose),
+        *(signal("rms", name) for name in SHOWN if name != "road"),
+        *(signal("peak", name) for name in ("bodyAcceleration", "travel", "tireDeflection", "force")),
+        row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power),
+        ["Comfort", *(summary.comfort.band for summary in summaries.values())],
+        ["Health zone, 8 hours", *(summary.comfort.health_zone for summary in summaries.values())],
+    ]

@@ -1,0 +1,66 @@
+"""One HTML page of tables and plots, which needs no other file and runs no script."""
+
+import base64
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ["#7f8790", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_STYLE: Any = {
+    "axes.prop_cycle": matplotlib.cycler(color=_COLOURS),
+    "axes.grid": True,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e2e6ec",
+    "lines.linewidth": 1.0,
+    "legend.frameon": False,
+    "svg.fonttype": "none",
+    "text.parse_math": False,  # Users' labels stay text.
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    note: str = ""
+    table: Sequence[Sequence[str]] = ()  # The first row is the header.
+    image: str = ""
+
+
+@contextmanager
+def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> Iterator[tuple[Figure, Any]]:
+    """A figure in the reports' style, and a flat array of its axes. Call `embed` inside the block."""
+    with matplotlib.rc_context(_STYLE):
+        figure = Figure((10.4, height), layout="constrained")
+        yield figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
+
+
+def logarithmic(axes: Any, which: str) -> None:
+    """Use log scales with plain numbers, since the usual labels are mathematical text."""
+    for name in which:
+        getattr(axes, f"set_{name}scale")("log")
+        axis = getattr(axes, f"{name}axis")
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter("")
+
+
+def embed(figure: Figure, legend: Sequence[str] = ()) -> str:
+    """The figure for a section, with names for the lines of its first axes."""
+    if legend:
+        figure.legend(figure.axes[0].lines, legend, loc="outside upper center", ncols=min(len(legend), 5))
+    image = io.BytesIO()
+    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def write_page(path: Path, title: str, summary: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
+    template = jinja2.Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True)
+    path.write_text(template.render(title=title, summary=summary, sections=sections, warnings=warnings), encoding="utf-8")

@@ -1,0 +1,39 @@
+"""pycosim comfort"""
+
+from collections.abc import Mapping
+
+from pycosim.errors import InputError
+from pycosim.files import PathLike
+from pycosim.metrics.comfort import Comfort, Exposure, assess
+from pycosim.tables.reader import TIME, Role, read
+from pycosim.tables.sampling import evenly
+
+_WORDS = ("body", "seat", "z", "az", "vertical", "acceleration", "accel", "acc", "a")
+_ROLES = (TIME, Role("acceleration", "m/s2", _WORDS))
+_RATES = (10, 1e6)
+
+
+def comfort(
+    file: PathLike,
+    hours: float = Exposure.hours,
+    days: float = Exposure.days,
+    age: float = Exposure.age,
+    years: int = Exposure.years,
+    sex: str = Exposure.sex,
+    *,
+    columns: Mapping[str, str] = {},
+    units: Mapping[str, str] = {},
+) -> Comfort:
+    """Rate a log of vertical acceleration, for a person who rides so for these hours a day and days a year."""
+    exposure = Exposure(hours, days, age, years, sex)
+    table = read(file, _ROLES, columns, units)
+    values, step = evenly(table)
+    if not _RATES[0] <= round(1 / step, 3) <= _RATES[1]:
+        raise InputError(
+            f"{file} has {1 / step:.3g} samples a second, and comfort needs from 10 to a million. If its time is not "
+            "in seconds, add --unit time=ms, or the right unit."
+        )
+    if "acceleration" in table.unitless and abs(abs(values["acceleration"].mean()) - 1) < 0.1:
+        raise InputError(f"{file} states no unit, and a mean of 1 looks like g. Add --unit acceleration=g, or =m/s2.")
+    table.announce_units(_ROLES)
+    return assess(values["acceleration"], 1 / step, exposure)

@@ -1,0 +1,151 @@
+"""pycosim ride"""
+
+import dataclasses
+import json
+import logging
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.control.catalogue import is_run, make_controller
+from pycosim.control.controller import Controller
+from pycosim.control.cost import cost_of
+from pycosim.envs.rollout import RIDE, rollout
+from pycosim.envs.task import as_list, timing
+from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.files import PathLike, check_vacant, staged
+from pycosim.fmi.batch import Batch
+from pycosim.metrics.trace import Summary, Trace
+from pycosim.report.figures import comparison
+from pycosim.roads import Road, parse_road
+from pycosim.roads.base import SPEED, check_speed
+from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.writer import write_csv
+from pycosim.vehicles.vehicle import Vehicle
+
+_DURATION = 10.0
+_FIGURES_FILE = "ride.json"
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Ride:
+    """Results by controller, under the names that they were given."""
+
+    description: str
+    summaries: Mapping[str, Summary]
+    traces: Mapping[str, Trace]
+    warnings: Sequence[str]
+
+    @property
+    def costs(self) -> dict[str, float]:
+        return {name: cost_of(summary.rms) for name, summary in self.summaries.items()}
+
+    def table(self) -> list[list[str]]:
+        return comparison(self.summaries, self.costs)
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: dataclasses.asdict(self.summaries[name]) | {"cost": cost} for name, cost in self.costs.items()}
+
+
+def ride(
+    vehicle: PathLike | None = None,
+    road: Road | PathLike = "iso:B",
+    speed: Quantity = SPEED,
+    controllers: Sequence[PathLike] = ("passive", "skyhook", "lqr"),
+    *,
+    spring: Any = None,
+    parameters: Mapping[str, Quantity] = {},
+    duration: Quantity | None = None,
+    seed: int = 0,
+    period: Quantity = 0.01,
+    force_limit: Quantity | None = None,
+    delay: Quantity = 0.0,
+    noise: Mapping[str, Quantity] = {},
+    observations: Sequence[str] = (),
+    columns: Mapping[str, str] = {},
+    units: Mapping[str, str] = {},
+    out: PathLike | None = None,
+    overwrite: bool = False,
+) -> Ride:
+    """Compare controllers on the same road. `out` gets the report, the figures and each controller's signals.
+
+    The default vehicle is the one that the first trained controller kept, or else the sedan. The default duration is
+    that of a measured road, or else 10 s. With `observations`, a controller that needs any other signal is refused.
+    """
+    if out is not None:
+        check_vacant(out, _FIGURES_FILE, overwrite)
+    specs = {os.fspath(spec): spec for spec in as_list(controllers)}
+    check_range("The number of controllers", len(specs), 1)
+    check_count("seed", seed, 0)
+    course, speed = parse_road(road, columns, units), quantity("speed", speed, "m/s")
+    check_speed(speed)
+    whole = course.extent / speed if course.extent else None
+    period = quantity("period", period, "s")
+    check_range("period", period, 1e-4, 10, "s")
+    duration = max(whole or _DURATION, period) if duration is None else quantity("duration", duration, "s")
+    limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
+    check_range("force_limit", min(limit, 1), 0, unit="N")
+    car = Vehicle.load(vehicle or next(filter(is_run, specs), "sedan"), parameters, spring)
+    laws = {name: make_controller(spec, car, period, course, speed) for name, spec in specs.items()}
+    for name, law in laws.items():
+        _check_observed(name, law, observations, car)
+
+    def prepare(batch: Batch, lane: int, random: np.random.Generator) -> None:
+        batch.drive(lane, "road", course.profile(random, speed, duration), speed)
+
+    traces = {}
+    for name, law in laws.items():
+        steps = timing(law.period, duration)[1]
+        try:
+            (traces[name],) = rollout(car, law, steps, prepare, [(seed, RIDE)], force_limit=limit, noise=noise, delay=delay)
+        except SimulationError as error:
+            raise SimulationError(f"With the controller '{name}': {error}") from error
+    warnings = _tire_warnings(traces)
+    if whole and duration > whole + period:
+        warnings.append(f"The road ends after {whole:.3g} s, and the RMS values include the level stretch beyond it.")
+    for warning in warnings:
+        log.warning("%s", warning)
+    place = "a road of your own" if isinstance(road, Road) else Path(road).name
+    description = f"{Path(car.name).name} on {place} at {speed * 3.6:.3g} km/h, simulated for {duration:.4g} s"
+    result = Ride(description, {name: trace.summary() for name, trace in traces.items()}, traces, warnings)
+    if out is not None:
+        _save(result, Path(out))
+    return result
+
+
+def _check_observed(name: str, law: Controller, observations: Sequence[str], car: Vehicle) -> None:
+    for signal in observations:
+        check_known("signal", signal, car.signals)
+    # A controller always knows what it commanded.
+    if observations and (hidden := [s for s in dict.fromkeys(law.signals) if s not in (*observations, *car.commands)]):
+        raise InputError(f"'{name}' reads {', '.join(hidden)}. Observe these too, or train a policy that does without.")
+
+
+def _tire_warnings(traces: Mapping[str, Trace]) -> list[str]:
+    shares = {name: t.mean(t.signals["tireLoad"] < -1e-6) for name, t in traces.items() if "tireLoad" in t.signals}
+    if not any(shares.values()):
+        return []
+    listed = ", ".join(f"{share:.1%} with {name}" for name, share in shares.items() if share)
+    return [f"The linear tire pulls on the road for part of the time: {listed}. Set tireLiftOff=true to let it leave."]
+
+
+def _save(result: Ride, folder: Path) -> None:
+    from pycosim.report.page import Section, write_page
+    from pycosim.report.ride import ride_sections
+
+    figures = Section("Figures", "Changes are from the first controller.", result.table())
+    with staged(folder) as draft:
+        draft.mkdir()
+        sections = [figures, *ride_sections(result.traces, result.summaries)]
+        write_page(draft / "report.html", "Ride", f"{result.description}.", sections, result.warnings)
+        (draft / _FIGURES_FILE).write_text(json.dumps(result.to_json(), indent=2))
+        for k, (name, trace) in enumerate(result.traces.items(), start=1):
+            label = "".join(c if c.isalnum() else "-" for c in Path(name).name)[:40]
+            write_csv(draft / f"{k}-{label}.csv", trace.columns())
