@@ -16,6 +16,7 @@ _HOMES = {
     "road": "workflows.road",
     "comfort": "workflows.comfort",
     "ride": "workflows.ride",
+    "rig": "workflows.rig",
     "recipe": "learning.recipe",
     "train": "workflows.train",
     "FmuEnv": "envs.any_fmu",

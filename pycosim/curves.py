@@ -44,6 +44,15 @@ class Polyline:
     knots: np.ndarray
     values: np.ndarray
 
+    @classmethod
+    def constant(cls, value: float) -> "Polyline":
+        return cls(np.zeros(1), np.array([value], float))
+
+    def held(self) -> "Polyline":
+        """Keep each value until the next one that differs."""
+        changes = np.diff(self.values, prepend=np.nan) != 0
+        return Polyline(np.repeat(self.knots[changes], 2)[1:], np.repeat(self.values[changes], 2)[:-1])
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return np.interp(x, self.knots, self.values)
 

@@ -4,14 +4,15 @@ import json
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+import tomllib
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import platformdirs
 
-from pycosim.errors import InputError
+from pycosim.errors import InputError, check_known
 
 PathLike = str | os.PathLike[str]
 
@@ -31,15 +32,30 @@ def existing_file(path: PathLike) -> Path:
 
 def read_versioned(path: Path, version: int, keys: Iterable[str]) -> dict[str, Any]:
     """Read one of our JSON files, which has these keys and states its format."""
+    content = existing_file(path).read_bytes()
     try:
-        stored = json.loads(existing_file(path).read_bytes())
-        found = stored["format"]
-        content = {key: stored[key] for key in keys} if found == version else None
-    except (ValueError, KeyError, TypeError) as error:
+        stored = json.loads(content)
+        _check_format(path, stored["format"], version)
+        return {key: stored[key] for key in keys}
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"'{path}' is damaged. Restore it, or make it again.") from error
-    if content is None:
-        raise InputError(f"'{path}' has format {found}, and this pycosim reads format {version}. Upgrade pycosim.")
+
+
+def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str, Any]:
+    """Read a user's TOML file. With no `format`, it is of the first."""
+    try:
+        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"'{path}' is not TOML in UTF-8: {error}. Mend it there.") from error
+    _check_format(path, content.pop("format", 1), version)
+    for section in content:
+        check_known(f"section of {path.name}", section, sections)
     return content
+
+
+def _check_format(path: Path, found: object, version: int) -> None:
+    if found != version:
+        raise InputError(f"'{path}' has format {found}, and this pycosim reads format {version}. Upgrade pycosim.")
 
 
 @contextmanager

@@ -45,6 +45,10 @@ def _pairs(items: Texts) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (item.partition("=") for item in items or ())}
 
 
+def _split(items: Texts) -> list[str]:
+    return [part.strip() for item in items or () for part in item.split(",")]
+
+
 def _given(**options: Any) -> dict[str, Any]:
     """Leave the defaults to the functions."""
     return {name: value for name, value in options.items() if value is not None}
@@ -197,8 +201,8 @@ def ride(
         duration=duration,
         seed=seed,
         force_limit=force_limit,
-        noise=_pairs([item for items in noise or () for item in items.split(",")]),
-        observations=[item.strip() for items in observations or () for item in items.split(",")],
+        noise=_pairs(_split(noise)),
+        observations=_split(observations),
         columns=_pairs(columns),
         units=_pairs(units),
         out=out,
@@ -212,6 +216,36 @@ def ride(
         print_table(result.table())
     if out:
         typer.echo(f"\nReport: {out / 'report.html'}", err=json)
+
+
+@app.command()
+def rig(
+    out: Annotated[Path, _option("--out", "FOLDER", "Where to write a CSV for each run, and the report.")],
+    spring: Annotated[str | None, _option("--spring", "FMU", "By default, the library's air spring.")] = None,
+    conditions: Annotated[Path | None, _option("--conditions", "TOML", "Your own runs.")] = None,
+    replay: Annotated[Texts, _option("--replay", "FILE", "A log whose motion to repeat. Repeatable.")] = None,
+    values: Values = None,
+    noise: Annotated[Texts, _option("--noise", "COLUMN=RMS", "White noise on a column. Repeatable.")] = None,
+    rate: Annotated[str | None, _option("--rate", "F", "Rows a second.  [default: 500]")] = None,
+    seed: Seed = 0,
+    columns: Columns = None,
+    units: Units = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Test a spring on the virtual rig."""
+    logs = pycosim.rig(
+        out,
+        conditions=conditions,
+        replay=replay or (),
+        parameters=_pairs(values),
+        noise=_pairs(_split(noise)),
+        seed=seed,
+        columns=_pairs(columns),
+        units=_pairs(units),
+        overwrite=overwrite,
+        **_given(spring=spring, rate=rate),
+    )
+    print(f"Wrote {len(logs)} simulated runs.\nReport: {out / 'report.html'}")
 
 
 @app.command()

@@ -34,8 +34,7 @@ def simulate_natively(
         try:
             runner = ModelicaSystemRunner(work_directory=folder)
             runner.setup(model_name="native")
-            for key, curve in curves.items():
-                runner.setInputs({key: _points(curve, stop)})
+            runner.setInputs(**{key: _points(curve, stop) for key, curve in curves.items()})
             runner.simulate(resultfile="result.txt", simargs=dict(flags))
         except ModelicaSystemError as error:
             raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error

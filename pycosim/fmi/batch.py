@@ -61,7 +61,7 @@ class Batch:
     ) -> None:
         check_count("The number of instances", size, 1, MAX_INSTANCES)
         check_range("tolerance", tolerance, 1e-12, 1e-2)
-        threads = default_threads(size) if threads is None else threads
+        threads = default_threads(size, samples) if threads is None else threads
         check_count("threads", threads, 1, 256)
         # Python blocks hold the interpreter's lock, so more threads would only wait.
         parts = 1 if blocks else min(threads, size)
@@ -139,6 +139,16 @@ class Batch:
         A lane that fails keeps its last good outputs, and the others go on.
         """
         return self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+
+    def record(self, count: int) -> np.ndarray:
+        """Reset, and give the outputs by lane, sample and column, from time zero through this many intervals."""
+        self.reset()
+        record = np.empty((self.size, count + 1, len(self.column)))
+        for first in range(0, count, self._sample_count):
+            chunk = min(self._sample_count, count - first)
+            self.advance(chunk)
+            record[:, first : first + chunk + 1] = self.samples[:, : chunk + 1]
+        return record
 
     def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The derivatives and outputs at any point, or NaN where the model fails. The lanes do not move there."""

@@ -16,14 +16,14 @@ _DONE, _POSTED, _CLAIMED = 0, 1, 2
 _JOB, _SAMPLES, _PARTS = 0, 1, 8
 _LINE = 8  # Words between the parts' flags, so that they share no cache line.
 _PATIENCE = 600_000  # Looks at the board, a fraction of a millisecond in all.
-_LANES_PER_THREAD = 16
+_SAMPLES_PER_THREAD = 48  # Less work than this does not pay for sharing it.
 
 _workspace = Workspace.at
 
 
-def default_threads(lanes: int) -> int:
+def default_threads(lanes: int, samples: int) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, lanes // _LANES_PER_THREAD))
+    return max(1, min(cores, lanes * samples // _SAMPLES_PER_THREAD))
 
 
 def board_size(parts: int) -> int:

@@ -5,12 +5,13 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from pycosim.curves import Curve, Polyline
+from pycosim.curves import Polyline
 from pycosim.errors import InputError, check_range
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.batch import TOLERANCE, Batch
 from pycosim.fmi.coupling import Block
 from pycosim.fmi.workspace import Status
+from pycosim.tables.writer import grid
 
 MAX_VALUES = 400_000_000
 _CHUNK = 2048  # Rows between looks for Ctrl-C.
@@ -20,7 +21,7 @@ def run(
     fmu: Fmu,
     stop: float,
     step: float,
-    curves: Mapping[str, Curve] = {},
+    curves: Mapping[str, Polyline] = {},
     values: Mapping[str, float] = {},
     *,
     outputs: Iterable[str] = (),
@@ -52,22 +53,11 @@ def run(
         longest_step=stop / 1000,
     ) as batch:
         for name, curve in curves.items():
-            batch.drive(0, name, curve if fmu.variables[name].kind == "Real" else _held(curve))
-        batch.reset()
-        batch.raise_failure()
-        record = np.empty((rows + 1, len(names)))
-        for first in range(0, rows, _CHUNK):
-            count = min(_CHUNK, rows - first)
-            batch.advance(count)
-            record[first : first + count + 1] = batch.samples[0, : count + 1]
-            if batch.status[0] == Status.ENDED:
-                record = record[: math.floor(batch.time[0] / step * (1 + 1e-12)) + 1]
-                break
+            # A whole number has no values between, so it keeps each until the next.
+            batch.drive(0, name, curve if fmu.variables[name].kind == "Real" else curve.held())
+        (record,) = batch.record(rows)
+        if batch.status[0] == Status.ENDED:
+            record = record[: math.floor(batch.time[0] / step * (1 + 1e-12)) + 1]
+        else:
             batch.raise_failure()
-        return {"time": np.arange(len(record)) * step} | {name: record[:, batch.column[name]] for name in names}
-
-
-def _held(curve: Curve) -> Polyline:
-    """A whole number has no values between, so it keeps each until the next."""
-    assert isinstance(curve, Polyline)
-    return Polyline(np.repeat(curve.knots, 2)[1:], np.repeat(curve.values, 2)[:-1].astype(float))
+    return {"time": grid(len(record), step)} | {name: record[:, batch.column[name]] for name in names}

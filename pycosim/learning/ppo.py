@@ -16,6 +16,7 @@ from pycosim.learning.tracing import to_graph
 from pycosim.networks.graph import Graph
 
 _MAX_GRADIENT_NORM = 1.0
+_REWARD_SIZE = 0.1
 
 
 def _perceptron(widths: Sequence[int], last_gain: float, generator: torch.Generator) -> nn.Sequential:
@@ -26,6 +27,18 @@ def _perceptron(widths: Sequence[int], last_gain: float, generator: torch.Genera
         nn.init.zeros_(linear.bias)
         layers += [linear, nn.Tanh()]
     return nn.Sequential(*layers[:-1])
+
+
+class Critic(nn.Module):
+    """A quadratic form, which is a linear car's exact value, plus a network for the rest."""
+
+    def __init__(self, observed: int, hidden: Sequence[int], generator: torch.Generator) -> None:
+        super().__init__()
+        self.form = nn.Parameter(torch.zeros(observed, observed))
+        self.rest = _perceptron([observed, *hidden, 1], 0.0, generator)
+
+    def forward(self, observations: torch.Tensor) -> torch.Tensor:
+        return (observations @ self.form * observations).sum(-1) + self.rest(observations)[..., 0]
 
 
 @dataclass(frozen=True)
@@ -74,11 +87,11 @@ class Ppo:
         observed, commanded = episodes.observations.shape[1], episodes.actions.shape[1]
         # The actor starts at zero, so a residual starts as its prior.
         self.actor = _perceptron([observed, *settings.hidden, commanded], 0.0, self._generator)
-        self.critic = _perceptron([observed, *settings.hidden, 1], 1.0, self._generator)
+        self.critic = Critic(observed, settings.hidden, self._generator)
         self.log_std = nn.Parameter(torch.full((commanded,), math.log(settings.exploration)))
         self._groups = [[*self.actor.parameters(), self.log_std], list(self.critic.parameters())]
-        self._optimizer = torch.optim.Adam(itertools.chain(*self._groups), eps=1e-5, fused=True)
-        self._reward_level = 0.0
+        self._optimizer = torch.optim.Adam([{"params": group} for group in self._groups], eps=1e-5, fused=True)
+        self._reward_scale = self._value_offset = 0.0
         episodes.reset(np.arange(episodes.size), self._randoms)
 
     def network(self) -> Graph:
@@ -88,7 +101,9 @@ class Ppo:
     def iterate(self) -> float:
         """Collect experience and learn from it. Give its mean reward."""
         experience = self._collect()
-        self._optimizer.param_groups[0]["lr"] = self.settings.learning_rate * (1 - self._done / self.iterations)
+        rates = self.settings.learning_rate, self.settings.critic_learning_rate
+        for group, rate in zip(self._optimizer.param_groups, rates, strict=True):
+            group["lr"] = rate * (1 - self._done / self.iterations)
         self._update(experience)
         self._done += 1
         return float(experience.rewards.mean())
@@ -116,14 +131,16 @@ class Ppo:
 
     def _update(self, e: Experience) -> None:
         s = self.settings
-        # Scaled by the first rollout, values are of order one on any road and with any reward.
-        self._reward_level = self._reward_level or float(np.abs(e.rewards).mean()) or 1.0
-        rewards = e.rewards / self._reward_level * max(1 - s.discount, 0.01)
+        # The first rollout sets the units, so that the critic's output is of order one with any road and reward.
+        if not self._reward_scale:
+            self._reward_scale = _REWARD_SIZE / (float(np.abs(e.rewards[~e.terminated]).mean()) or 1.0)
+            self._value_offset = float(e.rewards[~e.terminated].mean()) * self._reward_scale / max(1 - s.discount, 1e-3)
+        rewards = e.rewards * self._reward_scale
         with torch.no_grad():
-            values, next_values = (self.critic(torch.from_numpy(x))[..., 0].numpy() for x in (e.observations, e.successors))
+            values, next_values = (self.critic(torch.from_numpy(x)).numpy() + self._value_offset for x in (e.observations, e.successors))
             old_log_density = -0.5 * (e.noise**2).sum(-1) - self.log_std.sum().item()
         gains = advantages(rewards, values, next_values, e.terminated, e.over, s.discount, s.gae_lambda)
-        columns = e.observations, e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), gains + values
+        columns = e.observations, e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), gains + values - self._value_offset
         data = [torch.from_numpy(column).flatten(0, 1) for column in columns]
 
         for _ in range(s.epochs):
@@ -132,7 +149,7 @@ class Ppo:
                 noise = (action - self.actor(observed)) * torch.exp(-self.log_std)
                 ratio = torch.exp(-0.5 * noise.square().sum(-1) - self.log_std.sum() - old)
                 policy_loss = -torch.minimum(ratio * gain, ratio.clamp(1 - s.clip, 1 + s.clip) * gain).mean()
-                value_loss = (self.critic(observed)[:, 0] - target).square().mean()
+                value_loss = (self.critic(observed) - target).square().mean()
                 self._optimizer.zero_grad()
                 (policy_loss + value_loss).backward()
                 for group in self._groups:

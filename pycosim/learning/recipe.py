@@ -1,7 +1,6 @@
 """A recipe: a TOML file that says what to train, and how."""
 
 import dataclasses
-import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 
 from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_count, check_known, check_range
-from pycosim.files import PathLike, existing_file
+from pycosim.files import PathLike, existing_file, parse_toml
 
 FORMAT = 1
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
@@ -24,7 +23,8 @@ class PpoSettings:
     minibatch: int = 2048
     hidden: Sequence[int] = (32, 32)
     learning_rate: float = 2e-3  # It falls linearly to zero.
-    discount: float = 0.98
+    critic_learning_rate: float = 1e-2
+    discount: float = 0.99
     gae_lambda: float = 0.9
     clip: float = 0.2
     exploration: float = 0.2  # The initial standard deviation of an action.
@@ -39,7 +39,7 @@ class PpoSettings:
             raise InputError(f"hidden is {self.hidden!r}, but must be a list of layer widths, such as [64, 64].")
         for width in self.hidden:
             check_count("A hidden layer's width", width, 1, 8192)
-        for name in ("learning_rate", "clip", "exploration"):
+        for name in ("learning_rate", "critic_learning_rate", "clip", "exploration"):
             check_range(name, getattr(self, name), 1e-9, 10)
         for name in ("discount", "gae_lambda"):
             check_range(name, getattr(self, name), 0, 1)
@@ -68,14 +68,8 @@ class Recipe:
     @classmethod
     def load(cls, source: PathLike, changes: Mapping[str, Any] = {}) -> "Recipe":
         """A change's key is `section.key` or just `key`, and may go on into a table: `parameters.bodyMass`."""
-        try:
-            content = tomllib.loads(recipe(source))
-        except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"'{source}' is not TOML in UTF-8: {error}. See pycosim recipe quickstart.") from error
-        if (found := content.pop("format", FORMAT)) != FORMAT:
-            raise InputError(f"'{source}' has format {found}, and this pycosim reads format {FORMAT}. Upgrade pycosim.")
+        content = parse_toml(_locate(source), FORMAT, _SECTIONS)
         for section, settings in content.items():
-            check_known("recipe section", section, _SECTIONS)
             if not isinstance(settings, dict):
                 raise InputError(f"{section} in '{source}' must be a table that starts with [{section}].")
         sections = {name: content.get(name, {}) for name in _SECTIONS}
@@ -92,10 +86,14 @@ class Recipe:
 
 def recipe(source: PathLike) -> str:
     """The text of a built-in recipe, to copy and edit, or of a TOML file."""
+    return _locate(source).read_text(encoding="utf-8-sig")
+
+
+def _locate(source: PathLike) -> Path:
     if not Path(source).suffix and not Path(source).is_file():
         check_known("recipe", str(source), _BUILT_IN)
         source = _BUILT_IN[str(source)]
-    return existing_file(source).read_text(encoding="utf-8-sig")
+    return existing_file(source)
 
 
 def _anchor_paths(env: dict[str, Any], folder: Path) -> None:

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Role:
-    """What a column is for. `words` are the words by which people name such a column, the surest first."""
+    """What a column is for. `words` are those by which people name it, the surest first. No `unit` takes any."""
 
     name: str
     unit: str
@@ -35,6 +35,7 @@ TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime
 class Table:
     path: Path
     values: Mapping[str, np.ndarray]
+    headings: Mapping[str, str]
     lines: np.ndarray
     unitless: frozenset[str]  # The roles whose unit the file does not state. They were taken as SI.
     unused: tuple[str, ...]
@@ -111,7 +112,7 @@ def read(
     except InputError as error:
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
-    return Table(file, values, lines, frozenset(unitless), unused)
+    return Table(file, values, {role: headings[k].text for role, k in places.items()}, lines, frozenset(unitless), unused)
 
 
 def _assign(sheet: Sheet, headings: list[_Heading], roles: Sequence[Role], columns: Mapping[str, str]) -> dict[str, int]:

@@ -41,8 +41,8 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
     return one - zero, zero
 
 
-def quantity(name: str, value: Any, si: str) -> float:
-    """A number in SI, or text such as '80km/h'."""
+def quantity(name: str, value: Any, si: str, is_difference: bool = False) -> float:
+    """A number in SI, or text such as '80km/h'. A difference of 1 degC is 1 K."""
     if not isinstance(value, str):
         try:
             return float(value)
@@ -55,7 +55,7 @@ def quantity(name: str, value: Any, si: str) -> float:
     if not match or not found:
         form = f"a number in {si}, or with a unit of that kind" if si not in ("", "1") else "a plain number"
         raise InputError(f"{name} is '{value}', but must be {form}. Write decimals with a point.")
-    return float(match[1]) * found[0] + found[1]
+    return float(match[1]) * found[0] + (0 if is_difference else found[1])
 
 
 def _spelled(unit: str) -> str:

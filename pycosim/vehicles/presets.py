@@ -1,6 +1,7 @@
 """Vehicles by name: a Modelica class, and the values in which each departs from its defaults."""
 
 _LINEAR = "Suspension.FMUs.QuarterCar"
+_AIR = "Suspension.FMUs.AirCar"
 
 PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "sedan": (_LINEAR, {}),
@@ -9,4 +10,8 @@ PRESETS: dict[str, tuple[str, dict[str, float]]] = {
         _LINEAR,
         {"bodyMass": 300, "wheelMass": 30, "stiffness": 40_000, "damping": 1385, "tireStiffness": 22_000},
     ),
+    "air-sedan": (_AIR, {}),
+    "air-sedan-comfort": (_AIR, {"rideHeight": 0.015, "valve": 1}),
+    "air-sedan-sport": (_AIR, {"rideHeight": -0.02, "valve": 0}),
+    "air-sedan-off-road": (_AIR, {"rideHeight": 0.04, "valve": 1}),
 }

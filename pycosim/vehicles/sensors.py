@@ -21,7 +21,7 @@ class Sensors:
         levels = {}
         for name, level in noise.items():
             check_known("signal", name, batch.column)
-            levels[name] = quantity(f"The noise on {name}", level, batch.fmu.variables[name].unit)
+            levels[name] = quantity(f"The noise on {name}", level, batch.fmu.variables[name].unit, is_difference=True)
             check_range(f"The noise on {name}", levels[name], 0)
         self._batch = batch
         self.ideal = not delay and not levels

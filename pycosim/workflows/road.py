@@ -13,7 +13,7 @@ from pycosim.roads.base import SPEED, check_speed, point_count
 from pycosim.roads.measured import MeasuredRoad
 from pycosim.roads.random import RandomRoad
 from pycosim.tables.units import Quantity, quantity
-from pycosim.tables.writer import write_csv
+from pycosim.tables.writer import grid, write_csv
 
 _SEGMENT = 100.0
 
@@ -56,7 +56,7 @@ def road(
         spacing = source.spacing
     else:
         spacing = 0.25 / np.ceil(0.25 / min(0.05, curve.spacing if isinstance(curve, Spline) else 0.05))
-    distance = np.arange(point_count(max(2, round(length / spacing))) + 1) * spacing
+    distance = grid(point_count(max(2, round(length / spacing))) + 1, spacing)
     ridden = curve(distance)
     heights = source.heights[: len(distance)] if isinstance(source, MeasuredRoad) else ridden
     if out is not None:

@@ -49,7 +49,7 @@ def verify(
     ours = simulation.run(fmu, stop, stop / _ROWS, curves, values)
     texts = {key: str(bool(v)).lower() if fmu.variables[key].kind == "Boolean" else f"{v:.17g}" for key, v in values.items()}
     # OMPython would put the inputs that it is not given at zero.
-    resting = {key: Polyline(np.zeros(1), np.array([fmu.variables[key].start or 0])) for key in _real_inputs(fmu)}
+    resting = {key: Polyline.constant(fmu.variables[key].start or 0) for key in _real_inputs(fmu)}
     theirs = simulate_natively(model, stop, stop / _ROWS, resting | curves, texts)
 
     time = ours.pop("time")

@@ -11,6 +11,13 @@ package Units "SI types"
   type Damping = Real(final quantity="TranslationalDampingConstant", final unit="N.s/m");
   type Energy = Real(final quantity="Energy", final unit="J");
   type Ratio = Real(final quantity="Ratio", final unit="1");
+  type Area = Real(final quantity="Area", final unit="m2");
+  type Volume = Real(final quantity="Volume", final unit="m3");
+  type Pressure = Real(final quantity="Pressure", final unit="Pa");
+  type Temperature = Real(final quantity="ThermodynamicTemperature", final unit="K", min=0);
+  type MassFlow = Real(final quantity="MassFlowRate", final unit="kg/s");
+  type Power = Real(final quantity="Power", final unit="W");
+  type Conductance = Real(final quantity="SonicConductance", final unit="m3/(s.Pa)", min=0);
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Rectangle(extent={{-100,-100},{100,100}}, lineColor={128,128,128}, fillColor={248,248,248}, fillPattern=FillPattern.Solid, radius=25),

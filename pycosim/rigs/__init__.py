@@ -1,0 +1,1 @@
+"""A virtual test rig for springs."""

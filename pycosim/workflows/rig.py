@@ -1,0 +1,126 @@
+"""pycosim rig"""
+
+import dataclasses
+import json
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.files import PathLike, check_vacant, staged
+from pycosim.fmi.archive import Fmu
+from pycosim.report.page import write_page
+from pycosim.report.rig import Sweep, loop_section, stiffness_section
+from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
+from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
+from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.writer import write_csv
+from pycosim.vehicles.source import open_fmu
+from pycosim.vehicles.spring import check_spring
+
+_SHEET_FILE = "rig.json"
+_FORMAT = 1
+_FREQUENCIES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
+_AMPLITUDES = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04)
+_SWEEP_AMPLITUDE, _SWEEP_FREQUENCY = 0.005, 1.0
+
+
+def rig(
+    out: PathLike,
+    spring: PathLike = "Suspension.FMUs.AirSpring",
+    conditions: PathLike | Sequence[Mapping[str, Any]] | None = None,
+    replay: Sequence[PathLike] = (),
+    *,
+    parameters: Mapping[str, Quantity] = {},
+    noise: Mapping[str, Quantity] = {},
+    rate: Quantity = 500.0,
+    seed: int = 0,
+    columns: Mapping[str, str] = {},
+    units: Mapping[str, str] = {},
+    overwrite: bool = False,
+) -> list[Path]:
+    """Test a spring FMU, write a CSV for each run and a report, and give the paths of the CSVs.
+
+    With neither `conditions` nor logs to `replay`, it runs the standard conditions.
+    """
+    check_vacant(out, _SHEET_FILE, overwrite)
+    check_count("seed", seed, 0)
+    rate = quantity("rate", rate, "Hz")
+    check_range("rate", rate, 0.01, 1e5, "Hz")
+    levels = {}
+    for name, level in noise.items():
+        check_known("noisy column", name, [column for column in COLUMNS if column != "valve"])
+        levels[name] = quantity(f"The noise on {name}", level, COLUMNS[name][1], is_difference=True)
+        check_range(f"The noise on {name}", levels[name], 0)
+    fmu, _ = open_fmu(spring)
+    check_spring(fmu)
+    values = fmu.checked(parameters)
+    runs = _runs(fmu, values, conditions, seed) if conditions is not None or not replay else []
+    if replay:
+        from pycosim.rigs.replay import replayed
+
+        runs += [replayed(path, columns, units) for path in replay]
+    names = [run.name.lower() for run in runs]
+    if len(set(names)) < len(names):
+        raise InputError(f"Two runs are called {max(names, key=names.count)}. Give each its own name.")
+
+    with staged(out) as draft:
+        draft.mkdir()
+        panels: dict[str, Any] = {}
+        for number, (run, log) in enumerate(measure(fmu, values, runs, rate)):
+            _write_log(draft / f"{run.name}.csv", log, levels, np.random.default_rng((seed, number, 1)))
+            title, valve = re.fullmatch(r"(.+?)(?:-(open|shut))?", run.name).groups("")  # type: ignore[union-attr]
+            last = slice(-round(10 * rate) - 1, None, max(1, round(rate / 125)))
+            panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
+        _write_report(draft / "report.html", fmu, values, panels, len(runs))
+        sheet = {f"{run.name}.csv": {**values, **run.parameters} for run in runs}
+        record = {"format": _FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
+        (draft / _SHEET_FILE).write_text(json.dumps(record, indent=2))
+    return [Path(out) / name for name in sheet]
+
+
+def _runs(fmu: Fmu, values: Mapping[str, float], conditions: Any, seed: int) -> list[Run]:
+    chosen = standard_conditions() if conditions is None else parse_conditions(conditions)
+    runs = [condition.run(np.random.default_rng((seed, number))) for number, condition in enumerate(chosen)]
+    if conditions is not None:
+        return runs
+    # The standard runs suit any spring: each takes those of their values that it has, and that the user has not set.
+    free = set(fmu.names("parameter")) - set(values)
+    return [dataclasses.replace(run, parameters={k: v for k, v in run.parameters.items() if k in free}) for run in runs]
+
+
+def _write_log(path: Path, log: Log, levels: Mapping[str, float], random: np.random.Generator) -> None:
+    columns = {"time [s]": log["time"]}
+    for name, (_, unit) in COLUMNS.items():
+        if name in log:
+            values = log[name] + random.normal(0, levels[name], len(log[name])) if name in levels else log[name]
+            # Finer than any sensor, and half the size on disk.
+            columns[f"{name} [{unit}]" if unit else name] = values.round(9 if unit in ("m", "m/s") else 4)
+    write_csv(path, columns)
+
+
+def _write_report(path: Path, fmu: Fmu, values: Mapping[str, float], panels: Mapping[str, Any], count: int) -> None:
+    def sweep(points: Sequence[tuple[float, float]], varied: int) -> Sweep:
+        valves = ("open", "shut") if "valve" in fmu.names("input") else ("open",)
+        curves: dict[str, Any] = {valve: ([], []) for valve in valves}
+        for valve, (swept, stiffness) in curves.items():
+            for point in points:
+                try:
+                    stiffness.append(stiffness_under_sine(fmu, values, *point, valve))
+                    swept.append(point[varied])
+                except SimulationError as error:
+                    left_out.append(f"{1e3 * point[0]:g} mm at {point[1]:g} Hz is left out of the plots. {error}")
+        return curves
+
+    left_out: list[str] = []
+    note = (
+        f"From the first harmonic, at the spring's own initial pressure. Frequency varies at {1e3 * _SWEEP_AMPLITUDE:g} mm, "
+        f"and amplitude at {_SWEEP_FREQUENCY:g} Hz."
+    )
+    by_frequency = sweep([(_SWEEP_AMPLITUDE, frequency) for frequency in _FREQUENCIES], 1)
+    by_amplitude = sweep([(amplitude, _SWEEP_FREQUENCY) for amplitude in _AMPLITUDES], 0)
+    sections = [stiffness_section(by_frequency, by_amplitude, note), loop_section(panels)]
+    write_page(path, "Virtual rig", f"{count} simulated runs of {fmu.name}, shown without sensor noise.", sections, left_out)
