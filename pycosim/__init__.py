@@ -10,6 +10,7 @@ from pycosim.errors import InputError, SimulationError
 # Names are imported on first use, so that `import pycosim` loads neither Numba nor torch.
 _HOMES = {
     "build": "workflows.build",
+    "edit": "workflows.edit",
     "inspect": "workflows.inspect",
     "simulate": "workflows.simulate",
     "verify": "workflows.verify",

@@ -28,13 +28,19 @@ class FmuBlock(Block):
         parameters: Mapping[str, float] = {},
     ) -> None:
         self.fmu = fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)
-        self.name, self.size = self.fmu.name, len(self.fmu.states)
+        self.name, self.nominals = self.fmu.name, self.fmu.nominals
         self.reads, self.writes = tuple(inputs.values()), tuple(outputs.values())
         self._inputs, self._outputs, self._parameters = tuple(inputs), tuple(outputs), self.fmu.checked(parameters)
 
     def open(self, lanes: int) -> None:
         self.batch = batch = Batch(
-            self.fmu, lanes, interval=1.0, inputs=self._inputs, outputs=self._outputs, values=self._parameters, threads=1
+            self.fmu,
+            lanes,
+            interval=1.0,
+            inputs=self._inputs,
+            outputs=self._outputs,
+            values=self._parameters,
+            threads=1,
         )
         self._fed = [batch.input_column[name] for name in self._inputs]
         self._taken = [batch.column[name] for name in self._outputs]

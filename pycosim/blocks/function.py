@@ -28,7 +28,7 @@ class FunctionBlock(Block):
         self.name = name or getattr(function, "__name__", type(function).__name__)
         self.reads, self.writes = tuple(reads), tuple(writes)
         self._initial = np.ravel(getattr(function, "initial_state", ())).astype(float)
-        self.size = len(self._initial)
+        self.nominals = [1.0] * len(self._initial)
         # A torch module can only exist once its user has imported torch.
         torch = sys.modules.get("torch")
         self._function = _TorchCall(function) if torch and isinstance(function, torch.nn.Module) else function
@@ -41,19 +41,23 @@ class FunctionBlock(Block):
     ) -> None:
         count = len(self.writes)
         # The function gets copies, which it may change or keep.
-        if self.size:
-            answer = self._function(states.copy(), *signals.copy())
+        given = [signals[k].copy() for k in range(len(signals))]
+        if self.nominals:
+            answer = self._function(states.copy(), *given)
             if not isinstance(answer, tuple) or len(answer) != 2:
                 raise InputError("it has an initial_state, so it must return (outputs, derivatives of its states).")
             outputs, derivatives = answer
             _store(derivatives, results[count:], "derivatives")
         else:
-            outputs = self._function(*signals.copy())
+            outputs = self._function(*given)
         _store(outputs, results[:count], "outputs")
 
 
 def _store(values: Any, target: np.ndarray, what: str) -> None:
     rows, lanes = target.shape
+    if rows == 1 and type(values) is np.ndarray and values.shape == (lanes,):
+        target[0] = values
+        return
     shape = np.shape(values)
     if values is None or not (shape == target.shape or (rows == 1 and shape in ((lanes,), (lanes, 1)))):
         found = "None" if values is None else f"{what} of shape {shape}"

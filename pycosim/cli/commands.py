@@ -66,6 +66,12 @@ def build(
 
 
 @app.command()
+def edit(sources: Sources = None) -> None:
+    """Open the Modelica library in OMEdit."""
+    pycosim.edit(sources or ())
+
+
+@app.command()
 def inspect(fmu: Fmu, json: Json = False) -> None:
     """Describe an FMU, without running it."""
     found = pycosim.inspect(fmu)
@@ -117,7 +123,9 @@ def verify(
     if json:
         print_json(result)
     else:
-        print_table([["Output", "Relative RMS error"], *([key, f"{error:.1e}"] for key, error in result.errors.items())])
+        print_table(
+            [["Output", "Relative RMS error"], *([key, f"{error:.1e}"] for key, error in result.errors.items())]
+        )
     if not result.passed:
         raise SimulationError(f"The FMU departs from OpenModelica's own simulation by more than {result.limit:g}.")
     typer.echo(f"The FMU agrees with OpenModelica's own simulation to {result.limit:g}.", err=json)
@@ -135,7 +143,9 @@ def road(
     json: Json = False,
 ) -> None:
     """Give a road's ISO 8608 class and IRI."""
-    result = pycosim.road(road, length, seed=seed, out=out, columns=_pairs(columns), units=_pairs(units), **_given(speed=speed))
+    result = pycosim.road(
+        road, length, seed=seed, out=out, columns=_pairs(columns), units=_pairs(units), **_given(speed=speed)
+    )
     labels = {"iso_class": "ISO 8608 class", "gd_n0": "Gd(n0) [m³]", "iri": "IRI [m/km]", "length": "Length [m]"}
     print_json(result) if json else print_figures(result, labels | {"rms_height": "Height, RMS [m]"})
 

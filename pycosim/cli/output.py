@@ -35,7 +35,9 @@ def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,
 def print_figures(result: Any, labels: dict[str, str]) -> None:
     """The named fields of a result, one a row."""
     values = dataclasses.asdict(result)
-    shown = {key: f"{value:.4g}" if isinstance(value, float) else str(value or "unknown") for key, value in values.items()}
+    shown = {
+        key: f"{value:.4g}" if isinstance(value, float) else str(value or "unknown") for key, value in values.items()
+    }
     print_table([["Figure", "Value"], *([label, shown[key]] for key, label in labels.items())])
 
 
@@ -46,4 +48,6 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
 
     with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as progress:
         bar = progress.add_task("Training", total=1, visible=False)
-        yield lambda done, cost: progress.update(bar, completed=done, description=f"Training, cost {cost:.4g}", visible=True)
+        yield lambda done, cost: progress.update(
+            bar, completed=done, description=f"Training, cost {cost:.4g}", visible=True
+        )

@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,7 @@ logging.getLogger("OMPython").addHandler(logging.NullHandler())
 def simulate_natively(
     model: Model, stop: float, step: float, curves: Mapping[str, Polyline] = {}, values: Mapping[str, str] = {}
 ) -> dict[str, np.ndarray]:
-    """Every variable over time, with extra rows at events. Give a curve for each real input, and values as Modelica text."""
+    """Every variable over time, with extra rows at events. Each real input needs a curve; values are Modelica text."""
     with tempfile.TemporaryDirectory(prefix="pycosim-") as name:
         folder = Path(name)
         options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
@@ -34,7 +35,8 @@ def simulate_natively(
         try:
             runner = ModelicaSystemRunner(work_directory=folder)
             runner.setup(model_name="native")
-            runner.setInputs(**{key: _points(curve, stop) for key, curve in curves.items()})
+            inputs: dict[str, Any] = {key: _points(curve, stop) for key, curve in curves.items()}
+            runner.setInputs(**inputs)
             runner.simulate(resultfile="result.txt", simargs=dict(flags))
         except ModelicaSystemError as error:
             raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error

@@ -57,7 +57,7 @@ class SampledPlant:
 
 
 def _gramian(a: np.ndarray, weight: np.ndarray, period: float) -> np.ndarray:
-    """The integral of exp(a't) weight exp(at). Van Loan's exponential overflows on a stiff model, so it is doubled up."""
+    """The integral of exp(a't) weight exp(at). Van Loan's method overflows on a stiff model, so this doubles up."""
     size, doublings = len(a), max(0, math.ceil(math.log2(np.abs(np.linalg.eigvals(a)).max() * period + 1e-9)))
     scale = np.abs(weight).max() or 1
     block = linalg.expm(np.block([[-a.T, weight / scale], [np.zeros_like(a), a]]) * period / 2**doublings)

@@ -82,7 +82,9 @@ class Policy:
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
-        stored = read_versioned(folder / SETTINGS_FILE, _FORMAT, ("period", "observations", "actions", "prior", "network"))
+        stored = read_versioned(
+            folder / SETTINGS_FILE, _FORMAT, ("period", "observations", "actions", "prior", "network")
+        )
         try:
             policy = cls(
                 period=float(stored["period"]),

@@ -15,7 +15,7 @@ from pycosim.vehicles.sensors import Sensors
 
 
 class Episodes:
-    """Results are left in `observations`, `rewards`, `terminated`, `truncated` and `failures`, which each step reuses."""
+    """Each step reuses `observations`, `rewards`, `terminated`, `truncated` and `failures` for its results."""
 
     def __init__(self, batch: Batch, task: Task, prepare: Prepare) -> None:
         self.batch, self.task, self.size, self._prepare = batch, task, batch.size, prepare
@@ -93,7 +93,7 @@ class Episodes:
         self.failures = {}
         if task.terminate:
             self.terminated[:] = self._one_each(task.terminate(self.signals), "terminate function")
-            any_over |= self.terminated.any()
+            any_over |= bool(self.terminated.any())
         if any_stopped:
             self._end_stopped()
         return any_over or any_stopped

@@ -56,7 +56,13 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         if not episodes.step():
             return self._observation.copy(), episodes.rewards.item(), False, False, {}
         info = {"failure": episodes.failures[0]} if episodes.failures else {}
-        return self._observation.copy(), episodes.rewards.item(), episodes.terminated.item(), episodes.truncated.item(), info
+        return (
+            self._observation.copy(),
+            episodes.rewards.item(),
+            episodes.terminated.item(),
+            episodes.truncated.item(),
+            info,
+        )
 
     def close(self) -> None:
         self.episodes.batch.close()

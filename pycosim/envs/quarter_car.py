@@ -97,7 +97,9 @@ class Scenario:
 
     def classical(self, name: str) -> LinearController:
         """A controller designed for the middle of this scenario, and for its cost."""
-        controller = make_controller(name, self.vehicle, self._period, self.roads[0], sum(self.speeds) / 2, self.weights)
+        controller = make_controller(
+            name, self.vehicle, self._period, self.roads[0], sum(self.speeds) / 2, self.weights
+        )
         if not isinstance(controller, LinearController):
             raise InputError(f"The prior is '{name}', but must be passive, skyhook, lqr or gain:K1,K2,K3,K4.")
         return controller

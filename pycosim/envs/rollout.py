@@ -39,7 +39,9 @@ def rollout(
     samples = max(2, math.ceil(controller.period / _SAMPLE_INTERVAL - 1e-9))
     if steps * samples * cars > MAX_SAMPLES:
         longest = MAX_SAMPLES / samples / cars * controller.period
-        raise InputError(f"The ride lasts {steps * controller.period:,.0f} s, and the limit is {longest:,.0f} s. Shorten it.")
+        raise InputError(
+            f"The ride lasts {steps * controller.period:,.0f} s, and the limit is {longest:,.0f} s. Shorten it."
+        )
     for name in controller.signals:
         check_known("signal", name, vehicle.signals)
     for name in controller.commands:
@@ -79,7 +81,16 @@ def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequen
     """Minus the mean reward over an episode for each seed, or infinity if a car fails."""
     task, total = scenario.task, 0.0
     try:
-        traces = rollout(scenario.vehicle, controller, task.steps, scenario.prepare, seeds, force_limit=scenario.force_limit, noise=task.noise, delay=task.delay)
+        traces = rollout(
+            scenario.vehicle,
+            controller,
+            task.steps,
+            scenario.prepare,
+            seeds,
+            force_limit=scenario.force_limit,
+            noise=task.noise,
+            delay=task.delay,
+        )
     except SimulationError:
         return math.inf
     for trace in traces:

@@ -53,7 +53,7 @@ def command(address: int) -> bool:
 
 @kernel
 def score(address: int, stepped: bool) -> bool:
-    """Write the observations. After a step, add the quadratic reward too, and say whether any episode is out of time."""
+    """Write the observations. After a step, add the quadratic reward, and say whether any episode is out of time."""
     s, any_truncated = _scoreboard(address), False
     for i in range(len(s.rewards)):
         for j in range(len(s.scales)):

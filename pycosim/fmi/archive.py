@@ -30,6 +30,7 @@ class Variable:
     description: str
     low: float
     high: float
+    nominal: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,10 @@ class Fmu:
     def states(self) -> tuple[str, ...]:
         # A state that is also an output has two names. The one that its derivative points to is the state itself.
         return tuple(unknown.variable.derivative.name for unknown in self.description.derivatives)
+
+    @property
+    def nominals(self) -> list[float]:
+        return [self.variables[name].nominal for name in self.states]
 
     def obstacle(self) -> str | None:
         """What stops this FMU from running here, if anything."""
@@ -143,4 +148,5 @@ def _variable(declared: Any) -> Variable:
         description=declared.description or "",
         low=0 if is_boolean else float(attribute("min") or -math.inf),
         high=1 if is_boolean else float(attribute("max") or math.inf),
+        nominal=abs(float(attribute("nominal") or 1)) or 1.0,
     )

@@ -24,7 +24,7 @@ TOLERANCE = 1e-7
 _KINDS = {"Real": Kind.REAL, "Integer": Kind.INTEGER, "Enumeration": Kind.INTEGER, "Boolean": Kind.BOOLEAN}
 _REASONS = {
     Status.ENDED: "the model ended the simulation",
-    Status.NOT_FINITE: "a value is no longer finite. Check the parameters, and whether the model or its control is stable",
+    Status.NOT_FINITE: "a value is no longer finite. Check the parameters, and that the model is stable",
     Status.STALLED: "the solver makes no progress. Look for a switch that chatters, or a value that runs away",
     Status.INTERRUPTED: "a block raised an error",
     Status.UNSTARTED: "it has not been reset",
@@ -75,7 +75,9 @@ class Batch:
         fed = [*dict.fromkeys([*inputs, *(name for name in values if name not in parameters)])]
         fed += [*driven, *filter(None, driven.values())]
         if twice := {name for name, count in Counter(fed + self._coupling.writes).items() if count > 1}:
-            raise InputError(f"The input {min(twice)} has two sources. Leave it to one block, action, table or set value.")
+            raise InputError(
+                f"The input {min(twice)} has two sources. Leave it to one block, action, table or set value."
+            )
         numeric = [name for name, variable in fmu.variables.items() if variable.kind in _KINDS]
         self.parameter_column = _columns(fmu, "parameter", parameters, fmu.names("parameter"))
         self.input_column = _columns(fmu, "input", fed, fmu.names("input"))
@@ -257,7 +259,7 @@ class Batch:
             states=np.zeros((size, states)),
             trial=np.zeros((size, states)),
             slopes=np.zeros((size, SCRATCH + 1, states)),
-            nominal=np.ones((size, states)),
+            nominal=np.array([*self.fmu.nominals, *coupling.nominals], float),
             lowest=np.zeros((size, states)),
             highest=np.zeros((size, states)),
             jacobian=np.zeros((size, states, states)),

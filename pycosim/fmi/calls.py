@@ -78,7 +78,6 @@ def _iterate_events(w: Workspace, i: int) -> None:
     _check(w, i, call(m.EnterContinuousTimeMode, (m.component,)))
     # Read the states whatever the model says about having changed them.
     _check(w, i, call(m.GetContinuousStates, (m.component, w.trial[i], w.model_states)))
-    _check(w, i, call(m.GetNominalsOfContinuousStates, (m.component, w.nominal[i], w.model_states)))
     _check(w, i, call(m.GetEventIndicators, (m.component, w.signs[i], w.signs.shape[1])))
 
 
@@ -95,7 +94,7 @@ def complete_step(w: Workspace, i: int) -> bool:
 @routine
 def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
     """Put the derivatives at the trial point in a row of `slopes`. A full evaluation reads the outputs too."""
-    for i in lanes:
+    for k, i in enumerate(lanes):
         m, time = w.instances[i], w.lanes[i].trial_time
         if full:
             w.lanes[i].crossed = False
@@ -103,9 +102,15 @@ def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
         reply = call(m.SetTime, (m.component, time))
         reply |= call(m.SetContinuousStates, (m.component, w.trial[i], w.model_states))
         _check(w, i, reply | call(m.SetReal, (m.component, w.input_references, w.real_inputs, w.inputs[i])))
+        if w.on_blocks:
+            _ask(w, i, k)
     if w.on_blocks:
-        _evaluate_blocks(w, lanes, row, full)
-    for i in lanes:
+        _call_blocks(w, lanes, Job.PROBE.value, full)
+    # Backwards, so that the instances of a large batch are met while they are still in the processor's cache.
+    for k in range(len(lanes) - 1, -1, -1):
+        i = lanes[k]
+        if w.on_blocks:
+            _take_answer(w, i, k, row, full)
         # Outputs come first: after GetDerivatives, OpenModelica would give stale ones.
         if full:
             _read_outputs(w, i)
@@ -135,42 +140,45 @@ def _read_outputs(w: Workspace, i: int) -> None:
 
 
 @routine
-def _evaluate_blocks(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
-    writes = len(w.write_references)
-    if not ask_blocks(w, lanes, Job.PROBE.value, full):
-        return
+def update_blocks(w: Workspace, lanes: np.ndarray, job: int) -> None:
+    """Have the blocks reset, or handle their events, and leave their new states in `trial`."""
     for k, i in enumerate(lanes):
-        m, total = w.instances[i], 0.0
-        if full and w.answered[0, k]:
-            w.lanes[i].crossed = True
-        for j in range(len(w.answered) - 1):
-            w.exchange[j] = w.answered[1 + j, k]
-            total += w.exchange[j]
+        _ask(w, i, k)
+    _call_blocks(w, lanes, job, False)
+    for k, i in enumerate(lanes):
         for j in range(w.model_states, w.trial.shape[1]):
-            w.slopes[i, row, j] = w.exchange[writes + j - w.model_states]
-        if np.isfinite(total):
-            _check(w, i, call(m.SetReal, (m.component, w.write_references, writes, w.exchange)))
-        else:
-            fail(w, i, Status.BLOCK_NOT_FINITE.value)
+            w.trial[i, j] = w.asked[1 + len(w.read_references) + j - w.model_states, k]
 
 
 @routine
-def ask_blocks(w: Workspace, lanes: np.ndarray, job: int, full: bool) -> bool:
-    """Have Python do a job for the blocks of all these lanes at once, and take back their states."""
-    reads = len(w.read_references)
-    offset = 1 + reads - w.model_states
-    for k, i in enumerate(lanes):
-        m = w.instances[i]
-        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
-        for j in range(reads):
-            w.asked[1 + j, k] = w.exchange[j]
-        w.asked[0, k], w.queues[3, k] = w.lanes[i].trial_time, i
-        for j in range(w.model_states, w.trial.shape[1]):
-            w.asked[offset + j, k] = w.trial[i, j]
-    succeeded = call(w.on_blocks, (job, len(lanes), np.int64(full))) == 1
-    for k, i in enumerate(lanes):
-        if not succeeded:
+def _ask(w: Workspace, i: int, column: int) -> None:
+    m, reads = w.instances[i], len(w.read_references)
+    w.asked[0, column], w.queues[3, column] = w.lanes[i].trial_time, i
+    _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
+    for j in range(reads):
+        w.asked[1 + j, column] = w.exchange[j]
+    for j in range(w.model_states, w.trial.shape[1]):
+        w.asked[1 + reads + j - w.model_states, column] = w.trial[i, j]
+
+
+@routine
+def _call_blocks(w: Workspace, lanes: np.ndarray, job: int, full: bool) -> None:
+    if call(w.on_blocks, (job, len(lanes), np.int64(full))) != 1:
+        for i in lanes:
             fail(w, i, Status.INTERRUPTED.value)
-        for j in range(w.model_states, w.trial.shape[1]):
-            w.trial[i, j] = w.asked[offset + j, k]
-    return succeeded
+
+
+@routine
+def _take_answer(w: Workspace, i: int, column: int, row: int, full: bool) -> None:
+    m, writes, total = w.instances[i], len(w.write_references), 0.0
+    if full and w.answered[0, column]:
+        w.lanes[i].crossed = True
+    for j in range(len(w.answered) - 1):
+        w.exchange[j] = w.answered[1 + j, column]
+        total += w.exchange[j]
+    for j in range(w.model_states, w.trial.shape[1]):
+        w.slopes[i, row, j] = w.exchange[writes + j - w.model_states]
+    if np.isfinite(total):
+        _check(w, i, call(m.SetReal, (m.component, w.write_references, writes, w.exchange)))
+    elif not w.lanes[i].fault:
+        fail(w, i, Status.BLOCK_NOT_FINITE.value)

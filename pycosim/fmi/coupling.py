@@ -11,6 +11,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.workspace import Job, Workspace
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+_PROBE = int(Job.PROBE)  # Comparing with the enumeration would cost as much as a simple block.
 
 
 class Block:
@@ -22,7 +23,11 @@ class Block:
     name: str
     reads: tuple[str, ...]
     writes: tuple[str, ...]
-    size: int = 0
+    nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
+
+    @property
+    def size(self) -> int:
+        return len(self.nominals)
 
     def open(self, lanes: int) -> None:
         """Prepare for a batch of this many lanes."""
@@ -58,7 +63,8 @@ class Coupling:
         self.blocks = tuple(blocks)
         self.reads = [name for block in blocks for name in block.reads]
         self.writes = [name for block in blocks for name in block.writes]
-        self.size = sum(block.size for block in blocks)
+        self.nominals = [nominal for block in blocks for nominal in block.nominals]
+        self.size = len(self.nominals)
         _check_wiring(fmu, blocks, self.writes)
         self._error: BaseException | None = None
         self._culprits: dict[int, Block] = {}
@@ -73,7 +79,9 @@ class Coupling:
             block.open(len(self._lanes))
             signals = self._asked[read : (read := read + len(block.reads))]
             states = self._asked[1 + len(self.reads) + state :][: block.size]
-            rows = np.r_[write : (write := write + len(block.writes)), 1 + len(self.writes) + state + np.arange(block.size)]
+            rows = np.r_[
+                write : (write := write + len(block.writes)), 1 + len(self.writes) + state + np.arange(block.size)
+            ]
             state += block.size
             # A lone block's rows are adjacent, so it writes straight into the solver's memory.
             results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
@@ -100,8 +108,10 @@ class Coupling:
         lanes, due = self._lanes[:count], False
         try:
             for block, signals, states, results, rows in self._wired:
-                if job == Job.PROBE:
-                    block.evaluate(lanes, self._asked[0, :count], signals[:, :count], states[:, :count], results[:, :count])
+                if job == _PROBE:
+                    block.evaluate(
+                        lanes, self._asked[0, :count], signals[:, :count], states[:, :count], results[:, :count]
+                    )
                     if len(self._wired) > 1:
                         self._answered[rows] = results
                         for lane in lanes[~np.isfinite(results[:, :count]).all(axis=0)]:

@@ -53,10 +53,10 @@ def _combine(w: Workspace, i: int, j: int, weights: np.ndarray, count: int) -> f
 
 @routine
 def is_stiff(w: Workspace, i: int) -> bool:
-    """Whether the step just taken was long beside the fastest mode: its last two stages share a time, and so show it."""
+    """Whether the step just taken was long beside the fastest mode, which its last two stages show."""
     change = distance = 0.0
     for j in range(w.trial.shape[1]):
-        scale = w.highest[i, j] - w.lowest[i, j] + 1e-13 * w.nominal[i, j]
+        scale = w.highest[i, j] - w.lowest[i, j] + 1e-13 * w.nominal[j]
         gap = _combine(w, i, j, _WEIGHTS[LAST], LAST) - _combine(w, i, j, _WEIGHTS[LAST - 1], LAST - 1)
         change += ((w.slopes[i, LAST, j] - w.slopes[i, LAST - 1, j]) / scale) ** 2
         distance += (gap / scale) ** 2

@@ -36,6 +36,8 @@ def linearize(batch: Batch, inputs: Sequence[str], outputs: Sequence[str]) -> Li
     jacobian = np.column_stack([(respond(centre + d) - respond(centre - d)) / (2 * d.max()) for d in nudges])
     respond(centre)
     if not np.isfinite(jacobian).all():
-        raise SimulationError(f"{batch.fmu.name} cannot be evaluated around its initial state, so it has no linear model.")
+        raise SimulationError(
+            f"{batch.fmu.name} cannot be evaluated around its initial state, so it has no linear model."
+        )
     top, bottom = jacobian[:size], jacobian[size:]
     return LinearModel(top[:, :size], top[:, size:], bottom[:, :size], bottom[:, size:], tuple(inputs), tuple(outputs))

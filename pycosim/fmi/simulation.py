@@ -39,7 +39,9 @@ def run(
     names = list(outputs) or list(fmu.names("output") or fmu.states or fmu.names("local"))
     rows = math.floor(stop / step * (1 + 1e-12))
     if rows * (len(names) + 1) > MAX_VALUES:
-        raise InputError(f"That is {rows:,} rows, and the limit is {MAX_VALUES // (len(names) + 1):,}. Use a longer step.")
+        raise InputError(
+            f"That is {rows:,} rows, and the limit is {MAX_VALUES // (len(names) + 1):,}. Use a longer step."
+        )
     with Batch(
         fmu,
         interval=step,

@@ -7,7 +7,7 @@ stage. Without, it is a few lanes, which then stay in the processor's cache. A l
 import numpy as np
 
 from pycosim.compiled import inlined, routine
-from pycosim.fmi.calls import ask_blocks, complete_step, evaluate, fail, handle_event, initialize
+from pycosim.fmi.calls import complete_step, evaluate, fail, handle_event, initialize, update_blocks
 from pycosim.fmi.drives import pass_knots
 from pycosim.fmi.explicit import attempt_explicit, is_stiff
 from pycosim.fmi.implicit import attempt_implicit
@@ -17,7 +17,6 @@ from pycosim.fmi.workspace import FIRST, LAST, SCRATCH, Job, Status, Workspace
 _FULL_STEP = 3e-3
 _LEAST_SHARE = 0.02
 _GROUP = 4
-_EVENT_RESOLUTION = 1e-10
 _VOTES_TO_SWITCH = 40
 _MAX_ATTEMPTS = 200_000
 
@@ -56,7 +55,7 @@ def _reset(w: Workspace, lanes: np.ndarray) -> None:
         lane = w.lanes[i]
         lane.ticks = lane.implicit = lane.votes = lane.attempts = lane.selected = 0
         lane.time = lane.trial_time = lane.checkpoint = 0.0
-        lane.step, lane.bracket = w.interval, np.inf
+        lane.step, lane.bracket, lane.tolerance = w.interval, np.inf, w.tolerance
         for j in range(w.drives.shape[1]):
             w.drives[i, j].cursor = -1
         pass_knots(w, i, 0.0)
@@ -67,10 +66,13 @@ def _reset(w: Workspace, lanes: np.ndarray) -> None:
             count += 1
     lanes = lanes[:count]
     if w.on_blocks and count:
-        ask_blocks(w, lanes, Job.RESET.value, False)
+        update_blocks(w, lanes, Job.RESET.value)
     for i in lanes:
         for j in range(w.trial.shape[1]):
-            w.states[i, j] = w.lowest[i, j] = w.highest[i, j] = w.trial[i, j]
+            # A nominal value of one is only the default, and says nothing about the state.
+            margin = 0.05 * w.nominal[j] * (w.nominal[j] != 1)
+            value = w.states[i, j] = w.trial[i, j]
+            w.lowest[i, j], w.highest[i, j] = value - margin, value + margin
     _restart(w, lanes, False)
 
 
@@ -88,7 +90,7 @@ def _restart(w: Workspace, lanes: np.ndarray, event: bool) -> None:
         if not lane.fault and (event or lane.crossed or w.real_inputs < w.inputs.shape[1]):
             alone = lanes[k : k + 1]
             if w.on_blocks:
-                ask_blocks(w, alone, Job.EVENT.value, False)
+                update_blocks(w, alone, Job.EVENT.value)
                 evaluate(w, alone, FIRST, True)
             handle_event(w, i)
             if not lane.fault:
@@ -158,17 +160,18 @@ def _plan(w: Workspace, i: int) -> None:
 
 @inlined
 def _resolution(w: Workspace, time: float) -> float:
-    return max(min(_EVENT_RESOLUTION, 1e-7 * w.interval), 8 * _instant(w, time))
+    """How closely an event or a failure is located."""
+    return max(w.tolerance * min(w.interval, _FULL_STEP), 8 * _instant(w, time))
 
 
 @inlined
 def _error(w: Workspace, i: int, step: float) -> float:
     """The estimate over what is allowed. Each state is measured by the range that it has covered since the reset."""
-    tolerance, worst = w.tolerance * min(1.0, max(_LEAST_SHARE, step / _FULL_STEP)), 0.0
+    tolerance, worst = w.lanes[i].tolerance * min(1.0, max(_LEAST_SHARE, step / _FULL_STEP)), 0.0
     for j in range(w.trial.shape[1]):
         value = w.trial[i, j]
         covered = max(w.highest[i, j], value) - min(w.lowest[i, j], value)
-        ratio = abs(w.slopes[i, SCRATCH, j]) / (tolerance * covered + 1e-13 * (w.nominal[i, j] + abs(value)))
+        ratio = abs(w.slopes[i, SCRATCH, j]) / (tolerance * covered + 1e-13 * (w.nominal[j] + abs(value)))
         if not np.isfinite(ratio + value):
             fail(w, i, Status.NOT_FINITE.value)
         worst = max(worst, ratio)
@@ -196,7 +199,8 @@ def _judge(w: Workspace, i: int) -> bool:
         lane.step = max(shortest / 2, step * max(0.2, 0.9 * error**-0.25))
         return False
     if lane.crossed and step > _resolution(w, lane.time):
-        lane.bracket = lane.end
+        # Impacts amplify errors, so a model that has them is solved more finely from then on.
+        lane.bracket, lane.tolerance = lane.end, w.tolerance / 10
         return False
     if step < w.interval / 16 or lane.implicit:
         _choose_method(w, i, step)

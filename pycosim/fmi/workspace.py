@@ -36,7 +36,7 @@ class Kind(IntEnum):
 FUNCTIONS = (
     *("Reset", "SetupExperiment", "EnterInitializationMode", "ExitInitializationMode"),
     *("GetReal", "GetInteger", "GetBoolean", "SetReal", "SetInteger", "SetBoolean"),
-    *("SetTime", "SetContinuousStates", "GetContinuousStates", "GetNominalsOfContinuousStates", "GetDerivatives"),
+    *("SetTime", "SetContinuousStates", "GetContinuousStates", "GetDerivatives"),
     *("GetEventIndicators", "CompletedIntegratorStep", "EnterEventMode", "NewDiscreteStates"),
     "EnterContinuousTimeMode",
 )
@@ -53,6 +53,7 @@ LANE = np.dtype(
         ("trial_time", np.float64),
         ("end", np.float64),  # Where the current attempt ends.
         ("step", np.float64),  # The step size that error control would like.
+        ("tolerance", np.float64),
         ("longest_step", np.float64),  # The longest that still sees every feature of the drives.
         ("next_knot", np.float64),
         ("next_event", np.float64),
@@ -110,7 +111,7 @@ class Workspace(Struct):
     states: Matrix
     trial: Matrix
     slopes: Stack
-    nominal: Matrix
+    nominal: Vector  # From the description, because OpenModelica's FMUs answer 1 for every state.
     lowest: Matrix
     highest: Matrix
     jacobian: Stack

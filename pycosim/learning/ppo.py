@@ -137,15 +137,27 @@ class Ppo:
             self._value_offset = float(e.rewards[~e.terminated].mean()) * self._reward_scale / max(1 - s.discount, 1e-3)
         rewards = e.rewards * self._reward_scale
         with torch.no_grad():
-            values, next_values = (self.critic(torch.from_numpy(x)).numpy() + self._value_offset for x in (e.observations, e.successors))
+            values, next_values = (
+                self.critic(torch.from_numpy(x)).numpy() + self._value_offset for x in (e.observations, e.successors)
+            )
             old_log_density = -0.5 * (e.noise**2).sum(-1) - self.log_std.sum().item()
         gains = advantages(rewards, values, next_values, e.terminated, e.over, s.discount, s.gae_lambda)
-        columns = e.observations, e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), gains + values - self._value_offset
+        columns = (
+            e.observations,
+            e.actions,
+            old_log_density,
+            (gains - gains.mean()) / (gains.std() + 1e-12),
+            gains + values - self._value_offset,
+        )
         data = [torch.from_numpy(column).flatten(0, 1) for column in columns]
 
         for _ in range(s.epochs):
-            order = (2 * torch.randperm(len(data[0]) // 2, generator=self._generator)[:, None] + torch.arange(2)).ravel()
-            for observed, action, old, gain, target in zip(*(column[order].split(s.minibatch) for column in data), strict=True):
+            order = (
+                2 * torch.randperm(len(data[0]) // 2, generator=self._generator)[:, None] + torch.arange(2)
+            ).ravel()
+            for observed, action, old, gain, target in zip(
+                *(column[order].split(s.minibatch) for column in data), strict=True
+            ):
                 noise = (action - self.actor(observed)) * torch.exp(-self.log_std)
                 ratio = torch.exp(-0.5 * noise.square().sum(-1) - self.log_std.sum() - old)
                 policy_loss = -torch.minimum(ratio * gain, ratio.clamp(1 - s.clip, 1 + s.clip) * gain).mean()

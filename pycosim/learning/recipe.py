@@ -16,13 +16,13 @@ _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipe
 
 @dataclass(frozen=True)
 class PpoSettings:
-    steps: int = 6_000_000  # Env steps in all.
+    steps: int = 4_000_000  # Env steps in all.
     envs: int = 256
     horizon: int = 64  # Steps of each env between updates.
     epochs: int = 2
     minibatch: int = 2048
     hidden: Sequence[int] = (32, 32)
-    learning_rate: float = 2e-3  # It falls linearly to zero.
+    learning_rate: float = 1e-3  # It falls linearly to zero.
     critic_learning_rate: float = 1e-2
     discount: float = 0.99
     gae_lambda: float = 0.9
@@ -80,7 +80,7 @@ class Recipe:
             for key in settings:
                 check_known(f"{section} setting", key, _KEYS[section])
         # TOML reads 1e6 as a float.
-        ppo = {key: int(v) if isinstance(v, float) and v.is_integer() else v for key, v in sections["ppo"].items()}
+        ppo: Any = {key: int(v) if isinstance(v, float) and v.is_integer() else v for key, v in sections["ppo"].items()}
         return cls(sections["env"], PpoSettings(**ppo), ValidationSettings(**sections["validation"]))
 
 
@@ -102,7 +102,11 @@ def _anchor_paths(env: dict[str, Any], folder: Path) -> None:
     def anchored(value: Any) -> Any:
         if isinstance(value, list):
             return [anchored(item) for item in value]
-        return str(folder / value) if isinstance(value, str) and Path(value).suffix and (folder / value).is_file() else value
+        return (
+            str(folder / value)
+            if isinstance(value, str) and Path(value).suffix and (folder / value).is_file()
+            else value
+        )
 
     env.update({key: anchored(env[key]) for key in ("vehicle", "road", "spring") if key in env})
 

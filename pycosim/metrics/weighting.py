@@ -33,7 +33,9 @@ def seat_to_spine(frequency: np.ndarray) -> np.ndarray:
     return response
 
 
-def weighted(signal: np.ndarray, rate: float, weighting: Callable[[np.ndarray], np.ndarray]) -> tuple[np.ndarray, float]:
+def weighted(
+    signal: np.ndarray, rate: float, weighting: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, float]:
     """A signal after a weighting, and its new sample rate.
 
     The analogue response is applied to the spectrum, because a digital filter departs from it at the rates that

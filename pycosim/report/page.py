@@ -63,4 +63,6 @@ def embed(figure: Figure, legend: Sequence[str] = ()) -> str:
 
 def write_page(path: Path, title: str, summary: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
     template = jinja2.Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True)
-    path.write_text(template.render(title=title, summary=summary, sections=sections, warnings=warnings), encoding="utf-8")
+    path.write_text(
+        template.render(title=title, summary=summary, sections=sections, warnings=warnings), encoding="utf-8"
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from matplotlib import mlab
 
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import SHOWN
@@ -63,8 +64,6 @@ def _extremes(series: np.ndarray) -> np.ndarray:
 
 
 def _spectra(traces: Mapping[str, Trace]) -> str:
-    from matplotlib import mlab
-
     names = ("bodyAcceleration", "travel", "tireDeflection")
     with canvas(3.8, columns=len(names)) as (figure, axes):
         for ax, name in zip(axes, names, strict=True):
@@ -72,7 +71,8 @@ def _spectra(traces: Mapping[str, Trace]) -> str:
             for trace in traces.values():
                 series = scale * trace.series(name)
                 segment = min(len(series), round(trace.rate * np.clip(trace.duration / 4, 2, 8)))
-                density, frequency = mlab.psd(series, segment, trace.rate, "mean", noverlap=segment // 2)
+                spectrum = mlab.psd(series, segment, trace.rate, "mean", noverlap=segment // 2)
+                density, frequency = np.array(spectrum)
                 band = (frequency > 0.2) & (frequency <= max(50, frequency[1]))
                 ax.plot(frequency[band], np.maximum(density[band], 1e-12))
             logarithmic(ax, "xy")

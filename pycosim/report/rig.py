@@ -37,9 +37,14 @@ def loop_section(panels: Mapping[str, Loops]) -> Section:
 
 def stiffness_section(by_frequency: Sweep, by_amplitude: Sweep, note: str) -> Section:
     with canvas(6.0, 2, 2, sharex="col") as (figure, axes):
-        for column, (sweep, label, scale) in enumerate([(by_frequency, "Frequency [Hz]", 1), (by_amplitude, "Amplitude [mm]", 1e3)]):
+        for column, (sweep, label, scale) in enumerate(
+            [(by_frequency, "Frequency [Hz]", 1), (by_amplitude, "Amplitude [mm]", 1e3)]
+        ):
             for valve, (points, stiffness) in sweep.items():
-                for ax, y in ((axes[column], np.abs(stiffness) / 1e3), (axes[2 + column], np.angle(stiffness, deg=True))):
+                for ax, y in (
+                    (axes[column], np.abs(stiffness) / 1e3),
+                    (axes[2 + column], np.angle(stiffness, deg=True)),
+                ):
                     ax.plot(scale * np.array(points), y, "o-", color=_COLOURS[valve], markersize=3)
             logarithmic(axes[2 + column], "x")
             axes[2 + column].set(xlabel=label)

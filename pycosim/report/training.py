@@ -14,4 +14,6 @@ def learning_curve(curve: Mapping[str, np.ndarray], references: Mapping[str, flo
             ax.axhline(cost, color=f"C{k}", linestyle="--")
         ax.plot(curve["step"] / 1e6, curve["validation_cost"], "o-", color=f"C{len(references)}", linewidth=1.5)
         ax.set(xlabel="Million steps", ylabel="Cost on the validation roads")
-        return Section("Learning curve", "The policy with the lowest cost is kept.", image=embed(figure, [*references, "policy"]))
+        return Section(
+            "Learning curve", "The policy with the lowest cost is kept.", image=embed(figure, [*references, "policy"])
+        )

@@ -60,12 +60,13 @@ def _measure_together(
         tolerance=_TOLERANCE,
     ) as batch:
         for lane, run in enumerate(runs):
-            for name, curve in zip(driven, (run.compression, run.valve), strict=False):
-                batch.drive(lane, name, curve)
+            batch.drive(lane, "compression", run.compression)
+            if "valve" in driven:
+                batch.drive(lane, "valve", run.valve)
             for name, value in spring.checked(run.parameters).items():
                 batch.set(name, value, lane)
         record = batch.record(rows)
-        for lane in np.flatnonzero(batch.status):
+        for lane in np.flatnonzero(batch.status).tolist():
             raise SimulationError(f"In the run {runs[lane].name}, {batch.failure(lane)}")
     for run, table in zip(runs, record, strict=True):
         kept = slice(max(0, rows - round(run.keep * rate)), None)
@@ -73,10 +74,14 @@ def _measure_together(
         yield run, {"time": grid(rows + 1, 1 / rate)[kept], **columns}
 
 
-def stiffness_under_sine(spring: Fmu, values: Mapping[str, float], amplitude: float, frequency: float, valve: str) -> complex:
+def stiffness_under_sine(
+    spring: Fmu, values: Mapping[str, float], amplitude: float, frequency: float, valve: str
+) -> complex:
     """The complex stiffness over the last two cycles of at least six, and at least 2 s."""
     cycles = max(6, math.ceil(2 * frequency))
     motion = f"sine:amplitude={amplitude},frequency={frequency}"
-    run = Condition("sine", motion, valve, duration=cycles / frequency, keep=2 / frequency).run(np.random.default_rng(0))
+    run = Condition("sine", motion, valve, duration=cycles / frequency, keep=2 / frequency).run(
+        np.random.default_rng(0)
+    )
     ((_, log),) = measure(spring, values, [run], 64 * frequency)
-    return complex_stiffness(*(log[name][1:] for name in ("time", "compression", "force")), frequency)
+    return complex_stiffness(log["time"][1:], log["compression"][1:], log["force"][1:], frequency)

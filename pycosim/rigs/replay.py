@@ -14,7 +14,12 @@ from pycosim.tables.reader import TIME, Role, read
 from pycosim.tables.sampling import evenly
 
 _MOTION = Role("compression", "m", ("compression", "displacement", "disp", "stroke", "position", "x"))
-_ROLES = (TIME, _MOTION, Role("force", "", ("force", "load"), required=False), Role("valve", "", ("valve",), required=False))
+_ROLES = (
+    TIME,
+    _MOTION,
+    Role("force", "", ("force", "load"), required=False),
+    Role("valve", "", ("valve",), required=False),
+)
 _LONGEST_STROKE = 0.5
 
 log = logging.getLogger(__name__)

@@ -18,8 +18,8 @@ class Road:
     #: In metres, if the road has an end.
     extent: float | None = None
     #: In cycles/m. Controllers are designed for a random road whose spectrum levels off below this. The default gives
-    #: the variance of an ISO 8608 road that starts at 0.011 cycles/m.
-    corner: float = 0.007
+    #: the LQR its lowest cost on ISO 8608 roads, whose spectrum ends abruptly at 0.011.
+    corner: float = 0.02
 
     def profile(self, random: np.random.Generator, speed: float, duration: float) -> Curve:
         """Height against distance, in metres and starting at zero, for a drive of this speed and duration."""

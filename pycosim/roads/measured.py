@@ -59,9 +59,13 @@ def from_table(path: Path, columns: Mapping[str, str], units: Mapping[str, str])
         table.check_rising("distance")
     road = _evenly_spaced(distance - distance[0], heights)
     if "distance" in table.unitless and np.median(np.diff(distance)) > 5:
-        raise InputError(f"{path} states no unit, and its points are too far apart for metres. Add --unit distance=UNIT.")
+        raise InputError(
+            f"{path} states no unit, and its points are too far apart for metres. Add --unit distance=UNIT."
+        )
     if "height" in table.unitless and iri(road.heights, road.spacing) > _PLAUSIBLE_IRI:
-        raise InputError(f"{path} states no unit, and is too rough for metres. Add --unit height=mm, or the right unit.")
+        raise InputError(
+            f"{path} states no unit, and is too rough for metres. Add --unit height=mm, or the right unit."
+        )
     table.announce_units(roles)
     return road
 

@@ -42,7 +42,10 @@ class RandomRoad(Road):
         amplitudes = _amplitudes(self, points, top)
         phases = random.random(len(amplitudes), np.float32) * np.float32(2 * np.pi)
         spectrum = np.zeros(points // 2 + 1, np.complex64)
-        spectrum.real[: len(phases)], spectrum.imag[: len(phases)] = amplitudes * np.cos(phases), amplitudes * np.sin(phases)
+        spectrum.real[: len(phases)], spectrum.imag[: len(phases)] = (
+            amplitudes * np.cos(phases),
+            amplitudes * np.sin(phases),
+        )
         c = np.fft.irfft(spectrum)
         # The car starts at rest at height zero. Starting where the road crosses zero leaves its mean there too.
         heights = 4 * c[1:-1] + c[:-2] + c[2:]
@@ -81,7 +84,10 @@ class IsoRoad(RandomRoad):
 
 @dataclass(frozen=True)
 class FilteredRoad(RandomRoad):
-    """Filtered unit white noise w: dq/dt + 2 pi n0 v q = 2 pi n0 sqrt(Gd(n0) v) w. Above n0 it has twice ISO's spectrum."""
+    """Filtered unit white noise w: dq/dt + 2 pi n0 v q = 2 pi n0 sqrt(Gd(n0) v) w.
+
+    Above n0 it has twice the spectrum of ISO 8608.
+    """
 
     corner = REFERENCE_FREQUENCY
 

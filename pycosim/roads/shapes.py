@@ -71,7 +71,9 @@ class Sweep(Road):
         step = 1 / (32 * max(self.low, self.high))
         time = np.arange(point_count(duration / step) + 8) * step
         growth = np.log(self.high / self.low) / duration or 1e-12
-        return Spline.through(self.amplitude * np.sin(2 * np.pi * self.low * np.expm1(growth * time) / growth), step * speed)
+        return Spline.through(
+            self.amplitude * np.sin(2 * np.pi * self.low * np.expm1(growth * time) / growth), step * speed
+        )
 
 
 def _plateau(height: float, start: float, length: float, edge: float) -> Spline:

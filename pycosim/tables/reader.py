@@ -112,10 +112,14 @@ def read(
     except InputError as error:
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
-    return Table(file, values, {role: headings[k].text for role, k in places.items()}, lines, frozenset(unitless), unused)
+    return Table(
+        file, values, {role: headings[k].text for role, k in places.items()}, lines, frozenset(unitless), unused
+    )
 
 
-def _assign(sheet: Sheet, headings: list[_Heading], roles: Sequence[Role], columns: Mapping[str, str]) -> dict[str, int]:
+def _assign(
+    sheet: Sheet, headings: list[_Heading], roles: Sequence[Role], columns: Mapping[str, str]
+) -> dict[str, int]:
     places = {role: _chosen(headings, str(choice)) for role, choice in columns.items()}
     free = [k for k in range(len(headings)) if sheet.body[k].notna().any() and k not in places.values()]
     # Exact names are settled first, so that a looser match cannot take their column.

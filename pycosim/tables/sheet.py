@@ -47,7 +47,11 @@ def _workbook_text(path: Path) -> str:
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, engine="openpyxl")
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError("it is not a readable workbook. Save it again as .xlsx or .csv") from error
-    tables = {name: sheet for name, sheet in sheets.items() if (sheet.head(_SAMPLE_LINES).fillna("").map(is_value).sum(axis=1) > 1).any()}
+    tables = {
+        name: sheet
+        for name, sheet in sheets.items()
+        if (sheet.head(_SAMPLE_LINES).fillna("").map(is_value).sum(axis=1) > 1).any()
+    }
     if len(tables) > 1:
         raise InputError(f"the sheets {', '.join(tables)} all hold numbers. Save the one you mean on its own")
     return "".join(sheet.to_csv(sep="\t", header=False, index=False) for sheet in tables.values())
@@ -62,7 +66,9 @@ def _from_matlab(path: Path) -> Sheet:
         raise InputError("it is not a readable MATLAB file. Save it with save(..., '-v7')") from error
     for struct in [value for value in content.values() if isinstance(value, dict)]:
         content |= struct
-    arrays = {k: v for k, v in content.items() if isinstance(v, np.ndarray) and v.dtype.kind in "fiub" and v.ndim in (1, 2)}
+    arrays = {
+        k: v for k, v in content.items() if isinstance(v, np.ndarray) and v.dtype.kind in "fiub" and v.ndim in (1, 2)
+    }
     rows = max((max(array.shape) for array in arrays.values()), default=0)
     columns = {}
     for name, array in arrays.items():
@@ -124,7 +130,9 @@ def _from_text(text: str) -> Sheet:
 
 def _split(line: str, separator: str) -> list[str]:
     line = " ".join(line.split()) if separator == " " else line
-    cells = [cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])]
+    cells = [
+        cell.strip() for cell in next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+    ]
     while cells and not cells[-1]:
         cells.pop()
     return cells

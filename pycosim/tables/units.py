@@ -7,8 +7,8 @@ from typing import Any
 from pycosim.errors import InputError
 
 # Case means nothing in these: nobody measures a road in megametres.
-_SPELLINGS = {name.lower(): name for name in "mm cm m km um in ft s ms us min h N kN daN lbf kgf".split()}
-_SPELLINGS |= {name.lower(): name for name in "Pa kPa MPa bar mbar psi Hz kg g K degC degF V mph".split()}
+_CASELESS = "mm cm m km um in ft s ms us min h N kN daN lbf kgf Pa kPa MPa bar mbar psi Hz kg g K degC degF V mph"
+_SPELLINGS = {name.lower(): name for name in _CASELESS.split()}
 _SPELLINGS |= {"sec": "s", "secs": "s", "seconds": "s", "msec": "ms", "kph": "km/h", "kmh": "km/h", "mps": "m/s"}
 _SPELLINGS |= {"metres": "m", "meters": "m", "millimetres": "mm", "millimeters": "mm", "inch": "in", "inches": "in"}
 _SPELLINGS |= {"feet": "ft", "ns": "ns", "µm": "um", "μm": "um", "µs": "us", "μs": "us", "°c": "degC", "°f": "degF"}
@@ -32,7 +32,9 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
         return None
     source, target = _spelled(unit), _spelled(si)
     if target == "m/s**2":
-        source = {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": target, "ms**-2": target}.get(source, source)
+        source = {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": target, "ms**-2": target}.get(
+            source, source
+        )
     try:
         zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0.0, 1.0))
     # Pint's parser lets the errors of Python's tokenizer through.

@@ -15,7 +15,9 @@ _PORTS = ("compression", "compressionVelocity")
 
 
 def check_spring(fmu: Fmu) -> None:
-    missing = [name for name in _PORTS if name not in fmu.names("input")] + ["force"] * ("force" not in fmu.names("output"))
+    missing = [name for name in _PORTS if name not in fmu.names("input")] + ["force"] * (
+        "force" not in fmu.names("output")
+    )
     if missing:
         raise InputError(f"{fmu.name} is not a spring: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
 
@@ -41,12 +43,12 @@ class SpringBlock(Block):
             tuned = [name for name in ("initialPressure", "height") if name in spring.names("parameter")]
             if "initialPressure" in tuned and "sprungWeight" not in steady:
                 raise InputError(f"{vehicle.name} needs a parameter sprungWeight, the load that its spring must carry.")
-            starts = {name: spring.variables[name].start or 0.0 for name in tuned}
+            starts: dict[str, float] = {name: spring.variables[name].start or 0.0 for name in tuned}
             self._inner = FmuBlock(spring, {name: name for name in self._ports}, {"force": "force"}, starts)
         else:
             self._inner = FunctionBlock(spring, _PORTS, ["force"])
             steady = [name for name in steady if name == "motionRatio"]
-        self.name, self.size = self._inner.name, self._inner.size
+        self.name, self.nominals = self._inner.name, self._inner.nominals
         self.reads = (*_MOTION, *self._ports[2:], *steady)
         self._ratio_row = self.reads.index("motionRatio") if "motionRatio" in steady else None
 
@@ -119,4 +121,6 @@ class SpringBlock(Block):
             if (force == before)[unsettled].any():
                 break
             change = np.divide(change * (load - force), force - before, out=np.zeros(len(lanes)), where=unsettled)
-        raise SimulationError(f"no initialPressure makes it carry {load[0]:.0f} N. Its force must rise with that pressure.")
+        raise SimulationError(
+            f"no initialPressure makes it carry {load[0]:.0f} N. Its force must rise with that pressure."
+        )

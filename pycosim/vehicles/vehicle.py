@@ -39,7 +39,8 @@ class Vehicle:
             kept = Fmu.open(Path(source) / "spring.fmu") if stored["spring"] else None
             base = Vehicle(stored["name"], Fmu.open(Path(source) / "vehicle.fmu"), stored["values"], kept)
         else:
-            base = Vehicle(Path(source).stem if isinstance(source, os.PathLike) else str(source), *open_fmu(source))
+            fmu, preset = open_fmu(source)
+            base = Vehicle(Path(source).name, fmu, preset)
         if isinstance(spring, str | os.PathLike):
             spring = open_fmu(spring)[0]
         values = base.fmu.checked({**base.values, **values})
@@ -61,7 +62,12 @@ class Vehicle:
         (folder / "vehicle.fmu").write_bytes(self.fmu.content)
         if isinstance(self.spring, Fmu):
             (folder / "spring.fmu").write_bytes(self.spring.content)
-        stored = {"format": _FORMAT, "name": self.name, "values": dict(self.values), "spring": isinstance(self.spring, Fmu)}
+        stored = {
+            "format": _FORMAT,
+            "name": self.name,
+            "values": dict(self.values),
+            "spring": isinstance(self.spring, Fmu),
+        }
         (folder / "vehicle.json").write_text(json.dumps(stored, indent=2))
 
     @property

@@ -104,7 +104,9 @@ def ride(
     for name, law in laws.items():
         steps = timing(law.period, duration)[1]
         try:
-            (traces[name],) = rollout(car, law, steps, prepare, [(seed, RIDE)], force_limit=limit, noise=noise, delay=delay)
+            (traces[name],) = rollout(
+                car, law, steps, prepare, [(seed, RIDE)], force_limit=limit, noise=noise, delay=delay
+            )
         except SimulationError as error:
             raise SimulationError(f"With the controller '{name}': {error}") from error
     warnings = _tire_warnings(traces)
@@ -113,7 +115,7 @@ def ride(
     for warning in warnings:
         log.warning("%s", warning)
     place = "a road of your own" if isinstance(road, Road) else Path(road).name
-    description = f"{Path(car.name).name} on {place} at {speed * 3.6:.3g} km/h, simulated for {duration:.4g} s"
+    description = f"{car.name} on {place} at {speed * 3.6:.3g} km/h, simulated for {duration:.4g} s"
     result = Ride(description, {name: trace.summary() for name, trace in traces.items()}, traces, warnings)
     if out is not None:
         _save(result, Path(out))

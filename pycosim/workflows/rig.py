@@ -117,10 +117,12 @@ def _write_report(path: Path, fmu: Fmu, values: Mapping[str, float], panels: Map
 
     left_out: list[str] = []
     note = (
-        f"From the first harmonic, at the spring's own initial pressure. Frequency varies at {1e3 * _SWEEP_AMPLITUDE:g} mm, "
-        f"and amplitude at {_SWEEP_FREQUENCY:g} Hz."
+        "From the first harmonic, at the spring's own initial pressure. "
+        f"Frequency varies at {1e3 * _SWEEP_AMPLITUDE:g} mm, and amplitude at {_SWEEP_FREQUENCY:g} Hz."
     )
     by_frequency = sweep([(_SWEEP_AMPLITUDE, frequency) for frequency in _FREQUENCIES], 1)
     by_amplitude = sweep([(amplitude, _SWEEP_FREQUENCY) for amplitude in _AMPLITUDES], 0)
     sections = [stiffness_section(by_frequency, by_amplitude, note), loop_section(panels)]
-    write_page(path, "Virtual rig", f"{count} simulated runs of {fmu.name}, shown without sensor noise.", sections, left_out)
+    write_page(
+        path, "Virtual rig", f"{count} simulated runs of {fmu.name}, shown without sensor noise.", sections, left_out
+    )

@@ -50,7 +50,9 @@ def simulate(
     values = {name: value for name, value in preset.items() if name not in curves} | opened.checked(parameters)
     unfed = set(opened.names("input")) - {*curves, *values, *(name for block in blocks for name in block.writes)}
     slopes = {name: slope for name, slope in DERIVATIVES.items() if name in curves and slope in unfed}
-    result = simulation.run(opened, stop, step, curves, values, outputs=outputs, slopes=slopes, blocks=blocks, tolerance=tolerance)
+    result = simulation.run(
+        opened, stop, step, curves, values, outputs=outputs, slopes=slopes, blocks=blocks, tolerance=tolerance
+    )
     if result["time"][-1] < stop - step:
         log.warning("%s ended the simulation after t = %g s.", opened.name, result["time"][-1])
     if out is not None:
@@ -58,7 +60,9 @@ def simulate(
     return result
 
 
-def input_curves(fmu: Fmu, source: Inputs, columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}) -> dict[str, Polyline]:
+def input_curves(
+    fmu: Fmu, source: Inputs, columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}
+) -> dict[str, Polyline]:
     arrays = _from_arrays(fmu, source) if hasattr(source, "items") else _from_file(fmu, source, columns, units)
     time = arrays.pop("time")
     if time[0] > 0:
@@ -91,5 +95,7 @@ def _from_file(fmu: Fmu, path: Any, columns: Mapping[str, str], units: Mapping[s
         if name not in fmu.variables:
             check_known(f"input in {table.path.name},", name, unfed)
     if len(table.values) == 1:
-        raise InputError(f"{table.path} has no column for any input of {fmu.name}: {', '.join(inputs) or 'it has none'}.")
+        raise InputError(
+            f"{table.path} has no column for any input of {fmu.name}: {', '.join(inputs) or 'it has none'}."
+        )
     return dict(table.values)

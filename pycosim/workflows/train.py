@@ -75,7 +75,7 @@ def train(
     plan, started = Recipe.load(recipe, settings), time.perf_counter()
     scenario = Scenario(**plan.env)
     prior = scenario.settings.prior or "passive"
-    rivals = {name: scenario.classical(name) for name in ("passive", prior, "lqr")}
+    rivals: dict[str, Controller] = {name: scenario.classical(name) for name in ("passive", prior, "lqr")}
 
     def cost(controller: Controller, stream: int) -> float:
         roads = plan.validation.roads * (2 if stream == TEST else 1)
@@ -89,7 +89,7 @@ def train(
         policy, curve = _learn(scenario, plan, seed, lambda policy: cost(policy, VALIDATION), progress)
     finally:
         torch.set_num_threads(threads)
-    costs = {name: cost(controller, TEST) for name, controller in {**rivals, "policy": policy}.items()}
+    costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
     result = Training(Path(out), time.perf_counter() - started, prior, costs)
 
     check_vacant(out, _RUN_FILE, overwrite)
@@ -102,7 +102,7 @@ def train(
         record = {"format": _FORMAT, "seed": seed, "recipe": used, "seconds": result.seconds, "test_costs": costs}
         (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
         sections = [Section("Result", result.verdict(), result.table()), learning_curve(curve, references)]
-        summary = f"{Path(scenario.vehicle.name).name}, simulated for {curve['step'][-1]:,.0f} steps in {result.seconds:.0f} s."
+        summary = f"{scenario.vehicle.name}, simulated for {curve['step'][-1]:,.0f} steps in {result.seconds:.0f} s."
         write_page(draft / "report.html", "Training", summary, sections)
     return result
 

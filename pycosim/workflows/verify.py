@@ -47,7 +47,9 @@ def verify(
         raise InputError(f"{min(held)} is an input. To verify with it, give it a column in the --input table.")
     curves = _probing(fmu, stop) if input is None else input_curves(fmu, input)
     ours = simulation.run(fmu, stop, stop / _ROWS, curves, values)
-    texts = {key: str(bool(v)).lower() if fmu.variables[key].kind == "Boolean" else f"{v:.17g}" for key, v in values.items()}
+    texts = {
+        key: str(bool(v)).lower() if fmu.variables[key].kind == "Boolean" else f"{v:.17g}" for key, v in values.items()
+    }
     # OMPython would put the inputs that it is not given at zero.
     resting = {key: Polyline.constant(fmu.variables[key].start or 0) for key in _real_inputs(fmu)}
     theirs = simulate_natively(model, stop, stop / _ROWS, resting | curves, texts)

@@ -1,12 +1,11 @@
 within Suspension.Components;
 model Friction "Dry friction with memory, after Dahl"
-  extends Interfaces.Compliant;
+  // The nominal value is that of the forces beside it, so that solvers do not resolve the friction needlessly finely.
+  extends Interfaces.Compliant(tension(start=0, fixed=true, nominal=3000));
   parameter Units.Force slidingForce(min=0) = 10 "Force in steady sliding";
   parameter Units.Length distance(min=1e-6) = 0.001 "Travel over which the force builds up";
-  Units.Ratio share(start=0, fixed=true) "Force over the sliding force, from -1 to 1";
 equation
-  distance*der(share) = der(extension) - abs(der(extension))*share;
-  tension = slidingForce*share;
+  distance*der(tension) = slidingForce*der(extension) - tension*abs(der(extension));
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Line(points={{-100,0},{-60,0},{-60,-12},{40,-12}}, color={0,127,0}),

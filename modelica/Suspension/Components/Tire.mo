@@ -7,10 +7,11 @@ model Tire "Point-contact tire that may leave the road"
   parameter Boolean liftOff = true "Whether the tire leaves the road instead of pulling on it";
   Units.Force load "Force of the road on the tire, static load included";
 equation
-  // Off the road the tension is the static load. Damping is capped, so that the force is continuous at touchdown.
-  tension = if liftOff
-    then min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad))
-    else stiffness*extension + damping*der(extension);
+  // The condition makes an event, so that solvers stop exactly at lift-off and touchdown. Its branch still feels a
+  // touch that is over within one step. Damping is capped by the elastic load, so that the force is continuous.
+  tension = if not liftOff then stiffness*extension + damping*der(extension)
+    elseif (if liftOff then stiffness*extension else 0) > staticLoad then min(staticLoad, stiffness*extension)
+    else min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad));
   load = staticLoad - tension;
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={

@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/ready
+
+.PHONY: demo test fmus edit benchmark
+
+demo: fmus
+	$(BIN)/pycosim train quickstart --out runs/demo/policy --overwrite
+	$(BIN)/pycosim ride --road iso:C --duration 20 --out runs/demo/ride --overwrite \
+		--controller passive --controller skyhook --controller lqr --controller runs/demo/policy
+
+test: fmus
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest
+
+fmus: $(READY)
+	$(BIN)/pycosim build
+
+edit: $(READY)
+	$(BIN)/pycosim edit
+
+benchmark: fmus
+	$(BIN)/python -m benchmarks
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
