@@ -1,7 +1,7 @@
 within Suspension.Examples;
 model AirSpringLoop "The air spring under a sine, with the valve shutting halfway"
+  extends Rigs.SpringRig(motion(amplitude=0.02, frequency=0.4), command(after=0, startTime=5));
   extends Interfaces.Example;
-  extends Rigs.SpringRig(motion(amplitude=0.02, frequency=0.4), command(after=0, startTime=5)) annotation (IconMap(primitivesVisible=false));
   annotation (
     experiment(StopTime=10, Interval=0.005, Tolerance=1e-8),
     Documentation(info="<html>

@@ -6,13 +6,13 @@ model AirCar "The air-sprung quarter car, with signal ports"
     annotation (Placement(transformation(origin={-170,54}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={-110,85}, extent={{-10,-10},{10,10}})));
   Interfaces.RealOutput actuatorForce(unit="N") "The force that the actuator really exerts"
-    annotation (Placement(transformation(origin={210,-100}, extent={{-10,-10},{10,10}}),
+    annotation (Placement(transformation(origin={200,-62}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={20,-110}, extent={{-10,-10},{10,10}})));
   Interfaces.RealOutput stopForce(unit="N") "Force of the stops; positive on the bump stop"
-    annotation (Placement(transformation(origin={210,-120}, extent={{-10,-10},{10,10}}),
+    annotation (Placement(transformation(origin={200,-80}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={50,-110}, extent={{-10,-10},{10,10}})));
   Interfaces.RealOutput pressure(unit="Pa") "Pressure in the bellows, gauge"
-    annotation (Placement(transformation(origin={210,100}, extent={{-10,-10},{10,10}}),
+    annotation (Placement(transformation(origin={200,-98}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={80,-110}, extent={{-10,-10},{10,10}})));
   Components.Actuator outside "Where an external spring acts"
     annotation (Placement(transformation(origin={-120,54}, extent={{-10,10},{10,-10}}, rotation=90)));
@@ -36,7 +36,7 @@ equation
   connect(outside.flange_b, body.flange_a)
     annotation (Line(points={{-120,64},{-120,70},{0,70},{0,78}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-160,-120},{260,120}})),
+    Diagram(coordinateSystem(extent={{-180,-120},{260,120}})),
     Documentation(info="<html>
 <p>The FMU behind the preset <code>air-sedan</code> and its driving modes.</p>
 </html>"));

@@ -24,7 +24,7 @@ equation
   connect(outside.flange_b, body.flange_a)
     annotation (Line(points={{-120,64},{-120,70},{0,70},{0,78}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-160,-120},{260,120}})),
+    Diagram(coordinateSystem(extent={{-180,-120},{260,120}})),
     Documentation(info="<html>
 <p>The FMU behind the presets <code>sedan</code>, <code>sedan-soft-tire</code> and <code>compact</code>.
 Extend it to add parts or outputs: pycosim takes any FMU that has these ports.</p>

@@ -23,10 +23,10 @@ equation
     annotation (Line(points={{0,30},{0,60}}, color={0,127,0}));
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
-      Line(points={{-70,-80},{-70,80},{70,80},{70,-80}}, color={0,0,0}),
-      Rectangle(extent={{-85,-90},{85,-75}}, lineColor={0,0,0}, fillColor={215,215,215}, fillPattern=FillPattern.Solid),
-      Line(points={{0,-75},{0,80}}, color={0,127,0}),
-      Rectangle(extent={{-35,-20},{35,40}}, lineColor={0,128,192}, fillColor={200,232,250}, fillPattern=FillPattern.Solid, radius=24)}),
+      Line(points={{-55,-60},{-55,70},{55,70},{55,-60}}, color={0,0,0}),
+      Rectangle(extent={{-65,-72},{65,-60}}, lineColor={0,0,0}, fillColor={215,215,215}, fillPattern=FillPattern.Solid),
+      Line(points={{0,-60},{0,70}}, color={0,127,0}),
+      Rectangle(extent={{-32,-20},{32,35}}, lineColor={0,128,192}, fillColor={200,232,250}, fillPattern=FillPattern.Solid, radius=24)}),
     Documentation(info="<html>
 <p>Extend this, and modify <code>motion</code>, <code>command</code> and <code>spring</code>.</p>
 </html>"));

@@ -1,7 +1,7 @@
 within Suspension.Validation;
 model AirBalances "Mass and energy are conserved while the valve opens under load"
+  extends Rigs.SpringRig(motion(amplitude=0.05, frequency=1), command(before=0, after=1, startTime=1.25));
   extends Interfaces.Example;
-  extends Rigs.SpringRig(motion(amplitude=0.05, frequency=1), command(before=0, after=1, startTime=1.25)) annotation (IconMap(primitivesVisible=false));
   Units.Mass mass = spring.bellows.gas.mass + spring.auxiliary.mass "Air in both chambers";
   Units.Energy energy = Constants.cv*(spring.bellows.gas.mass*spring.bellows.gas.T + spring.auxiliary.mass*spring.auxiliary.T)
     "Its internal energy";

@@ -1,11 +1,10 @@
 within Suspension.Validation;
 model PolytropicSpring "A spring with polytropic chambers follows the polytropic law"
-  extends Interfaces.Example;
   extends Rigs.SpringRig(
     motion(amplitude=0.05),
     command(before=0),
-    spring(redeclare model Gas = Pneumatics.PolytropicChamber(n=1.2), areaSlope=0, friction=0, rubberStiffness=0))
-    annotation (IconMap(primitivesVisible=false));
+    spring(redeclare model Gas = Pneumatics.PolytropicChamber(n=1.2), areaSlope=0, friction=0, rubberStiffness=0));
+  extends Interfaces.Example;
   Units.Force exact = spring.area*((spring.initialPressure + Constants.atmosphere)
     /(1 - spring.area*motion.y/spring.mainVolume)^1.2 - Constants.atmosphere) "Force by theory";
 equation

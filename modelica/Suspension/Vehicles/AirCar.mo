@@ -86,7 +86,7 @@ equation
   connect(spring.flange_b, body.flange_a)
     annotation (Line(points={{80,58},{80,70},{0,70},{0,78}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-160,-120},{200,120}})),
+    Diagram(coordinateSystem(extent={{-180,-120},{180,120}})),
     Documentation(info="<html>
 <p>The sedan with a double-chamber air spring, stops, a semi-active damper, an actuator that lags and
 saturates, and a tire that can leave the road. It starts in equilibrium at any <code>bodyMass</code> and

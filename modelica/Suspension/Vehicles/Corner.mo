@@ -59,7 +59,7 @@ equation
       Line(points={{0,-40},{0,-46},{-13,-51},{13,-59},{-13,-67},{0,-72},{0,-80}}, color={0,127,0}),
       Line(points={{-70,-80},{70,-80}}, color={0,0,0}),
       Text(extent={{-150,105},{150,145}}, textString="%name", textColor={0,0,255})}),
-    Diagram(coordinateSystem(extent={{-160,-120},{200,120}})),
+    Diagram(coordinateSystem(extent={{-180,-120},{180,120}})),
     Documentation(info="<html>
 <p>What every quarter car shares. A car extends this, and connects its suspension between
 <code>wheel.flange_b</code> and <code>body.flange_a</code>.</p>

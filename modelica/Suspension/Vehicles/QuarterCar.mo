@@ -28,7 +28,7 @@ equation
   connect(damper.flange_b, body.flange_a)
     annotation (Line(points={{50,40},{50,70},{0,70},{0,78}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-160,-120},{200,120}})),
+    Diagram(coordinateSystem(extent={{-180,-120},{180,120}})),
     Documentation(info="<html>
 <p>A body on a spring, a damper and an actuator, over a wheel on its tire. The defaults are the
 <code>sedan</code> preset, with the body mode near 1.25 Hz and the wheel mode near 15 Hz.</p>
