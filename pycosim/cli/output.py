@@ -46,8 +46,15 @@ def progress_bar() -> Iterator[Callable[[float, float], None]]:
     from rich.console import Console
     from rich.progress import Progress, TimeElapsedColumn
 
-    with Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True)) as progress:
-        bar = progress.add_task("Training", total=1, visible=False)
-        yield lambda done, cost: progress.update(
-            bar, completed=done, description=f"Training, cost {cost:.4g}", visible=True
-        )
+    progress = Progress(*Progress.get_default_columns(), TimeElapsedColumn(), console=Console(stderr=True))
+    bar = progress.add_task("Training", total=1)
+
+    def show(done: float, cost: float) -> None:
+        progress.update(bar, completed=done, description=f"Training, cost {cost:.4g}")
+        progress.start()
+
+    try:
+        yield show
+    finally:
+        if progress.live.is_started:
+            progress.stop()

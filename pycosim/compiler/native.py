@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -34,13 +35,21 @@ def simulate_natively(
             flags["overrideFile"] = os.fspath(folder / "values.txt")
         try:
             runner = ModelicaSystemRunner(work_directory=folder)
-            runner.setup(model_name="native")
+            _set_up(runner, folder / "native_init.xml")
             inputs: dict[str, Any] = {key: _points(curve, stop) for key, curve in curves.items()}
             runner.setInputs(**inputs)
             runner.simulate(resultfile="result.txt", simargs=dict(flags))
         except ModelicaSystemError as error:
             raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error
         return {str(key): column.to_numpy() for key, column in pd.read_csv(folder / "result.txt").items()}
+
+
+def _set_up(runner: ModelicaSystemRunner, description: Path) -> None:
+    """OMPython takes every output's start value for a number, so it is shown a description where that holds."""
+    original = description.read_bytes()
+    description.write_bytes(re.sub(rb'(<(?:Boolean|String) start=)"[^"]*"', rb'\1"0"', original))
+    runner.setup(model_name="native")
+    description.write_bytes(original)
 
 
 def _points(curve: Polyline, stop: float) -> list[tuple[float, float]]:

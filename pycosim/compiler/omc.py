@@ -55,6 +55,8 @@ def _raise_errors(model: Model, messages: str) -> None:
     if not errors:
         return
     text = _LOCATION.sub(r"\1:\2:\3:", "\n".join(errors))
+    if "Build log:" in text:
+        text = "\n".join([line for line in text.splitlines()[1:] if re.search("error|undefined", line)][:10]) or text
     if re.search(r"package Modelica\b|Class Modelica\.", text):
         text += "\nThe Modelica Standard Library is not installed. Add it with OMEdit's library manager."
     raise InputError(f"{model.name} does not compile:\n{text}")

@@ -49,7 +49,7 @@ class RandomRoad(Road):
         c = np.fft.irfft(spectrum)
         # The car starts at rest at height zero. Starting where the road crosses zero leaves its mean there too.
         heights = 4 * c[1:-1] + c[:-2] + c[2:]
-        start = int(np.argmax((heights[:-1] > 0) != (heights[1:] > 0)))
+        start = int(np.argmin(np.abs(heights[:-1])))
         coefficients = np.concatenate([c[start:], c[: start + 3]]) - heights[start] / 6
         return Spline(coefficients, spacing, periodic=True)
 

@@ -156,7 +156,10 @@ def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: boo
     else:
         tiers = [[k for k in free if role.name in (headings[k].text, headings[k].name)]]
         tiers.append([k for k in free if re.sub(r"[\s_]", "", headings[k].name).lower() == role.name.lower()])
-    found = next(filter(None, tiers), [])
+    # A later word tells apart the columns that share an earlier one, as in acc_x and acc_z.
+    found: list[int] = []
+    for tier in tiers:
+        found = [k for k in found if k in tier] or found or tier
     fitting = [k for k in found if conversion(headings[k].unit or role.unit, role.unit)] if len(found) > 1 else []
     return fitting or found
 
@@ -172,7 +175,7 @@ def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndar
     if not finite[0].any():
         raise InputError(f"the column for {next(iter(places))} holds no numbers")
     last = np.flatnonzero(finite[0])[-1]
-    for row in np.flatnonzero(~complete[: last + 1] & body.iloc[: last + 1].notna().any(axis=1).to_numpy()):
+    for row in np.flatnonzero(~complete & body.notna().any(axis=1).to_numpy()):
         cells = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
         lead = next(filter(None, cells), "")
         is_units = bool(sheet.units) and lead.strip("[]() ") == next(filter(None, sheet.units))
@@ -180,7 +183,8 @@ def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndar
         repeated = sheet.units if is_units else sheet.names if is_names else None
         if repeated and any(cells[k].strip("[]() ") != repeated[k].strip("[]() ") for k in places.values()):
             raise InputError(f"the header changes on line {body.index[row]}. Split the file there")
-        if lead and lead not in sheet.preamble and not lead.startswith(("#", "%", "//")):
+        is_footer = row > last and not re.search(r"\d", lead.split(":")[0])
+        if lead and not is_footer and lead not in sheet.preamble and not lead.startswith(("#", "%", "//")):
             role, k = list(places.items())[np.argmin(finite[:, row])]
             found = f"'{cells[k]}', which is not a number" if cells[k] else "empty"
             raise InputError(f"{role} in line {body.index[row]}, column {k + 1}, is {found}. Mend or delete that row")

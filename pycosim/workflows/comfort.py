@@ -8,7 +8,7 @@ from pycosim.metrics.comfort import Comfort, Exposure, assess
 from pycosim.tables.reader import TIME, Role, read
 from pycosim.tables.sampling import evenly
 
-_WORDS = ("body", "seat", "z", "az", "vertical", "acceleration", "accel", "acc", "a")
+_WORDS = ("acceleration", "accel", "acc", "az", "a", "z", "vertical")
 _ROLES = (TIME, Role("acceleration", "m/s2", _WORDS))
 _RATES = (10, 1e6)
 

@@ -46,6 +46,8 @@ def verify(
     if held := set(values).intersection(fmu.names("input")):
         raise InputError(f"{min(held)} is an input. To verify with it, give it a column in the --input table.")
     curves = _probing(fmu, stop) if input is None else input_curves(fmu, input)
+    if whole := set(curves).difference(_real_inputs(fmu)):
+        raise InputError(f"OpenModelica's own simulation takes only real inputs. Leave {min(whole)} out of the table.")
     ours = simulation.run(fmu, stop, stop / _ROWS, curves, values)
     texts = {
         key: str(bool(v)).lower() if fmu.variables[key].kind == "Boolean" else f"{v:.17g}" for key, v in values.items()

@@ -6,12 +6,14 @@ model Tire "Point-contact tire that may leave the road"
   parameter Units.Force staticLoad = 4000 "Weight that the tire carries at rest";
   parameter Boolean liftOff = true "Whether the tire leaves the road instead of pulling on it";
   Units.Force load "Force of the road on the tire, static load included";
+  Boolean airborne = (if liftOff then stiffness*extension else 0) > staticLoad
+    "Whether it is off the road. This makes an event, so that solvers stop exactly at lift-off and touchdown";
 equation
-  // The condition makes an event, so that solvers stop exactly at lift-off and touchdown. Its branch still feels a
-  // touch that is over within one step. Damping is capped by the elastic load, so that the force is continuous.
-  tension = if not liftOff then stiffness*extension + damping*der(extension)
-    elseif (if liftOff then stiffness*extension else 0) > staticLoad then min(staticLoad, stiffness*extension)
-    else min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad));
+  // The law ignores the flag, so that it also feels a touch that is over within one step. Damping is capped by the
+  // elastic load, so that the force is continuous.
+  tension = if liftOff
+    then min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad))
+    else stiffness*extension + damping*der(extension);
   load = staticLoad - tension;
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={

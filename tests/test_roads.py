@@ -1,0 +1,118 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+import pycosim
+from pycosim.roads import parse_road, roughness
+
+
+def heights(spec, x, speed=20, duration=10, seed=0):
+    return parse_road(spec).profile(np.random.default_rng(seed), speed, duration)(np.array(x, float))
+
+
+@pytest.mark.parametrize(
+    ("spec", "spectrum"),
+    [("iso:C", lambda n: 256e-6 * (n / 0.1) ** -2), ("filtered:B", lambda n: 2 * 64e-6 / (1 + (n / 0.1) ** 2))],
+)
+def test_random_roads_have_their_spectrum(spec, spectrum):
+    n, density = signal.welch(heights(spec, np.arange(0, 20_000, 0.02), duration=1000), 50, nperseg=2**15)
+    for low in (0.03, 0.1, 1, 4.5):
+        band = (n > low) & (n < 2 * low)
+        assert np.mean(density[band] / spectrum(n[band])) == pytest.approx(1, abs=0.05)
+
+
+@given(st.sampled_from("ABCDEFGH"), st.integers(0, 2**32))
+def test_a_random_road_starts_at_zero_and_rates_as_its_class(grade, seed):
+    level = 16e-6 * 4 ** "ABCDEFGH".index(grade)
+    result = pycosim.road(f"iso:{grade}", length=1000, seed=seed)
+    assert (result.iso_class, result.gd_n0) == (grade, pytest.approx(level, rel=0.1))
+    assert abs(heights(f"iso:{grade}", [0], seed=seed)[0]) < 1e-6
+
+
+def test_shapes():
+    assert heights("bump:height=40mm,length=2,start=1", [0, 1.5, 2, 3.2, 99]) == pytest.approx(
+        [0, 0.02, 0.04, 0, 0], abs=1e-6
+    )
+    assert heights("pothole", [4.9, 5.075, 5.5, 6.1]) == pytest.approx([0, -0.025, -0.05, 0], abs=1e-6)
+    assert heights("square", 20 * np.array([0.74, 0.76, 1.49, 1.51, 9.9])).tolist() == [0, 0.08, 0.08, 0, 0.08]
+    assert heights("sine:wavelength=8", [2, 806]) == pytest.approx([0.01, -0.01], abs=1e-6)
+    time = np.linspace(0, 10, 100_001)
+    sweep = signal.chirp(time, 0.5, 10, 20, "logarithmic", phi=-90)
+    assert heights("sweep", 20 * time)[100:] == pytest.approx(0.005 * sweep[100:], abs=1e-5)
+
+
+def test_iri_of_a_measured_road(data):
+    path = data / "roads" / "sroubek_profile_1.txt"
+    result = pycosim.road(path)
+    assert (result.iri, result.length) == (pytest.approx(3.3355, abs=1e-4), 544)
+    segments = roughness.rectified_slope(parse_road(path).heights[2:], 0.25)[:2000].reshape(5, -1).mean(axis=1)
+    assert segments == pytest.approx([3.2898, 2.4396, 3.5671, 4.0826, 2.7246], abs=2e-4)
+
+
+def test_iri_of_the_world_banks_triangle(data):
+    path = data / "tables" / "iri_worldbank_triangle.csv"
+    distance, _, running = np.loadtxt(path, delimiter=",", skiprows=1).T
+    motion = np.cumsum(roughness.rectified_slope(parse_road(path).heights, 0.25)) * 0.25
+    assert motion / distance[1:] == pytest.approx(running[1:], abs=1e-4)
+
+
+@pytest.mark.parametrize("spacing", [0.025, 0.25])
+def test_iri_of_a_sine_is_the_reference_cars_gain(spacing):
+    s, x = 2j * np.pi * 22.222 / 10, np.arange(0, 2000, spacing)
+    link = 63.3 + 6 * s
+    body, wheel = np.linalg.solve([[s**2 + link, -link], [-link, 0.15 * s**2 + link + 653]], [0, 653])
+    assert roughness.iri(0.002 * np.sin(2 * np.pi * x / 10), spacing) == pytest.approx(
+        abs(body - wheel) * 0.8, rel=0.01
+    )
+
+
+def test_opencrg(data):
+    road = parse_road(data / "roads" / "belgian_block.crg")
+    assert (road.extent, road.heights.std(), np.ptp(road.heights)) == pytest.approx((10, 0.02617, 0.10475), abs=1e-5)
+    left = parse_road(f"{data}/roads/handmade_straight.crg:offset=1").heights
+    assert (left - left[0])[[3, 7, 15]] == pytest.approx([0.0111111, 0.0222222, -0.0222222], abs=1e-6)
+
+
+def test_height_and_grade_do_not_shake_the_car():
+    x = np.arange(0, 300, 0.1)
+    rough = heights("iso:B", x)
+    for name, z in {"level": rough, "hill": rough + 583 + 0.08 * x, "smooth": 583 + 0.08 * x}.items():
+        np.savetxt(f"{name}.csv", np.c_[x + 478, z], delimiter=",", header="x [m],z [m]", comments="")
+    level, hill, smooth = (
+        pycosim.ride(road=f"{n}.csv", controllers=["passive"]).summaries["passive"] for n in ("level", "hill", "smooth")
+    )
+    assert hill.peak == pytest.approx(level.peak, rel=1e-5)
+    assert level.rms["bodyAcceleration"] == pytest.approx(0.785, rel=0.1)
+    assert smooth.peak["bodyAcceleration"] < 1e-6
+
+
+def test_a_profile_typed_as_a_few_points_keeps_its_corners():
+    Path("kerb.csv").write_text("x [m],z [mm]\n0,0\n4,0\n4.2,50\n5,50\n5.2,0\n10,0\n")
+    assert heights("kerb.csv", [2, 4.1, 4.6, 7]) == pytest.approx([0, 0.025, 0.05, 0], abs=1e-4)
+
+
+def test_unlabelled_millimetres_are_not_read_as_metres():
+    x = np.arange(0, 200, 0.25)
+    np.savetxt("road.txt", np.c_[x, 1000 * heights("iso:A", x)])
+    with pytest.raises(pycosim.InputError, match="--unit height=mm"):
+        pycosim.road("road.txt")
+    assert pycosim.road("road.txt", units={"height": "mm"}).iso_class == "A"
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("iso:Z", "road class"),
+        ("bumb", "Did you mean 'bump'"),
+        ("bump:heigth=1", "'height'"),
+        ("bump:height=50", "from -1 to 1"),
+        ("no.csv", "no file"),
+    ],
+)
+def test_a_wrong_road_is_refused(spec, message):
+    with pytest.raises(pycosim.InputError, match=message):
+        parse_road(spec)

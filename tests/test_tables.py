@@ -1,0 +1,102 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.io import savemat
+
+from pycosim import InputError
+from pycosim.tables.reader import TIME, Role, read
+from pycosim.tables.units import quantity
+from pycosim.tables.writer import write_csv
+
+ROLES = (TIME, Role("force", "N", ("force", "load")))
+FORMS = {
+    "plain": "time,force\n0,1500\n0.5,-250.5\n1,0\n",
+    "no header, tabs, CRLF": "0\t1500\r\n0.5\t-250.5\r\n1\t0\r\n",
+    "spaces": "# t [s]   load [kN]\n  0.0   1.5\n  0.5  -0.2505\n  1.0   0\n",
+    "European": "Zeit (s);Kraft (kN)\n0;1,5\n0,5;-0,2505\n1;0\n",
+    "thousands": "time;force\n0;1.500,0\n0,5;-250,5\n1;0\n",
+    "quoted thousands": 'time,force\n0,"1,500"\n0.5,-250.5\n1,0\n',
+    "units in names": "FORCE_KN,TIME_MS\n1.5,0\n-0.2505,500\n0,1000\n",
+    "title, empty rows, trailing separators": 'Run 7, rear\n\n"Time","Force",\n\n0,1500,\n,,\n0.5,-250.5,\n1,0,\n\n',
+    "dyno": "Time,Force (V),Force (N)\n31/12/2026 23:59:59.5,3,1500\n01/01/2027 00:00:00.0,1,-250.5\n01/01/2027 00:00:00.5,0,0\n",
+    "footer": "time,force\n0,1500\n0.5,-250.5\n1,0\nMean,416.5\n",
+    "MTS": (
+        "MTS793|MPT|ENU|1|2|.|/|:|1|0|0|A\t\t\nOperator\tnone\t\n\n"
+        "Data Acquisition\t\t\tTime:\t0.2\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n0\t3\t1.5\t\n0.5\t2\t-0.2505\t\n\n"
+        "Data Acquisition\t\t\tTime:\t0.9\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n1\t1\t0\t\n"
+    ),
+}
+
+
+def check(path):
+    table = read(path, ROLES)
+    assert table["time"] == pytest.approx([0, 0.5, 1])
+    assert table["force"] == pytest.approx([1500, -250.5, 0])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_clean_result(form, encoding):
+    Path("log.csv").write_bytes(FORMS[form].encode(encoding))
+    check("log.csv")
+
+
+def test_workbooks_and_matlab_files():
+    pd.DataFrame({"Time [s]": [0, 0.5, 1], "Force [kN]": [1.5, -0.2505, 0]}).to_excel(
+        "log.xlsx", index=False, startrow=2
+    )
+    savemat("log.mat", {"t": [0, 0.5, 1], "force": [1500, -250.5, 0], "gain": 3})
+    check("log.xlsx")
+    check("log.mat")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("time,force\n0,1\n1,oops\n2,3\n3,4\n", "line 3, column 2, is 'oops'"),
+        ("time,force\n0,\n1,2\n2,3\n3,4\n", "line 2, column 2, is empty"),
+        ("time,force\n0,1\n1,2\n2,3\nx3,4\n", "line 5"),
+        ("time,force\n0,1\n1,2,5\n2,3\n", "line 3 has more numbers"),
+        ("time,force\n0,0,1,5\n0,5,2,5\n", "decimal commas"),
+        ("time\tforce\n1\t1,500\n2\t2,250\n", "decimals or thousands"),
+        ("time,force (V)\n0,1\n1,2\n", "--unit force=UNIT"),
+        ("time,left force,right force\n0,1,2\n1,2,3\n", "--column force=NAME"),
+        ("time,force\ns,N\n0,1\n1,2\ntime,force\ns,kN\n2,3\n", "header changes on line 6"),
+        ("", "no table"),
+    ],
+)
+def test_a_faulty_or_ambiguous_file_names_the_cause(text, message):
+    Path("log.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read("log.csv", ROLES)
+
+
+def test_options_settle_column_and_unit():
+    Path("log.txt").write_text("0 7 1.5\n1 8 2.5\n")
+    assert read("log.txt", ROLES, {"time": "1", "force": "3"}, {"force": "kN"})["force"].tolist() == [1500, 2500]
+
+
+@pytest.mark.parametrize(
+    ("text", "si", "value"),
+    [("72km/h", "m/s", 20), ("72 KPH", "m/s", 20), ("10ms", "s", 0.01), ("5 Mm", "m", 0.005), ("2g", "m/s2", 19.6133), ("3 m/s²", "m/s2", 3),
+     ("24 N/mm", "N/m", 24e3), ("1.2 kN.s/m", "N.s/m", 1200), ("0.3MPa", "Pa", 3e5), ("20degC", "K", 293.15), ("2 l", "m3", 2e-3), ("500g", "kg", 0.5)],
+)  # fmt: skip
+def test_quantities(text, si, value):
+    assert quantity("x", text, si) == pytest.approx(value)
+
+
+@pytest.mark.parametrize("text", ["fast", "3kg", "1,5", "", "2 m**9**9**9/s", "4 m/("])
+def test_a_wrong_quantity_is_refused(text):
+    with pytest.raises(InputError, match="speed is"):
+        quantity("speed", text, "m/s")
+
+
+@given(st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=30))
+def test_what_is_written_reads_back(tmp_path_factory, values):
+    path = tmp_path_factory.mktemp("table") / "out.csv"
+    write_csv(path, {"time": np.arange(len(values), dtype=float), "force": np.array(values)})
+    assert read(path, ROLES)["force"] == pytest.approx(values, rel=1e-12, abs=1e-300)
