@@ -24,6 +24,10 @@ DRAWN = {
 }
 
 
+def off_centre(signals):
+    return np.abs(signals["travel"]) > 0.008
+
+
 def steps(envs, count=45, seed=3):
     random = np.random.default_rng(0)
     results = [envs.reset(seed=seed)[0]]
@@ -47,11 +51,12 @@ def test_importing_loads_neither_torch_nor_numba():
 
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 def test_the_native_vector_env_equals_gymnasiums_own_bit_for_bit(mode):
-    theirs = gymnasium.make_vec(ID, 6, "sync", {"autoreset_mode": mode}, **DRAWN)
+    drawn = DRAWN | {"terminate": off_centre}  # So that episodes end at different times.
+    theirs = gymnasium.make_vec(ID, 6, "sync", {"autoreset_mode": mode}, **drawn)
     expected = steps(theirs)
     for threads in (1, 3):
-        assert np.array_equal(steps(gymnasium.make_vec(ID, 6, autoreset_mode=mode, threads=threads, **DRAWN)), expected)
-    assert not np.array_equal(steps(gymnasium.make_vec(ID, 6, autoreset_mode=mode, **DRAWN), seed=9), expected)
+        assert np.array_equal(steps(gymnasium.make_vec(ID, 6, autoreset_mode=mode, threads=threads, **drawn)), expected)
+    assert not np.array_equal(steps(gymnasium.make_vec(ID, 6, autoreset_mode=mode, **drawn), seed=9), expected)
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -167,29 +172,21 @@ def test_stable_baselines_learns_on_the_vector_env_and_runs_on_the_single():
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_checker import check_env
     from stable_baselines3.common.evaluation import evaluate_policy
+    from stable_baselines3.common.vec_env import VecNormalize
 
     check_env(gymnasium.make(ID).unwrapped)
     assert PPO("MlpPolicy", gymnasium.make(ID), n_steps=64, device="cpu").learn(64).num_timesteps == 64
 
     def make():
-        return pycosim.Sb3VecEnv(gymnasium.make_vec(ID, 64, vehicle="compact", duration=2, force_limit=1000, threads=1))
+        return pycosim.Sb3VecEnv(gymnasium.make_vec(ID, 64, vehicle="compact", duration=4, force_limit=500, threads=1))
 
     def reward():
         envs = make()
         envs.seed(999)
         return evaluate_policy(model, envs, 64, warn=False)[0]
 
-    model = PPO(
-        "MlpPolicy",
-        make(),
-        n_steps=64,
-        batch_size=1024,
-        n_epochs=4,
-        gamma=0.95,
-        learning_rate=2e-3,
-        seed=0,
-        device="cpu",
-    )
+    envs = VecNormalize(make(), norm_obs=False)
+    model = PPO("MlpPolicy", envs, n_steps=64, batch_size=1024, n_epochs=4, learning_rate=1e-3, seed=0, device="cpu")
     before = reward()
-    model.learn(150_000)
+    model.learn(200_000)
     assert reward() > 0.7 * before

@@ -20,7 +20,7 @@ def test_the_standard_runs():
     assert sine["pressure [Pa]"].median() == pytest.approx(386e3, rel=0.02)
     assert sine["force [N]"].std() > 1.4 * logs["test-08-open"]["force [N]"].std()
     assert logs["switch-sine-288kPa"]["valve"].diff().abs().sum() > 20
-    assert logs["stroke-288kPa-open"]["compression [m]"].abs().max() > 0.08
+    assert logs["stroke-288kPa-open"]["compression [m]"].abs().max() == pytest.approx(0.1, abs=0.01)
     assert json.loads(Path("rig/rig.json").read_text())["runs"]["test-20-open.csv"]["initialPressure"] == 585e3
     with pytest.raises(pycosim.InputError, match="--overwrite"):
         pycosim.rig("rig")

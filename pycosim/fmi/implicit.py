@@ -71,7 +71,7 @@ def _linearize(w: Workspace, lanes: np.ndarray) -> None:
                 w.trial[i, j] = w.states[i, j]
             if column < size:
                 scale = max(abs(w.states[i, column]), w.highest[i, column] - w.lowest[i, column])
-                w.trial[i, column] += 1.5e-8 * max(scale, 1e-6 * w.nominal[column])
+                w.trial[i, column] += 1.5e-8 * max(scale, 1e-2 * w.nominal[column])
             else:
                 lane.trial_time += max(1e-5 * (lane.end - lane.time), 1e-15 * lane.time)
         evaluate(w, lanes, LAST, False)

@@ -34,7 +34,7 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
             _hold_outputs(w, i, samples)
     width = max(count, 1) if w.on_blocks else _GROUP
     for start in range(0, count, width):
-        lanes = queue[start : start + width]
+        lanes = queue[start : min(start + width, count)]
         for i in lanes:
             w.lanes[i].fault = 0
         if job == Job.ADVANCE:

@@ -96,7 +96,7 @@ class Condition:
         curve = parse_road(self.motion).profile(random, _SPEED, self.duration)
         if not isinstance(curve, Spline):
             raise InputError(f"The motion of {self.name} jumps, which no shaker can do. Use a bump or a sine.")
-        reach = np.abs(curve.coefficients).max()
+        reach = np.abs(curve.coefficients[: int(_SPEED * self.duration / curve.spacing) + 3]).max()
         scale = self.peak / reach if self.peak and reach else 1.0
         compression = Spline(curve.coefficients * np.float32(scale), curve.spacing / _SPEED, curve.periodic)
         if self.valve == "switch":
@@ -122,7 +122,10 @@ def standard_conditions() -> list[Condition]:
         conditions += [
             Condition(f"switch-sine-{kilopascal}kPa", sine, "switch", 1e3 * kilopascal),
             Condition(f"switch-random-{kilopascal}kPa", rough, "switch", 1e3 * kilopascal, peak=0.04),
-            *(Condition(f"stroke-{kilopascal}kPa-{v}", rough, v, 1e3 * kilopascal, peak=0.1) for v in ("open", "shut")),
+            *(
+                Condition(f"stroke-{kilopascal}kPa-{v}", rough, v, 1e3 * kilopascal, peak=0.1, keep=60)
+                for v in ("open", "shut")
+            ),
         ]
     return conditions
 
