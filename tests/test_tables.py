@@ -23,6 +23,7 @@ FORMS = {
     "units in names": "FORCE_KN,TIME_MS\n1.5,0\n-0.2505,500\n0,1000\n",
     "title, empty rows, trailing separators": 'Run 7, rear\n\n"Time","Force",\n\n0,1500,\n,,\n0.5,-250.5,\n1,0,\n\n',
     "dyno": "Time,Force (V),Force (N)\n31/12/2026 23:59:59.5,3,1500\n01/01/2027 00:00:00.0,1,-250.5\n01/01/2027 00:00:00.5,0,0\n",
+    "month names, a true minus": "time,force\n4 Mar 2026 10:00:00,1500\n4 Mar 2026 10:00:00.5,−250.5\n4 Mar 2026 10:00:01,0\n",
     "footer": "time,force\n0,1500\n0.5,-250.5\n1,0\nMean,416.5\n",
     "MTS": (
         "MTS793|MPT|ENU|1|2|.|/|:|1|0|0|A\t\t\nOperator\tnone\t\n\n"
@@ -45,6 +46,11 @@ def test_every_form_gives_the_clean_result(form, encoding):
     check("log.csv")
 
 
+def test_a_windows_code_page():
+    Path("log.csv").write_bytes("Zeit [µs];Kraft [N]\n0;1500\n500000;-250,5\n1000000;0\n".encode("cp1252"))
+    check("log.csv")
+
+
 def test_workbooks_and_matlab_files():
     pd.DataFrame({"Time [s]": [0, 0.5, 1], "Force [kN]": [1.5, -0.2505, 0]}).to_excel(
         "log.xlsx", index=False, startrow=2
@@ -59,6 +65,7 @@ def test_workbooks_and_matlab_files():
     [
         ("time,force\n0,1\n1,oops\n2,3\n3,4\n", "line 3, column 2, is 'oops'"),
         ("time,force\n0,\n1,2\n2,3\n3,4\n", "line 2, column 2, is empty"),
+        ("time,force\n#DIV/0!,1\n1,2\n2,3\n", "line 2, column 1"),
         ("time,force\n0,1\n1,2\n2,3\nx3,4\n", "line 5"),
         ("time,force\n0,1\n1,2,5\n2,3\n", "line 3 has more numbers"),
         ("time,force\n0,0,1,5\n0,5,2,5\n", "decimal commas"),

@@ -84,8 +84,8 @@ class Condition:
         return cls(**values)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"\w[\w .+-]{0,80}", self.name):
-            raise InputError(f"The run name '{self.name}' cannot name a file. Use letters, digits, '-' and '.'.")
+        if not re.fullmatch(r'\w[^\x00-\x1f<>:"/\\|?*]{0,80}', self.name):
+            raise InputError(f"The run name '{self.name}' cannot name a file. Start with a letter, and use no / or :.")
         check_known("valve setting", self.valve, ("open", "shut", "switch"))
         check_range(f"The duration of {self.name}", self.duration, 0.01, 36_000, "s")
         check_range(f"The kept time of {self.name}", self.keep, 0.001, self.duration, "s")

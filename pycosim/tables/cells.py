@@ -9,7 +9,8 @@ from pycosim.errors import InputError
 
 _GROUPING = r"[ '’\u00a0\u202f]"
 _NUMBER = re.compile(rf"[-+−]?(\d{{1,3}}(([.,]|{_GROUPING})\d{{3}})+|\d+|(?=[.,]\d))([.,]\d*)?([eEdD][-+]?\d+)?")
-_CLOCK = r"(?:\S+[ T]+)?(?:(\d{1,2}):)?(\d{1,2}):(\d{2}(?:[.,]\d+)?) ?([AaPp][Mm])?(?:Z| ?UTC|[-+]\d\d:?\d\d)?"
+_DATE = r"(?:[\w .,/-]{0,30}\d\d,?[ T])?"
+_CLOCK = _DATE + r"(?:(\d{1,2}):)?(\d{1,2}):(\d{2}(?:[.,]\d+)?) ?([AaPp][Mm])?(?:Z| ?UTC|[-+]\d\d:?\d\d)?"
 
 
 def is_value(cell: str) -> bool:

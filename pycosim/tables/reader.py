@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,6 +67,7 @@ class _Heading:
 
     @classmethod
     def parse(cls, text: str, unit: str) -> "_Heading":
+        text = unicodedata.normalize("NFKC", text)
         if unit:
             return cls(text, text, "" if unit == "-" else unit)
         if bracketed := re.fullmatch(r"(.+?)[\s_]*[\[(]\s*(?:in )?([^\d\s].*?)\s*[\])]", text):
@@ -172,9 +174,7 @@ def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndar
     data = np.array([to_numbers(texts[k], decimal) if k in texts else body[k] for k in places.values()], float)
     finite = np.isfinite(data)
     complete = finite.all(axis=0)
-    if not finite[0].any():
-        raise InputError(f"the column for {next(iter(places))} holds no numbers")
-    last = np.flatnonzero(finite[0])[-1]
+    last = np.flatnonzero(complete).max(initial=-1)
     for row in np.flatnonzero(~complete & body.notna().any(axis=1).to_numpy()):
         cells = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
         lead = next(filter(None, cells), "")
@@ -183,9 +183,12 @@ def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndar
         repeated = sheet.units if is_units else sheet.names if is_names else None
         if repeated and any(cells[k].strip("[]() ") != repeated[k].strip("[]() ") for k in places.values()):
             raise InputError(f"the header changes on line {body.index[row]}. Split the file there")
-        is_footer = row > last and not re.search(r"\d", lead.split(":")[0])
-        if lead and not is_footer and lead not in sheet.preamble and not lead.startswith(("#", "%", "//")):
+        is_comment = lead.startswith(("#", "%", "//")) and not finite[:, row].any()
+        is_footer = row > last >= 0 and not re.search(r"\d", lead.split(":")[0])
+        if lead and not is_footer and lead not in sheet.preamble and not is_comment:
             role, k = list(places.items())[np.argmin(finite[:, row])]
             found = f"'{cells[k]}', which is not a number" if cells[k] else "empty"
             raise InputError(f"{role} in line {body.index[row]}, column {k + 1}, is {found}. Mend or delete that row")
+    if last < 0:
+        raise InputError(f"no row has a number for each of {', '.join(places)}")
     return dict(zip(places, np.ascontiguousarray(data[:, complete]), strict=True)), body.index.to_numpy()[complete]

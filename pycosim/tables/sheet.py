@@ -9,9 +9,9 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from pycosim.errors import InputError
 from pycosim.tables.cells import is_value
@@ -38,8 +38,7 @@ def load(path: Path) -> Sheet:
         return _from_matlab(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _from_text(_workbook_text(path))
-    text = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    return _from_text(str(text or ""))
+    return _from_text(UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or "")
 
 
 def _workbook_text(path: Path) -> str:
@@ -94,7 +93,7 @@ def _from_text(text: str) -> Sheet:
     filled = usual[0][0]
     first = next(k for k, pattern in enumerate(patterns) if 2 * len(pattern & filled) > len(filled))
     # A faulty first row is data too, and must not pass for a header.
-    while first and min(filled) in patterns[first - 1]:
+    while first and patterns[first - 1] & filled and len(rows[first - 1]) <= len(rows[first]):
         first -= 1
     width = max(filled) + 1
     names, units = _header(lines[:first], separator, width)

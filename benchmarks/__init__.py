@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy, each beside its peer in one run. Run nothing else meanwhile."""

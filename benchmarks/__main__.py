@@ -1,0 +1,60 @@
+"""Print the tables of docs/performance.md."""
+
+import multiprocessing
+import os
+from concurrent.futures import ProcessPoolExecutor
+
+import pycosim
+from benchmarks import commands, envs
+
+VEHICLES = ("sedan", "air-sedan")
+
+
+def _silenced(function, *arguments):
+    # CVODE prints at each reset of the plain env.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return function(*arguments)
+
+
+def apart(function, *arguments):
+    """In a process of its own, because plain FMPy instances use up what a process has only so much of."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        return pool.submit(_silenced, function, *arguments).result()
+
+
+def row(*cells):
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def heading(*cells):
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def main():
+    heading("Envs", "pycosim, µs a step", "Plain FMPy", "Ratio", "Error", "Plain FMPy's error")
+    for vehicle in VEHICLES:
+        pycosim.inspect(vehicle)
+        accuracy = [f"{error:.0e}" for error in apart(envs.errors, vehicle)]
+        ours, plain = apart(envs.single, vehicle)
+        row(f"1 `{vehicle}`", f"{ours:.1f}", f"{plain:.0f}", f"{plain / ours:.1f}x", *accuracy)
+        ours, sync, processes = apart(envs.vector, vehicle)
+        peers = f"{sync:.0f} sync, {processes:.0f} async"
+        row(f"{envs.ENVS} `{vehicle}`", f"{ours:.2f}", peers, f"{min(sync, processes) / ours:.1f}x", *accuracy)
+
+    heading(f"{envs.ENVS} `sedan` on one thread", "NumPy spring, µs a step", "Modelica spring", "Ratio")
+    block, native = apart(envs.numpy_spring)
+    row("Linear spring", f"{block:.1f}", f"{native:.1f}", f"{block / native:.2f}x")
+
+    heading("Memory", "kB an instance", "Growth over 10 million steps, MB")
+    for vehicle in VEHICLES:
+        each, growth = apart(envs.memory, vehicle)
+        row(f"2,048 `{vehicle}`", f"{each:.0f}", f"{growth:.1f}")
+
+    heading("Command", "Seconds")
+    for command, seconds in commands.timings():
+        row(f"`pycosim {command}`", f"{seconds:.2f}")
+
+
+main()

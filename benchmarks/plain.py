@@ -1,0 +1,50 @@
+"""The peer: the same FMU's CVODE side, in the Gymnasium env that one would write with FMPy."""
+
+import gymnasium
+import numpy as np
+from fmpy.fmi2 import FMU2Slave
+
+from pycosim.control.cost import WEIGHTS
+from pycosim.roads import parse_road
+from pycosim.roads.base import SPEED
+from pycosim.vehicles.signals import SCALES, STATES
+
+PERIOD, STEPS, FORCE_LIMIT = 0.01, 1000, 2500.0
+
+
+class PlainEnv(gymnasium.Env):
+    """It holds the road for each period and takes its reward at the period's end, which is as cheap as it gets."""
+
+    observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (len(STATES),))
+    action_space = gymnasium.spaces.Box(-1, 1, (1,))
+
+    def __init__(self, fmu):
+        description = fmu.description
+        identifier = description.coSimulation.modelIdentifier
+        self.fmu = FMU2Slave(guid=description.guid, unzipDirectory=str(fmu.folder), modelIdentifier=identifier)
+        self.fmu.instantiate()
+        self.inputs = [fmu.variables[name].reference for name in ("force", "road")]
+        self.outputs = [fmu.variables[name].reference for name in (*STATES, "bodyAcceleration")]
+        self.scales = np.array([SCALES[name] for name in STATES], np.float32)
+        self.road = parse_road("iso:B")
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.fmu.reset()
+        self.fmu.setupExperiment()
+        self.fmu.enterInitializationMode()
+        self.fmu.exitInitializationMode()
+        self.np_random.random()  # Our env draws its speed first, and then the same road.
+        profile = self.road.profile(self.np_random, SPEED, STEPS * PERIOD)
+        self.heights, self.count = profile((np.arange(STEPS) + 0.5) * PERIOD * SPEED).tolist(), 0
+        return np.zeros(len(STATES), np.float32), {}
+
+    def step(self, action):
+        force = FORCE_LIMIT * min(1.0, max(-1.0, float(action[0])))
+        self.fmu.setReal(self.inputs, [force, self.heights[self.count]])
+        self.fmu.doStep(self.count * PERIOD, PERIOD)
+        self.count += 1
+        *states, acceleration = self.fmu.getReal(self.outputs)
+        cost = acceleration**2 + WEIGHTS["travel"] * states[0] ** 2
+        cost += WEIGHTS["tireDeflection"] * states[2] ** 2 + WEIGHTS["force"] * force**2
+        return np.array(states, np.float32) / self.scales, -cost, False, self.count == STEPS, {}
