@@ -71,6 +71,13 @@ def test_state_and_time_events_are_exact(case):
     assert result["rising"][[10, 50]].tolist() == [0, 1]
 
 
+def test_a_model_that_changes_its_states_keeps_its_energy(case):
+    result = pycosim.simulate(case("Pendulum"), 3, 0.01)
+    assert result["y"].max() > 0.99
+    assert result["energy"] == pytest.approx(49 / 2 - 9.81 * 0.8, rel=1e-4)
+    assert result["late"][10:] == pytest.approx(result["x"][:-10], abs=1e-3)
+
+
 def test_whole_number_inputs_are_held(case):
     inputs = {"time": [0, 0.2, 0.4, 0.6], "pressed": [0, 1, 0, 1], "level": [1, 3, 3, -2]}
     result = pycosim.simulate(case("Events"), 1, 0.5, inputs)
@@ -93,7 +100,7 @@ def test_order_of_convergence(implicit, order):
             batch.reset()
             lanes = batch._workspace.lanes
             for _ in range(steps):
-                lanes["implicit"], lanes["tolerance"] = implicit, 1e9
+                lanes["implicit"], batch._workspace.highest[:] = implicit, 1e9
                 batch.advance()
             expected = truth.exact([1000], [0, 0], 0.16, tireStiffness=35e3)
             return truth.error(batch.states[0], [expected[name][0] for name in truth.STATES])

@@ -20,8 +20,10 @@ _EXPORT_OPTIONS = (
     "--fmiFlags=s:cvode",  # The default, Euler, gives wrong results in tools that use the co-simulation side.
     "--fmiFilter=internal",  # Without it, a failed nonlinear solve is a segmentation fault.
 )
-# An FMI call is mostly small calls into the runtime. Letting the linker inline them saves a third of its time.
-_C_FLAGS = "-flto=auto -fno-semantic-interposition -fno-plt" if sys.platform == "linux" else ""
+# An FMI call is mostly small calls into the runtime, and letting the linker inline them saves a third of its time.
+# Old C headers also turn the check after each division into two library calls, which the definitions undo.
+_BUILT_IN_CHECKS = " ".join(f"-D__{name}{size}={name}{size}" for name in ("isnan", "isinf") for size in ("", "f", "l"))
+_C_FLAGS = f"-flto=auto -fno-semantic-interposition -fno-plt {_BUILT_IN_CHECKS}" if sys.platform == "linux" else ""
 _ORIGIN_FORMAT = 1
 
 log = logging.getLogger(__name__)

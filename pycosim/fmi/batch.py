@@ -21,6 +21,8 @@ from pycosim.fmi.workspace import DRIVE, FIRST, FUNCTIONS, INSTANCE, LANE, SCRAT
 MAX_INSTANCES = 16_384
 TOLERANCE = 1e-7
 
+# Lanes that are stepped together. Few stay in the processor's cache, and many share the cost of calling Python.
+_GROUP, _GROUP_WITH_BLOCKS = 2, 128
 _KINDS = {"Real": Kind.REAL, "Integer": Kind.INTEGER, "Enumeration": Kind.INTEGER, "Boolean": Kind.BOOLEAN}
 _REASONS = {
     Status.ENDED: "the model ended the simulation",
@@ -232,12 +234,14 @@ class Batch:
         def starts(names: Iterable[str]) -> np.ndarray:
             return np.tile(np.array([variables[name].start or 0.0 for name in names]), (size, 1))
 
+        real_inputs = int(np.sum(kinds(self.input_column) == Kind.REAL))
         return Workspace(
             instances=np.zeros(size, INSTANCE),
             lanes=np.zeros(size, LANE),
             drives=np.zeros((size, len(self._drive_columns)), DRIVE),
             replies=np.zeros((size, 8), np.int32),
-            queues=np.zeros((4, size), np.int64),
+            queues=np.zeros((4, size), np.uint32),
+            group=_GROUP_WITH_BLOCKS if coupling.blocks else _GROUP,
             part_bounds=bounds,
             board=np.zeros(board_size(len(bounds) - 1), np.int64),
             parameter_references=references(self.parameter_column),
@@ -245,7 +249,8 @@ class Batch:
             parameters=starts(self.parameter_column),
             input_references=references(self.input_column),
             input_kinds=kinds(self.input_column),
-            real_inputs=int(np.sum(kinds(self.input_column) == Kind.REAL)),
+            held_inputs=min([column for _, column, _ in self._drive_columns.values()] + [real_inputs]),
+            real_inputs=real_inputs,
             inputs=starts(self.input_column),
             output_references=references(self.column),
             output_kinds=kinds(self.column),
@@ -269,6 +274,7 @@ class Batch:
             on_error=ctypes.cast(self._on_error, ctypes.c_void_p).value or 0,
             on_blocks=coupling.address or 0,
             read_references=references(coupling.reads),
+            read_states=np.array(coupling.read_states, np.int64),
             write_references=references(coupling.writes),
             asked=np.zeros((1 + len(coupling.reads) + coupling.size, size)),
             answered=np.zeros((1 + len(coupling.writes) + coupling.size, size)),

@@ -4,7 +4,7 @@ import numpy as np
 
 from pycosim.compiled import call, inlined, routine
 from pycosim.fmi.drives import apply_drives
-from pycosim.fmi.workspace import Job, Kind, Status, Workspace
+from pycosim.fmi.workspace import FIRST, Job, Kind, Status, Workspace
 
 _WARNING = 1
 _MAX_EVENT_ITERATIONS = 1000
@@ -18,7 +18,7 @@ def fail(w: Workspace, i: int, status: int) -> None:
 @inlined
 def _check(w: Workspace, i: int, reply: int) -> None:
     if reply > _WARNING:
-        fail(w, i, call(w.on_error, (i,)))
+        fail(w, i, call(w.on_error, (np.int64(i),)))
 
 
 @routine
@@ -85,6 +85,8 @@ def _iterate_events(w: Workspace, i: int) -> None:
 def complete_step(w: Workspace, i: int) -> bool:
     """Tell the model that the point last evaluated is accepted, and learn whether it wants an event."""
     m, reply = w.instances[i], w.replies[i]
+    if not m.CompletedIntegratorStep:
+        return False
     _check(w, i, call(m.CompletedIntegratorStep, (m.component, 1, reply, reply[1:])))
     if reply[1]:
         fail(w, i, Status.ENDED.value)
@@ -94,21 +96,20 @@ def complete_step(w: Workspace, i: int) -> bool:
 @routine
 def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
     """Put the derivatives at the trial point in a row of `slopes`. A full evaluation reads the outputs too."""
-    for k, i in enumerate(lanes):
-        m, time = w.instances[i], w.lanes[i].trial_time
-        if full:
-            w.lanes[i].crossed = False
-        apply_drives(w, i, time)
-        reply = call(m.SetTime, (m.component, time))
-        reply |= call(m.SetContinuousStates, (m.component, w.trial[i], w.model_states))
-        _check(w, i, reply | call(m.SetReal, (m.component, w.input_references, w.real_inputs, w.inputs[i])))
-        if w.on_blocks:
-            _ask(w, i, k)
+    asks_model = w.on_blocks != 0 and len(w.read_states) == 0
     if w.on_blocks:
+        for k, i in enumerate(lanes):
+            if asks_model:
+                _load(w, i, row)
+            _ask(w, i, k)
         _call_blocks(w, lanes, Job.PROBE.value, full)
-    # Backwards, so that the instances of a large batch are met while they are still in the processor's cache.
+    # Backwards, so that the instances of a large group are met while they are still in the processor's cache.
     for k in range(len(lanes) - 1, -1, -1):
         i = lanes[k]
+        if not asks_model:
+            _load(w, i, row)
+        if full:
+            w.lanes[i].crossed = False
         if w.on_blocks:
             _take_answer(w, i, k, row, full)
         # Outputs come first: after GetDerivatives, OpenModelica would give stale ones.
@@ -116,6 +117,18 @@ def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
             _read_outputs(w, i)
         m = w.instances[i]
         _check(w, i, call(m.GetDerivatives, (m.component, w.slopes[i, row], w.model_states)))
+
+
+@inlined
+def _load(w: Workspace, i: int, row: int) -> None:
+    m, time = w.instances[i], w.lanes[i].trial_time
+    apply_drives(w, i, time)
+    # Held inputs can only have changed at the start of a step.
+    first = 0 if row == FIRST else w.held_inputs
+    reply = call(m.SetTime, (m.component, time))
+    reply |= call(m.SetContinuousStates, (m.component, w.trial[i], w.model_states))
+    reply |= call(m.SetReal, (m.component, w.input_references[first:], w.real_inputs - first, w.inputs[i, first:]))
+    _check(w, i, reply)
 
 
 @routine
@@ -154,9 +167,10 @@ def update_blocks(w: Workspace, lanes: np.ndarray, job: int) -> None:
 def _ask(w: Workspace, i: int, column: int) -> None:
     m, reads = w.instances[i], len(w.read_references)
     w.asked[0, column], w.queues[3, column] = w.lanes[i].trial_time, i
-    _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
+    if len(w.read_states) == 0:
+        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
     for j in range(reads):
-        w.asked[1 + j, column] = w.exchange[j]
+        w.asked[1 + j, column] = w.trial[i, w.read_states[j]] if len(w.read_states) else w.exchange[j]
     for j in range(w.model_states, w.trial.shape[1]):
         w.asked[1 + reads + j - w.model_states, column] = w.trial[i, j]
 

@@ -62,6 +62,8 @@ class Coupling:
     def __init__(self, fmu: Fmu, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
         self.reads = [name for block in blocks for name in block.reads]
+        states = fmu.states
+        self.read_states = [states.index(name) for name in self.reads] if set(self.reads) <= set(states) else []
         self.writes = [name for block in blocks for name in block.writes]
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)

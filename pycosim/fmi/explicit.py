@@ -24,8 +24,13 @@ _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 
 @routine
 def attempt_explicit(w: Workspace, lanes: np.ndarray) -> None:
     """Step to `lane.end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
-    for stage in range(1, LAST + 1):
-        _stage(w, lanes, stage)
+    # Written out, so that the weights become constants.
+    _stage(w, lanes, 1)
+    _stage(w, lanes, 2)
+    _stage(w, lanes, 3)
+    _stage(w, lanes, 4)
+    _stage(w, lanes, 5)
+    _stage(w, lanes, LAST)
     for i in lanes:
         step = w.lanes[i].end - w.lanes[i].time
         for j in range(w.trial.shape[1]):

@@ -47,6 +47,9 @@ class Library:
         self.messages = _messages[id(self)] = deque(maxlen=16)
         self._idle: list[int] = []
         self._model = _load(fmu, copy)
+        self._completes_steps = not (
+            fmu.description.modelExchange.completedIntegratorStepNotNeeded or openmodelica.reading_completes_a_step(fmu)
+        )
         self._categories = [c.name for c in fmu.description.logCategories if c.name.startswith("logStatus")]
         defaults = fmi2.defaultCallbacks
         self._callbacks = fmi2.fmi2CallbackFunctions(_logger, defaults.allocateMemory, defaults.freeMemory)
@@ -56,6 +59,9 @@ class Library:
         self._new_instance = openmodelica.thrifty(self._model.dll, self._instantiate)
 
     def address(self, function: str) -> int:
+        """Zero for a function that need not be called."""
+        if function == "CompletedIntegratorStep" and not self._completes_steps:
+            return 0
         return ctypes.cast(getattr(self._model.dll, f"fmi2{function}"), ctypes.c_void_p).value or 0
 
     def borrow(self) -> int:

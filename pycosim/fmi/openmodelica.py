@@ -2,8 +2,11 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Callable
 from typing import Any
+
+from pycosim.fmi.archive import Fmu
 
 
 class _FileInfo(ctypes.Structure):
@@ -30,6 +33,12 @@ def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object
 def is_beyond_retry(message: str) -> bool:
     """After a failed nonlinear solve, an instance returns its old solution with status OK until it is reset."""
     return "non-linear system" in message.lower() or "nonlinear system" in message.lower()
+
+
+def reading_completes_a_step(fmu: Fmu) -> bool:
+    """In this version GetReal does all that CompletedIntegratorStep does, but for choosing among possible states."""
+    is_known = bool(re.search(r"OpenModelica\D*1\.27\.", fmu.description.generationTool or ""))
+    return is_known and not any("STATESET" in name for name in fmu.variables)
 
 
 def thrifty(dll: ctypes.CDLL, instantiate: Callable[[], int]) -> Callable[[], int]:

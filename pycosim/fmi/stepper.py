@@ -1,7 +1,7 @@
 """Error control, events and sampling.
 
-Every routine takes a list of lanes. With Python blocks the list is the whole batch, so that one call serves all at each
-stage. Without, it is a few lanes, which then stay in the processor's cache. A lane's result is the same either way.
+Every routine takes a group of lanes, and goes stage by stage across it, so that one call to a Python block serves them
+all. A lane's result does not depend on its group.
 """
 
 import numpy as np
@@ -11,12 +11,11 @@ from pycosim.fmi.calls import complete_step, evaluate, fail, handle_event, initi
 from pycosim.fmi.drives import pass_knots
 from pycosim.fmi.explicit import attempt_explicit, is_stiff
 from pycosim.fmi.implicit import attempt_implicit
-from pycosim.fmi.workspace import FIRST, LAST, SCRATCH, Job, Status, Workspace
+from pycosim.fmi.workspace import CHORD, FIRST, LAST, SCRATCH, Job, Status, Workspace
 
 # Errors add up over as many steps as the model remembers, so a step shorter than this gets less of the tolerance.
 _FULL_STEP = 3e-3
 _LEAST_SHARE = 0.02
-_GROUP = 4
 _VOTES_TO_SWITCH = 40
 _MAX_ATTEMPTS = 200_000
 
@@ -32,9 +31,8 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
         elif job == Job.ADVANCE:
             w.lanes[i].row = 0
             _hold_outputs(w, i, samples)
-    width = max(count, 1) if w.on_blocks else _GROUP
-    for start in range(0, count, width):
-        lanes = queue[start : min(start + width, count)]
+    for start in range(0, count, w.group):
+        lanes = queue[start : min(start + w.group, count)]
         for i in lanes:
             w.lanes[i].fault = 0
         if job == Job.ADVANCE:
@@ -55,7 +53,7 @@ def _reset(w: Workspace, lanes: np.ndarray) -> None:
         lane = w.lanes[i]
         lane.ticks = lane.implicit = lane.votes = lane.attempts = lane.selected = 0
         lane.time = lane.trial_time = lane.checkpoint = 0.0
-        lane.step, lane.bracket, lane.tolerance = w.interval, np.inf, w.tolerance
+        lane.step, lane.before_event, lane.after_event = w.interval, np.inf, np.inf
         for j in range(w.drives.shape[1]):
             w.drives[i, j].cursor = -1
         pass_knots(w, i, 0.0)
@@ -132,7 +130,7 @@ def _advance(w: Workspace, lanes: np.ndarray, explicit: np.ndarray, implicit: np
         if explicit_count < count:
             attempt_implicit(w, implicit[: count - explicit_count])
         for k in range(count):
-            if _judge(w, lanes[k]):
+            if _judge(w, lanes[k : k + 1]):
                 _accept(w, lanes[k : k + 1])
 
 
@@ -151,10 +149,7 @@ def _plan(w: Workspace, i: int) -> None:
         goal = lane.next_event
     steps = np.ceil((goal - lane.time) / min(lane.step, lane.longest_step) - 1e-9)
     lane.end = goal if steps <= 1 else lane.time + (goal - lane.time) / steps
-    # Indicators may be only +1 or -1, so a state event is found by halving.
-    if lane.bracket < np.inf:
-        gap = lane.bracket - lane.time
-        lane.end = min(lane.end, lane.bracket if gap <= _resolution(w, lane.time) else lane.time + gap / 2)
+    lane.end = min(lane.end, lane.before_event if lane.time < lane.before_event else lane.after_event)
     lane.fault = 0
 
 
@@ -167,7 +162,7 @@ def _resolution(w: Workspace, time: float) -> float:
 @inlined
 def _error(w: Workspace, i: int, step: float) -> float:
     """The estimate over what is allowed. Each state is measured by the range that it has covered since the reset."""
-    tolerance, worst = w.lanes[i].tolerance * min(1.0, max(_LEAST_SHARE, step / _FULL_STEP)), 0.0
+    tolerance, worst = w.tolerance * min(1.0, max(_LEAST_SHARE, step / _FULL_STEP)), 0.0
     for j in range(w.trial.shape[1]):
         value = w.trial[i, j]
         covered = max(w.highest[i, j], value) - min(w.lowest[i, j], value)
@@ -179,8 +174,9 @@ def _error(w: Workspace, i: int, step: float) -> float:
 
 
 @inlined
-def _judge(w: Workspace, i: int) -> bool:
+def _judge(w: Workspace, alone: np.ndarray) -> bool:
     """Decide whether the attempt stands, and size the next."""
+    i = alone[0]
     lane = w.lanes[i]
     step = lane.end - lane.time
     error, shortest = _error(w, i, step), 4 * _instant(w, lane.time)
@@ -199,8 +195,7 @@ def _judge(w: Workspace, i: int) -> bool:
         lane.step = max(shortest / 2, step * max(0.2, 0.9 * error**-0.25))
         return False
     if lane.crossed and step > _resolution(w, lane.time):
-        # Impacts amplify errors, so a model that has them is solved more finely from then on.
-        lane.bracket, lane.tolerance = lane.end, w.tolerance / 10
+        _bracket_event(w, alone)
         return False
     if step < w.interval / 16 or lane.implicit:
         _choose_method(w, i, step)
@@ -209,6 +204,27 @@ def _judge(w: Workspace, i: int) -> bool:
     elif lane.step < min(5 * step, w.interval):
         lane.step = max(lane.step, step * min(5.0, 0.9 * error**-0.2))
     return True
+
+
+@routine
+def _bracket_event(w: Workspace, alone: np.ndarray) -> None:
+    """Close in on a state event along the cubic through the step's ends. Indicators may be only +1 or -1, so halve."""
+    i = alone[0]
+    lane, slopes = w.lanes[i], w.slopes[i]
+    step, low, high = lane.end - lane.time, 0.0, 1.0
+    for j in range(w.trial.shape[1]):
+        slopes[CHORD, j] = (w.trial[i, j] - w.states[i, j]) / step
+    while (high - low) * step > _resolution(w, lane.time) / 2:
+        u = (low + high) / 2
+        lane.trial_time = lane.time + u * step
+        for j in range(w.trial.shape[1]):
+            bend = (1 - u) * (slopes[FIRST, j] - slopes[CHORD, j]) - u * (slopes[LAST, j] - slopes[CHORD, j])
+            w.trial[i, j] = w.states[i, j] + step * u * (slopes[CHORD, j] + (1 - u) * bend)
+        evaluate(w, alone, SCRATCH, True)
+        low, high = (low, u) if lane.crossed or lane.fault else (u, high)
+    lane.before_event, lane.after_event = lane.time + low * step, lane.time + high * step
+    if lane.fault > Status.REFUSED:
+        lane.status = lane.fault
 
 
 @routine
@@ -232,8 +248,8 @@ def _accept(w: Workspace, alone: np.ndarray) -> None:
         w.slopes[i, FIRST, j] = w.slopes[i, LAST, j]
     now = lane.time + _instant(w, lane.time)
     event = complete_step(w, i) or lane.crossed != 0 or lane.next_event <= lane.time
-    if event or lane.bracket <= now:
-        lane.bracket = np.inf
+    if event or lane.after_event <= now:
+        lane.before_event = lane.after_event = np.inf
     lane.status = lane.fault
     if not lane.fault and (event or lane.next_knot <= now):
         pass_knots(w, i, now)

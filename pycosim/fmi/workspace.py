@@ -53,11 +53,11 @@ LANE = np.dtype(
         ("trial_time", np.float64),
         ("end", np.float64),  # Where the current attempt ends.
         ("step", np.float64),  # The step size that error control would like.
-        ("tolerance", np.float64),
         ("longest_step", np.float64),  # The longest that still sees every feature of the drives.
         ("next_knot", np.float64),
         ("next_event", np.float64),
-        ("bracket", np.float64),  # A state event lies before this time.
+        ("before_event", np.float64),  # A state event lies between these two times.
+        ("after_event", np.float64),
         ("crossed", np.int64),  # Whether the last full evaluation lay beyond a state event.
         ("implicit", np.int64),
         ("votes", np.int64),  # Recent steps that spoke for the other method.
@@ -78,7 +78,7 @@ DRIVE = np.dtype(
 References = Annotated[np.ndarray, np.uint32, 1]
 
 # The rows of `slopes` beyond the stages.
-FIRST, LAST, TIME_SLOPE, SCRATCH = 0, 6, 7, 8
+FIRST, LAST, TIME_SLOPE, CHORD, SCRATCH = 0, 6, 7, 8, 9
 
 
 class Workspace(Struct):
@@ -86,7 +86,9 @@ class Workspace(Struct):
     lanes: Annotated[np.ndarray, LANE, 1]
     drives: Annotated[np.ndarray, DRIVE, 2]
     replies: Annotated[np.ndarray, np.int32, 2]  # Room for the integers that FMI calls return.
-    queues: Annotated[np.ndarray, np.int64, 2]  # Room for lists of lanes. The last names the columns of `asked`.
+    # Room for lists of lanes, unsigned so that indexing needs no check for negatives. The last goes with `asked`.
+    queues: Annotated[np.ndarray, np.uint32, 2]
+    group: int
     part_bounds: Indices
     board: Indices  # Where threads find their job and claim its parts.
 
@@ -96,6 +98,7 @@ class Workspace(Struct):
     parameters: Matrix
     input_references: References
     input_kinds: Indices
+    held_inputs: int  # How many of the real inputs come before the driven ones.
     real_inputs: int
     inputs: Matrix
     output_references: References
@@ -122,6 +125,7 @@ class Workspace(Struct):
     on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
     on_blocks: int  # int(job, count, full), or 0 with no blocks: turns `asked` into `answered`, and gives 1.
     read_references: References
+    read_states: Indices  # If the blocks read only states, which. They then need no evaluation of the model.
     write_references: References
     asked: Matrix  # A column a lane: time, the signals read, the blocks' states.
     answered: Matrix  # A column a lane: whether an event is due, the signals written, the states' derivatives.

@@ -1,5 +1,6 @@
 """A block in place of a vehicle's spring."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ from pycosim.errors import InputError, SimulationError
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.coupling import Block
 
-_MOTION = ("travel", "bodyVelocity", "wheelVelocity")
+# Each output that gives the spring's motion, and the state that it equals in the library's cars.
+_MOTION = {"bodyPosition": "body.s", "wheelPosition": "wheel.s", "bodyVelocity": "body.v", "wheelVelocity": "wheel.v"}
 _PORTS = ("compression", "compressionVelocity")
 
 
@@ -20,6 +22,14 @@ def check_spring(fmu: Fmu) -> None:
     )
     if missing:
         raise InputError(f"{fmu.name} is not a spring: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
+
+
+def _motion(vehicle: Fmu) -> Iterable[str]:
+    """The states if the outputs are just these, since reading an output costs an evaluation of the model."""
+    sources = {
+        output.variable.name: [v.name for v in output.dependencies or ()] for output in vehicle.description.outputs
+    }
+    return _MOTION.values() if all(sources[name] == [state] for name, state in _MOTION.items()) else _MOTION
 
 
 class SpringBlock(Block):
@@ -49,7 +59,7 @@ class SpringBlock(Block):
             self._inner = FunctionBlock(spring, _PORTS, ["force"])
             steady = [name for name in steady if name == "motionRatio"]
         self.name, self.nominals = self._inner.name, self._inner.nominals
-        self.reads = (*_MOTION, *self._ports[2:], *steady)
+        self.reads = (*_motion(vehicle), *self._ports[2:], *steady)
         self._ratio_row = self.reads.index("motionRatio") if "motionRatio" in steady else None
 
     def open(self, lanes: int) -> None:
@@ -86,12 +96,12 @@ class SpringBlock(Block):
 
     def _at_spring(self, signals: np.ndarray) -> np.ndarray:
         ports = self._signals[:, : signals.shape[1]]
-        np.negative(signals[0], ports[0])
-        np.subtract(signals[2], signals[1], ports[1])
+        np.subtract(signals[1], signals[0], ports[0])
+        np.subtract(signals[3], signals[2], ports[1])
         if self._ratio_row is not None:
             ports[:2] *= signals[self._ratio_row]
         if len(ports) > 2:
-            ports[2] = signals[3]
+            ports[2] = signals[4]
         return ports
 
     def _inflate(self, spring: FmuBlock, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> np.ndarray:

@@ -44,6 +44,23 @@ package Cases "Small models with known answers"
     assert(x < limit, "x went past its limit");
   end Hard;
 
+  model Pendulum "Goes over the top, so it must change its states on the way. It also has a delay"
+    output Real x(start=0.6);
+    output Real y(start=-0.8);
+    output Real energy = (vx^2 + vy^2)/2 + 9.81*y;
+    output Real late = delay(x, 0.1);
+    Real vx(start=5.6), vy(start=4.2), pull;
+  initial equation
+    x = 0.6;
+    vx = 5.6;
+  equation
+    der(x) = vx;
+    der(y) = vy;
+    der(vx) = -pull*x;
+    der(vy) = -pull*y - 9.81;
+    x^2 + y^2 = 1;
+  end Pendulum;
+
   model Coil "A spring with no valve or pressure, and a helper spring that engages with an event"
     parameter Real stiffness = 24000;
     parameter Real helper = 0;
