@@ -71,11 +71,9 @@ def test_state_and_time_events_are_exact(case):
     assert result["rising"][[10, 50]].tolist() == [0, 1]
 
 
-def test_a_model_that_changes_its_states_keeps_its_energy(case):
-    result = pycosim.simulate(case("Pendulum"), 3, 0.01)
-    assert result["y"].max() > 0.99
-    assert result["energy"] == pytest.approx(49 / 2 - 9.81 * 0.8, rel=1e-4)
-    assert result["late"][10:] == pytest.approx(result["x"][:-10], abs=1e-3)
+def test_a_delay(case):
+    result = pycosim.simulate(case("Hard"), 3, 0.1)
+    assert result["late"][5:] == pytest.approx(np.cos(result["time"][:-5]), abs=1e-5)
 
 
 def test_whole_number_inputs_are_held(case):

@@ -27,6 +27,7 @@ SCALES = {
     "tireLoad": 4000.0,
     "force": 1000.0,
     "actuatorForce": 1000.0,
+    "stopForce": 1000.0,
     "road": 0.02,
     "pressure": 3e5,
     "temperature": 300.0,

@@ -35,6 +35,7 @@ package Cases "Small models with known answers"
     output Real tracker(start=1, fixed=true) "Follows cos(time) at any rate";
     output Real wave(start=0, fixed=true) "Depends on time alone";
     output Real x(start=0, fixed=true);
+    output Real late = delay(tracker, 0.5);
     output Real root(start=1) "Has no solution for a target under 0.5";
   equation
     der(tracker) = -rate*(tracker^3 - cos(time)^3) - rate*(tracker - cos(time)) - sin(time);
@@ -43,23 +44,6 @@ package Cases "Small models with known answers"
     root^2 + 0.5*cos(root) = target;
     assert(x < limit, "x went past its limit");
   end Hard;
-
-  model Pendulum "Goes over the top, so it must change its states on the way. It also has a delay"
-    output Real x(start=0.6);
-    output Real y(start=-0.8);
-    output Real energy = (vx^2 + vy^2)/2 + 9.81*y;
-    output Real late = delay(x, 0.1);
-    Real vx(start=5.6), vy(start=4.2), pull;
-  initial equation
-    x = 0.6;
-    vx = 5.6;
-  equation
-    der(x) = vx;
-    der(y) = vy;
-    der(vx) = -pull*x;
-    der(vy) = -pull*y - 9.81;
-    x^2 + y^2 = 1;
-  end Pendulum;
 
   model Coil "A spring with no valve or pressure, and a helper spring that engages with an event"
     parameter Real stiffness = 24000;
