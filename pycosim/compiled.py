@@ -8,6 +8,7 @@ import dataclasses
 import functools
 import hashlib
 import inspect
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform, get_args
@@ -66,7 +67,10 @@ def _cache_for(package: Path) -> str:
     sources = (path.read_bytes() for path in sorted(package.glob("*.py")))
     digest = hashlib.sha256(Path(__file__).read_bytes())
     digest.update(b"".join(text for text in sources if b"pycosim.compiled" in text))
-    return str(cache_folder("kernels") / digest.hexdigest()[:16])
+    folder = cache_folder("kernels") / digest.hexdigest()[:16]
+    if not folder.exists():
+        logging.getLogger(__name__).info("Compiling the %s kernels. This happens once.", package.name)
+    return str(folder)
 
 
 @dataclass_transform(frozen_default=True)

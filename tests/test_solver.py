@@ -71,6 +71,12 @@ def test_state_and_time_events_are_exact(case):
     assert result["rising"][[10, 50]].tolist() == [0, 1]
 
 
+def test_terminate_ends_the_rows_quietly(case, capfd):
+    result = pycosim.simulate(case("Events"), 2, 0.1, parameters={"lastBounce": 2})
+    assert result["time"][-1] == 1.1
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_delay(case):
     result = pycosim.simulate(case("Hard"), 3, 0.1)
     assert result["late"][5:] == pytest.approx(np.cos(result["time"][:-5]), abs=1e-5)

@@ -68,6 +68,14 @@ def test_a_seed_repeats_with_every_action_and_real_sensors():
     assert pycosim.ride(controllers=["a"], duration=1).summaries["a"].rms["valve"] == pytest.approx(0.5, abs=0.1)
 
 
+def test_overwriting_never_takes_a_users_own_file_with_it(run):
+    shutil.copytree(run.folder, "copy")
+    pycosim.train("quickstart", "copy", 0, TINY, overwrite=True)
+    Path("copy/notes.txt").touch()
+    with pytest.raises(pycosim.InputError, match="notes"):
+        pycosim.train("quickstart", "copy", 0, TINY, overwrite=True)
+
+
 def test_a_finished_run_is_not_overwritten_unasked(run):
     Path("mine").mkdir()
     Path("mine/notes.txt").touch()

@@ -107,6 +107,7 @@ class Batch:
         components = [library.borrow() for library in homes]
         w.instances["component"] = components
         for library, first, last in zip(self._libraries, bounds, bounds[1:], strict=False):
+            w.instances["end_flag"][first:last] = ctypes.addressof(library.end_flag)
             for function in FUNCTIONS:
                 w.instances[function][first:last] = library.address(function)
         self._crew = Crew(w)

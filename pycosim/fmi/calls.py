@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycosim.compiled import call, inlined, routine
+from pycosim.compiled import call, inlined, pointer, routine
 from pycosim.fmi.drives import apply_drives
 from pycosim.fmi.workspace import FIRST, Job, Kind, Status, Workspace
 
@@ -19,6 +19,14 @@ def fail(w: Workspace, i: int, status: int) -> None:
 def _check(w: Workspace, i: int, reply: int) -> None:
     if reply > _WARNING:
         fail(w, i, call(w.on_error, (np.int64(i),)))
+
+
+@inlined
+def _check_end(w: Workspace, i: int) -> None:
+    flag = pointer(w.instances[i].end_flag, np.int64)
+    if flag[0]:
+        flag[0] = 0
+        fail(w, i, Status.ENDED.value)
 
 
 @routine
@@ -46,6 +54,7 @@ def initialize(w: Workspace, i: int) -> None:
     _set_each(w, i, w.input_references, w.input_kinds, w.inputs[i], 0)
     if not w.lanes[i].fault:
         _check(w, i, call(m.ExitInitializationMode, (m.component,)))
+        _check_end(w, i)
     if not w.lanes[i].fault:
         _iterate_events(w, i)
 
@@ -65,6 +74,7 @@ def _iterate_events(w: Workspace, i: int) -> None:
     for _ in range(_MAX_EVENT_ITERATIONS):
         info[:] = 0
         _check(w, i, call(m.NewDiscreteStates, (m.component, info)))
+        _check_end(w, i)
         if info[1]:
             fail(w, i, Status.ENDED.value)
         if lane.fault or not info[0]:
@@ -139,6 +149,7 @@ def _read_outputs(w: Workspace, i: int) -> None:
         getter = m.GetInteger if w.output_kinds[j] == Kind.INTEGER else m.GetBoolean
         _check(w, i, call(getter, (m.component, w.output_references[j:], 1, w.replies[i])))
         outputs[j] = w.replies[i, 0]
+    _check_end(w, i)
     total = 0.0
     for value in outputs:
         total += value

@@ -56,6 +56,8 @@ class Library:
         self._callbacks.componentEnvironment = id(self)
         addLoggerProxy(ctypes.byref(self._callbacks))
         self._capture = openmodelica.capture_messages(self._model.dll, self.messages.append)
+        self.end_flag = ctypes.c_int64()
+        self._terminate = openmodelica.capture_terminate(self._model.dll, self.end_flag)
         self._new_instance = openmodelica.thrifty(self._model.dll, self._instantiate)
 
     def address(self, function: str) -> int:

@@ -15,6 +15,7 @@ class _FileInfo(ctypes.Structure):
 
 _int = ctypes.c_int
 _MessageFunction = ctypes.CFUNCTYPE(None, _int, _int, _FileInfo, _int, ctypes.c_char_p, _int, ctypes.c_void_p)
+_TerminateFunction = ctypes.CFUNCTYPE(None, _FileInfo, ctypes.c_char_p)
 
 
 def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object:
@@ -24,9 +25,17 @@ def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object
         place = f" ({os.fsdecode(info.file)}:{info.line})" if info.line else ""
         receive(text.decode(errors="replace") + place)
 
-    callback = _MessageFunction(forward)
-    if hasattr(dll, "messageFunction"):
-        ctypes.c_void_p.in_dll(dll, "messageFunction").value = ctypes.cast(callback, ctypes.c_void_p).value
+    return _redirect(dll, "messageFunction", _MessageFunction(forward))
+
+
+def capture_terminate(dll: ctypes.CDLL, flag: ctypes.c_int64) -> object:
+    """Make Modelica's terminate() set a flag, where it would print and fail. Keep the result as long as the library."""
+    return _redirect(dll, "omc_terminate", _TerminateFunction(lambda *_: setattr(flag, "value", 1)))
+
+
+def _redirect(dll: ctypes.CDLL, pointer: str, callback: Any) -> object:
+    if hasattr(dll, pointer):
+        ctypes.c_void_p.in_dll(dll, pointer).value = ctypes.cast(callback, ctypes.c_void_p).value
     return callback
 
 

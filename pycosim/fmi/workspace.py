@@ -40,7 +40,8 @@ FUNCTIONS = (
     *("GetEventIndicators", "CompletedIntegratorStep", "EnterEventMode", "NewDiscreteStates"),
     "EnterContinuousTimeMode",
 )
-INSTANCE = np.dtype([(name, np.int64) for name in ("component", *FUNCTIONS)])
+# Addresses. The flag is set when an instance of that library asks to stop.
+INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", *FUNCTIONS)])
 
 LANE = np.dtype(
     [

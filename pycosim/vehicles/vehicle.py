@@ -52,8 +52,8 @@ class Vehicle:
                 f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Give it these ports, for instance "
                 "by extending Suspension.FMUs.QuarterCar."
             )
-        if driven := {"road", "roadVelocity", "springForce"}.intersection(self.values):
-            raise InputError(f"{min(driven)} cannot be set. It comes from the road or the spring that you choose.")
+        if driven := {"force", "road", "roadVelocity", "springForce"}.intersection(self.values):
+            raise InputError(f"{min(driven)} cannot be set. It comes from the controller, the road or the spring.")
         if self.values.get("externalSpring") and self.spring is None:
             raise InputError("externalSpring would leave the car with no spring. Give a spring instead, which sets it.")
 

@@ -80,7 +80,7 @@ def ride(
     that of a measured road, or else 10 s. With `observations`, a controller that needs any other signal is refused.
     """
     if out is not None:
-        check_vacant(out, _FIGURES_FILE, overwrite)
+        check_vacant(out, _FIGURES_FILE, ("report.html", "[0-9]-*.csv", "[0-9][0-9]-*.csv"), overwrite)
     specs = {os.fspath(spec): spec for spec in as_list(controllers)}
     check_range("The number of controllers", len(specs), 1)
     check_count("seed", seed, 0)

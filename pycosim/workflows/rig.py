@@ -1,6 +1,7 @@
 """pycosim rig"""
 
 import dataclasses
+import glob
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
-from pycosim.files import PathLike, check_vacant, staged
+from pycosim.files import PathLike, check_vacant, read_versioned, staged
 from pycosim.fmi.archive import Fmu
 from pycosim.report.page import write_page
 from pycosim.report.rig import Sweep, loop_section, stiffness_section
@@ -46,7 +47,9 @@ def rig(
 
     With neither `conditions` nor logs to `replay`, it runs the standard conditions.
     """
-    check_vacant(out, _SHEET_FILE, overwrite)
+    earlier = Path(out) / _SHEET_FILE
+    logs = read_versioned(earlier, _FORMAT, ["runs"])["runs"] if earlier.is_file() else ()
+    check_vacant(out, _SHEET_FILE, ["report.html", *map(glob.escape, logs)], overwrite)
     check_count("seed", seed, 0)
     rate = quantity("rate", rate, "Hz")
     check_range("rate", rate, 0.01, 1e5, "Hz")

@@ -1,8 +1,8 @@
 """pycosim train"""
 
+import contextlib
 import dataclasses
 import json
-import logging
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from pycosim.control.controller import Controller
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import TEST, VALIDATION, mean_cost
-from pycosim.errors import check_count
+from pycosim.errors import InputError, check_count
 from pycosim.files import PathLike, check_vacant, staged
 from pycosim.learning.ppo import Ppo
 from pycosim.learning.recipe import Recipe
@@ -26,9 +26,16 @@ from pycosim.report.training import learning_curve
 from pycosim.tables.writer import write_csv
 
 _RUN_FILE = "run.json"
+_OTHER_FILES = (
+    "policy.json",
+    "policy.safetensors",
+    "vehicle.json",
+    "vehicle.fmu",
+    "spring.fmu",
+    "curve.csv",
+    "report.html",
+)
 _FORMAT = 1
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,7 +48,7 @@ class Training:
     @property
     def gap_closed(self) -> float | None:
         """The share of the way in cost from the prior to the LQR, if the LQR is the better."""
-        gap = self.costs[self.prior] - self.costs["lqr"]
+        gap = self.costs[self.prior] - self.costs.get("lqr", np.inf)
         return (self.costs[self.prior] - self.costs["policy"]) / gap if gap > 0 else None
 
     def table(self) -> list[list[str]]:
@@ -70,12 +77,16 @@ def train(
 
     `progress` is told the share that is done, and the lowest validation cost so far.
     """
-    check_vacant(out, _RUN_FILE, overwrite)
+    check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
     check_count("seed", seed, 0, 2**53)
     plan, started = Recipe.load(recipe, settings), time.perf_counter()
     scenario = Scenario(**plan.env)
     prior = scenario.settings.prior or "passive"
-    rivals: dict[str, Controller] = {name: scenario.classical(name) for name in ("passive", prior, "lqr")}
+    rivals: dict[str, Controller] = {name: scenario.classical(name) for name in ("passive", prior)}
+    # The LQR is only a yardstick, and some rewards and vehicles have none.
+    if "force" in scenario.task.actions:
+        with contextlib.suppress(InputError):
+            rivals["lqr"] = scenario.classical("lqr")
 
     def cost(controller: Controller, stream: int) -> float:
         roads = plan.validation.roads * (2 if stream == TEST else 1)
@@ -92,7 +103,7 @@ def train(
     costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
     result = Training(Path(out), time.perf_counter() - started, prior, costs)
 
-    check_vacant(out, _RUN_FILE, overwrite)
+    check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
     with staged(out) as draft:
         draft.mkdir()
         policy.save(draft)

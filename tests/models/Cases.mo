@@ -2,6 +2,7 @@ package Cases "Small models with known answers"
   model Events "A bouncing ball, a sampler, and signals that are not real"
     parameter Real restitution = 0.8;
     parameter Integer increment = 1;
+    parameter Integer lastBounce = 100;
     input Boolean pressed;
     input Integer level;
     output Real height(start=1, fixed=true);
@@ -21,6 +22,9 @@ package Cases "Small models with known answers"
     end when;
     when sample(0.3, 0.3) then
       ticks = pre(ticks) + increment;
+    end when;
+    when bounces >= lastBounce then
+      terminate("Enough");
     end when;
     when pressed then
       presses = pre(presses) + 1;
