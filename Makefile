@@ -14,7 +14,7 @@ test: fmus
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 fmus: $(READY)
 	$(BIN)/pycosim build

@@ -31,10 +31,22 @@ def test_passive_rides_on_iso_roads(vehicle, road, speed, expected):
 @pytest.mark.parametrize(
     ("road", "speed", "passive", "paper", "best"),
     [
-        ("filtered:B", "80km/h", (0.929, 5.7e-3, 0.0436, 6.6e-3, 3.4e-3), (0.869, 0.32, 0.21, 1.33, 2.28), (0.632, 0.29, 0.21, 1.03, 1.6)),
-        ("filtered:E", "15km/h", (3.772, 48.5e-3, 0.286, 35.5e-3, 11.9e-3), (0.752, 0.56, 0.21, 1.17, 2.25), (0.551, 0.5, 0.2, 0.94, 1.58)),
+        (
+            "filtered:B",
+            "80km/h",
+            (0.929, 5.7e-3, 0.0436, 6.6e-3, 3.4e-3),
+            (0.869, 0.32, 0.21, 1.33, 2.28),
+            (0.632, 0.29, 0.21, 1.03, 1.6),
+        ),
+        (
+            "filtered:E",
+            "15km/h",
+            (3.772, 48.5e-3, 0.286, 35.5e-3, 11.9e-3),
+            (0.752, 0.56, 0.21, 1.17, 2.25),
+            (0.551, 0.5, 0.2, 0.94, 1.58),
+        ),
     ],
-)  # fmt: skip
+)
 def test_gains_on_filtered_roads(road, speed, passive, paper, best):
     summaries = pycosim.ride("sedan", road, speed, ["passive", PAPERS_LQR, BEST_GAIN], duration=300).summaries
     names = ("bodyAcceleration", "bodyPosition", "bodyVelocity", "travel", "tireDeflection")

@@ -22,12 +22,16 @@ FORMS = {
     "quoted thousands": 'time,force\n0,"1,500"\n0.5,-250.5\n1,0\n',
     "units in names": "FORCE_KN,TIME_MS\n1.5,0\n-0.2505,500\n0,1000\n",
     "title, empty rows, trailing separators": 'Run 7, rear\n\n"Time","Force",\n\n0,1500,\n,,\n0.5,-250.5,\n1,0,\n\n',
-    "dyno": "Time,Force (V),Force (N)\n31/12/2026 23:59:59.5,3,1500\n01/01/2027 00:00:00.0,1,-250.5\n01/01/2027 00:00:00.5,0,0\n",
-    "month names, a true minus": "time,force\n4 Mar 2026 10:00:00,1500\n4 Mar 2026 10:00:00.5,−250.5\n4 Mar 2026 10:00:01,0\n",
+    "dyno": (
+        "Time,Force (V),Force (N)\n"
+        "31/12/2026 23:59:59.5,3,1500\n01/01/2027 00:00:00.0,1,-250.5\n01/01/2027 00:00:00.5,0,0\n"
+    ),
+    "month names": "time,force\n4 Mar 2026 10:00:00,1500\n4 Mar 2026 10:00:00.5,−250.5\n4 Mar 2026 10:00:01,0\n",
     "footer": "time,force\n0,1500\n0.5,-250.5\n1,0\nMean,416.5\n",
     "MTS": (
         "MTS793|MPT|ENU|1|2|.|/|:|1|0|0|A\t\t\nOperator\tnone\t\n\n"
-        "Data Acquisition\t\t\tTime:\t0.2\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n0\t3\t1.5\t\n0.5\t2\t-0.2505\t\n\n"
+        "Data Acquisition\t\t\tTime:\t0.2\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n"
+        "0\t3\t1.5\t\n0.5\t2\t-0.2505\t\n\n"
         "Data Acquisition\t\t\tTime:\t0.9\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n1\t1\t0\t\n"
     ),
 }
@@ -89,9 +93,21 @@ def test_options_settle_column_and_unit():
 
 @pytest.mark.parametrize(
     ("text", "si", "value"),
-    [("72km/h", "m/s", 20), ("72 KPH", "m/s", 20), ("10ms", "s", 0.01), ("5 Mm", "m", 0.005), ("2g", "m/s2", 19.6133), ("3 m/s²", "m/s2", 3),
-     ("24 N/mm", "N/m", 24e3), ("1.2 kN.s/m", "N.s/m", 1200), ("0.3MPa", "Pa", 3e5), ("20degC", "K", 293.15), ("2 l", "m3", 2e-3), ("500g", "kg", 0.5)],
-)  # fmt: skip
+    [
+        ("72km/h", "m/s", 20),
+        ("72 KPH", "m/s", 20),
+        ("10ms", "s", 0.01),
+        ("5 Mm", "m", 0.005),
+        ("2g", "m/s2", 19.6133),
+        ("3 m/s²", "m/s2", 3),
+        ("24 N/mm", "N/m", 24e3),
+        ("1.2 kN.s/m", "N.s/m", 1200),
+        ("0.3MPa", "Pa", 3e5),
+        ("20degC", "K", 293.15),
+        ("2 l", "m3", 2e-3),
+        ("500g", "kg", 0.5),
+    ],
+)
 def test_quantities(text, si, value):
     assert quantity("x", text, si) == pytest.approx(value)
 

@@ -85,23 +85,29 @@ def test_a_finished_run_is_not_overwritten_unasked(run):
         pycosim.train("quickstart", "mine", 0, TINY, overwrite=True)
 
 
-@pytest.mark.parametrize(("file", "content", "message"), [
-    ("policy.safetensors", "junk", "damaged"),
-    ("policy.json", "{", "damaged"),
-    ("policy.json", json.dumps({"format": 2}), "Upgrade pycosim"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("policy.safetensors", "junk", "damaged"),
+        ("policy.json", "{", "damaged"),
+        ("policy.json", json.dumps({"format": 2}), "Upgrade pycosim"),
+    ],
+)
 def test_a_damaged_or_newer_run_is_refused(run, file, content, message):
     Path(shutil.copytree(run.folder, "copy"), file).write_text(content)
     with pytest.raises(pycosim.InputError, match=message):
         pycosim.ride(controllers=["copy"])
 
 
-@pytest.mark.parametrize(("change", "message"), [
-    ({"learning_rat": 1}, "Did you mean 'learning_rate'"),
-    ({"ppo.steps": "many"}, "whole number"),
-    ({"discount": "high"}, "finite number"),
-    ({"hidden": 64}, "list of layer widths"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"learning_rat": 1}, "Did you mean 'learning_rate'"),
+        ({"ppo.steps": "many"}, "whole number"),
+        ({"discount": "high"}, "finite number"),
+        ({"hidden": 64}, "list of layer widths"),
+    ],
+)
 def test_a_wrong_setting_is_refused(change, message):
     with pytest.raises(pycosim.InputError, match=message):
         Recipe.load("quickstart", change)
