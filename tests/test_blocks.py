@@ -138,11 +138,16 @@ def misshapen(x, v):
 def test_a_faulty_block_is_named(spring, cause):
     with pytest.raises(pycosim.SimulationError, match=rf"'{spring.__name__}'.*{cause}"):
         pycosim.ride(spring=spring, controllers=["passive"])
+    with pytest.raises(pycosim.SimulationError, match=rf"'{spring.__name__}'.*{cause}"):
+        ride(spring=spring)
 
 
 def test_a_failing_fmu_block_gives_its_own_message(case):
     with pytest.raises(pycosim.SimulationError, match=r"Cases\.Coil.*The coils touch"):
         pycosim.ride("sedan", "bump:height=0.5", 10, ["passive"], spring=case("Coil"))
+    env = gymnasium.make("pycosim/QuarterCar-v0", road="bump:height=0.5,start=0", speed=10, spring=case("Coil"))
+    env.reset()
+    assert "The coils touch" in next(step for step in (env.step([0]) for _ in range(50)) if step[2])[4]["failure"]
 
 
 def test_an_algebraic_loop_is_refused():

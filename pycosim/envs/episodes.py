@@ -116,6 +116,8 @@ class Episodes:
         """A failure costs the rest of the episode at the worst rate, so that causing one never pays."""
         board = self._board
         for lane in np.flatnonzero(self.batch.status).tolist():
+            if self.batch.has_faulty_block(lane):
+                raise SimulationError(self.batch.failure(lane))
             self.terminated[lane] = True
             if self.batch.status[lane] != Status.ENDED:
                 self.failures[lane] = self.batch.failure(lane)

@@ -186,6 +186,9 @@ class Batch:
             reason = _REASONS.get(status) or self._messages[lane] or "it reported an error, with no message"
         return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
 
+    def has_faulty_block(self, lane: int) -> bool:
+        return self.status[lane] == Status.BLOCK_NOT_FINITE and self._coupling.is_bug(lane)
+
     def last_error(self, lane: int) -> str:
         """What the FMU said when a call to this instance last failed."""
         return self._messages[lane]

@@ -98,6 +98,10 @@ class Coupling:
         error, self._error = self._error, None
         raise error or KeyboardInterrupt
 
+    def is_bug(self, lane: int) -> bool:
+        """Whether the answer that was not finite came with no reason, as from faulty code and not a failed model."""
+        return not self._culprits.get(lane, self.blocks[0]).complaint(lane)
+
     def blame(self, lane: int) -> str:
         """Name the block whose answer for a lane was not finite."""
         block = self._culprits.get(lane, self.blocks[0])
