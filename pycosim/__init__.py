@@ -32,7 +32,7 @@ gymnasium.register(
     "pycosim/QuarterCar-v0",
     entry_point="pycosim.envs.quarter_car:QuarterCarEnv",
     vector_entry_point="pycosim.envs.quarter_car:QuarterCarVectorEnv",
-    # The env makes both checks itself, and each wrapper would cost a tenth of a step.
+    # The env makes both checks itself, and each wrapper would add to every step.
     order_enforce=False,
     disable_env_checker=True,
 )

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pycosim.errors import SimulationError
 from pycosim.files import PathLike
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.batch import Batch
@@ -51,8 +50,7 @@ class FmuBlock(Block):
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
         self.batch.inputs[lanes[:, None], self._fed] = signals.T
         self.batch.reset(lanes)
-        if (stopped := lanes[self.batch.status[lanes] != 0]).size:
-            raise SimulationError(self.batch.failure(stopped[0]))
+        self.batch.raise_failure(lanes)
         states[:] = self.batch.states[lanes].T
 
     def evaluate(

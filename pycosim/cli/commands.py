@@ -10,7 +10,7 @@ import pycosim
 from pycosim.cli.output import print_figures, print_json, print_table, progress_bar
 from pycosim.errors import InputError, SimulationError
 
-# Without Rich, --help appears in half the time.
+# Rich is slow to import, and --help should be instant.
 app = typer.Typer(
     help="Modelica suspension models as fast Gymnasium envs. Quantities are SI, or carry a unit: --speed 80km/h.",
     no_args_is_help=True,

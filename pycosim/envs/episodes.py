@@ -66,8 +66,7 @@ class Episodes:
         for lane, random in zip(lanes.tolist(), randoms, strict=True):
             self._prepare(batch, lane, random)
         batch.reset(lanes)
-        if (failed := lanes[batch.status[lanes] != 0]).size:
-            raise SimulationError(batch.failure(failed[0]))
+        batch.raise_failure(lanes)
         # Noise has a stream of its own, so that it does not change the roads of later episodes.
         self._sensors.reset(lanes, [] if self._sensors.ideal else [random.spawn(1)[0] for random in randoms])
         self._board.steps[lanes], self._board.worst[lanes], self._prior_memory[lanes] = 0, self.task.failure_reward, 0

@@ -5,7 +5,7 @@ import hashlib
 import io
 import math
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -68,6 +68,11 @@ class Fmu:
     @property
     def nominals(self) -> list[float]:
         return [self.variables[name].nominal for name in self.states]
+
+    def lacks(self, inputs: Iterable[str], outputs: Iterable[str]) -> list[str]:
+        """Those of these ports that it does not have."""
+        wanted = {"input": inputs, "output": outputs}
+        return [name for causality, names in wanted.items() for name in names if name not in self.names(causality)]
 
     def obstacle(self) -> str | None:
         """What stops this FMU from running here, if anything."""

@@ -193,10 +193,11 @@ class Batch:
         """What the FMU said when a call to this instance last failed."""
         return self._messages[lane]
 
-    def raise_failure(self) -> None:
-        """Raise if any lane has stopped."""
-        if self.status.any():
-            raise SimulationError(self.failure(int(np.flatnonzero(self.status)[0])))
+    def raise_failure(self, lanes: Any = slice(None)) -> None:
+        """Raise if any of these lanes has stopped."""
+        stopped = np.arange(self.size)[lanes][self.status[lanes] != 0]
+        if stopped.size:
+            raise SimulationError(self.failure(int(stopped[0])))
 
     @property
     def messages(self) -> list[str]:

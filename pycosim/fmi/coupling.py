@@ -11,7 +11,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.workspace import Job, Workspace
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
-_PROBE = int(Job.PROBE)  # Comparing with the enumeration would cost as much as a simple block.
+_PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
 
 
 class Block:

@@ -1,6 +1,6 @@
 """Share a job among threads, one part of the batch each.
 
-Waking a thread takes a tenth of a whole vector step. So a helper keeps watching the board for a moment before it
+Waking a thread is slow beside one whole vector step. So a helper keeps watching the board for a moment before it
 sleeps, and the caller takes any part that no helper has claimed. Python threads are used because Numba's own abort in
 a forked process.
 """

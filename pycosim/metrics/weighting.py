@@ -5,6 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pycosim.fourier import fast_size
+
 _SPINE_ZERO = (34, 0.35)
 _SPINE_POLES = ((31, 0.21), (230, 0.88), (260, 0.80), (320, 0.40), (380, 0.75), (420, 0.65))
 _RING_DOWN = 8.0  # Seconds after which neither filter remembers anything.
@@ -41,8 +43,6 @@ def weighted(
     The analogue response is applied to the spectrum, because a digital filter departs from it at the rates that
     loggers use.
     """
-    needed = len(signal) + math.ceil(_RING_DOWN * rate)
-    granule = 1 << max(needed.bit_length() - 4, 0)
-    size, factor = -(-needed // granule) * granule, math.ceil(_LEAST_RATE / rate)
+    size, factor = fast_size(len(signal) + math.ceil(_RING_DOWN * rate)), math.ceil(_LEAST_RATE / rate)
     spectrum = np.fft.rfft(signal, size) * weighting(np.fft.rfftfreq(size, 1 / rate))
     return factor * np.fft.irfft(spectrum, size * factor)[: len(signal) * factor], rate * factor

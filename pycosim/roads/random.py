@@ -7,6 +7,7 @@ import numpy as np
 
 from pycosim.curves import Spline
 from pycosim.errors import InputError, check_known
+from pycosim.fourier import fast_size
 from pycosim.roads.base import Road, option, point_count
 
 #: ISO 8608's reference spatial frequency n0 in cycles/m, and each class's geometric mean of Gd(n0) in m3.
@@ -35,10 +36,8 @@ class RandomRoad(Road):
     def profile(self, random: np.random.Generator, speed: float, duration: float) -> Spline:
         top = self.highest_frequency(speed)
         spacing = 1 / (_POINTS_PER_CYCLE * top)
-        needed = point_count(max(_SHORTEST_PERIOD, speed * duration) / spacing)
-        # A few sizes that transform quickly, so that episodes at different speeds share their amplitudes.
-        granule = 1 << max(needed.bit_length() - 4, 0)
-        points = -(-needed // granule) * granule
+        # With few sizes, episodes at different speeds share their amplitudes.
+        points = fast_size(point_count(max(_SHORTEST_PERIOD, speed * duration) / spacing))
         amplitudes = _amplitudes(self, points, top)
         phases = random.random(len(amplitudes), np.float32) * np.float32(2 * np.pi)
         spectrum = np.zeros(points // 2 + 1, np.complex64)
@@ -92,7 +91,7 @@ class FilteredRoad(RandomRoad):
     corner = REFERENCE_FREQUENCY
 
     def highest_frequency(self, speed: float) -> float:
-        # White noise has no end. Beyond 200 Hz, it changes no RMS value of a car by more than about 0.5%.
+        # White noise has no end. This one ends near 200 Hz, far above the wheel's mode.
         return float(np.clip(np.ceil(200 / speed), 10, 200))
 
     def variance_below(self, frequency: np.ndarray) -> np.ndarray:

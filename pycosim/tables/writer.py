@@ -21,7 +21,7 @@ def write_csv(path: PathLike, columns: Mapping[str, np.ndarray]) -> None:
         file.write(header.getvalue().encode())
         for start in range(0, len(next(iter(columns.values()))), _CHUNK):
             rows = np.column_stack([column[start : start + _CHUNK] for column in columns.values()])
-            # A JSON matrix is nearly CSV, and orjson formats numbers ten times faster than NumPy or pandas.
+            # A JSON matrix is nearly CSV, and orjson formats a whole array of numbers in native code.
             text = orjson.dumps(np.ascontiguousarray(rows), option=orjson.OPT_SERIALIZE_NUMPY)
             file.write(text[2:-2].replace(b"],[", b"\n").replace(b"null", b"") + b"\n")
 

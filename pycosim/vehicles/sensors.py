@@ -12,17 +12,23 @@ from pycosim.tables.units import Quantity, quantity
 _DRAWS = 128  # Periods of noise that a lane draws at once.
 
 
+def noise_levels(noise: Mapping[str, Quantity], kind: str, units: Mapping[str, str]) -> dict[str, float]:
+    """Standard deviations in SI. `units` names all that can be noisy."""
+    levels = {}
+    for name, level in noise.items():
+        check_known(kind, name, units)
+        levels[name] = quantity(f"The noise on {name}", level, units[name], is_difference=True)
+        check_range(f"The noise on {name}", levels[name], 0)
+    return levels
+
+
 class Sensors:
     """`readings` has the columns of the batch's outputs. `noise` maps signals to standard deviations."""
 
     def __init__(self, batch: Batch, period: float, noise: Mapping[str, Quantity] = {}, delay: Quantity = 0.0) -> None:
         delay = quantity("delay", delay, "s")
         check_range("delay", delay, 0, 1000 * period, "s")
-        levels = {}
-        for name, level in noise.items():
-            check_known("signal", name, batch.column)
-            levels[name] = quantity(f"The noise on {name}", level, batch.fmu.variables[name].unit, is_difference=True)
-            check_range(f"The noise on {name}", levels[name], 0)
+        levels = noise_levels(noise, "signal", {name: batch.fmu.variables[name].unit for name in batch.column})
         self._batch = batch
         self.ideal = not delay and not levels
         self.readings = batch.outputs if self.ideal else batch.outputs.copy()

@@ -36,5 +36,4 @@ SCALES = {
 
 def missing_signals(fmu: Fmu) -> list[str]:
     """What an FMU lacks to be a vehicle."""
-    inputs, outputs = fmu.names("input"), fmu.names("output")
-    return [name for name in REQUIRED_INPUTS if name not in inputs] + [n for n in REQUIRED_OUTPUTS if n not in outputs]
+    return fmu.lacks(REQUIRED_INPUTS, REQUIRED_OUTPUTS)

@@ -17,10 +17,7 @@ _PORTS = ("compression", "compressionVelocity")
 
 
 def check_spring(fmu: Fmu) -> None:
-    missing = [name for name in _PORTS if name not in fmu.names("input")] + ["force"] * (
-        "force" not in fmu.names("output")
-    )
-    if missing:
+    if missing := fmu.lacks(_PORTS, ["force"]):
         raise InputError(f"{fmu.name} is not a spring: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
 
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.errors import InputError, SimulationError, check_count, check_range
 from pycosim.files import PathLike, check_vacant, read_versioned, staged
 from pycosim.fmi.archive import Fmu
 from pycosim.report.page import write_page
@@ -19,6 +19,7 @@ from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
 from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
+from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.spring import check_spring
 
@@ -53,11 +54,7 @@ def rig(
     check_count("seed", seed, 0)
     rate = quantity("rate", rate, "Hz")
     check_range("rate", rate, 0.01, 1e5, "Hz")
-    levels = {}
-    for name, level in noise.items():
-        check_known("noisy column", name, [column for column in COLUMNS if column != "valve"])
-        levels[name] = quantity(f"The noise on {name}", level, COLUMNS[name][1], is_difference=True)
-        check_range(f"The noise on {name}", levels[name], 0)
+    levels = noise_levels(noise, "noisy column", {name: unit for name, (_, unit) in COLUMNS.items() if name != "valve"})
     fmu, _ = open_fmu(spring)
     check_spring(fmu)
     values = fmu.checked(parameters)
