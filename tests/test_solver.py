@@ -77,6 +77,14 @@ def test_terminate_ends_the_rows_quietly(case, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_scaled_column_is_never_read_raw_into_an_input_with_no_unit(case):
+    Path("in.csv").write_text("time,target [kN]\n0,2\n1,2\n")
+    with pytest.raises(pycosim.InputError, match=r"'kN'.*declares no unit"):
+        pycosim.simulate(case("Hard"), 1, 1, "in.csv")
+    Path("in.csv").write_text("time,target [N]\n0,2\n1,2\n")
+    assert pycosim.simulate(case("Hard"), 1, 1, "in.csv", outputs=["target"])["target"].tolist() == [2, 2]
+
+
 def test_a_delay(case):
     result = pycosim.simulate(case("Hard"), 3, 0.1)
     assert result["late"][5:] == pytest.approx(np.cos(result["time"][:-5]), abs=1e-5)

@@ -17,8 +17,8 @@ _MOTION = Role("compression", "m", ("compression", "displacement", "disp", "stro
 _ROLES = (
     TIME,
     _MOTION,
-    Role("force", "", ("force", "load"), required=False),
-    Role("valve", "", ("valve",), required=False),
+    Role("force", None, ("force", "load"), required=False),
+    Role("valve", None, ("valve",), required=False),
 )
 _LONGEST_STROKE = 0.5
 

@@ -14,17 +14,20 @@ from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike, existing_file
 from pycosim.tables.cells import decimal_mark, to_numbers
 from pycosim.tables.sheet import Sheet, load
-from pycosim.tables.units import conversion, looks_like_unit
+from pycosim.tables.units import conversion, is_scaled, looks_like_unit
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Role:
-    """What a column is for. `words` are those by which people name it, the surest first. No `unit` takes any."""
+    """What a column is for. `words` are those by which people name it, the surest first.
+
+    A `unit` of "" is not known, so the column must be plain SI. None means that the scale does not matter.
+    """
 
     name: str
-    unit: str
+    unit: str | None
     words: tuple[str, ...] = ()
     required: bool = True
 
@@ -102,6 +105,11 @@ def read(
         for role in (role for role in roles if role.name in places):
             heading = headings[places[role.name]]
             unit = units.get(role.name, "" if heading.text == role.name and not sheet.units else heading.unit)
+            if role.unit == "" and is_scaled(unit):
+                raise InputError(
+                    f"{role.name} is in '{unit}', but the model declares no unit to convert it to. Declare one in the "
+                    "model, or give the column in the model's own unit with none in its name"
+                )
             if not unit or not role.unit:
                 unitless.add(role.name)
             elif found := conversion(unit, role.unit):
@@ -162,7 +170,8 @@ def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: boo
     found: list[int] = []
     for tier in tiers:
         found = [k for k in found if k in tier] or found or tier
-    fitting = [k for k in found if conversion(headings[k].unit or role.unit, role.unit)] if len(found) > 1 else []
+    si = role.unit or ""
+    fitting = [k for k in found if conversion(headings[k].unit or si, si)] if len(found) > 1 else []
     return fitting or found
 
 

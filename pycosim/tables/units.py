@@ -28,7 +28,7 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
     """The scale and offset from a unit to an SI one, or None if it is unknown or measures something else."""
     if unit == si:
         return 1.0, 0.0
-    if not _UNIT.fullmatch(unit) or re.search(r"(\^|\*\*)\W*\d+\W*(\^|\*\*)", unit):
+    if not _is_parsable(unit):
         return None
     source, target = _spelled(unit), _spelled(si)
     if target == "m/s**2":
@@ -41,6 +41,16 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
     except Exception:
         return None
     return one - zero, zero
+
+
+def is_scaled(unit: str) -> bool:
+    """Whether a known unit differs in size or zero from the SI unit of its kind, as mm, kN and degC do."""
+    if not _is_parsable(unit):
+        return False
+    try:
+        return bool(abs(_registry().Quantity(1.0, _spelled(unit)).to_base_units().magnitude - 1) > 1e-9)
+    except Exception:  # As in `conversion`.
+        return False
 
 
 def quantity(name: str, value: Any, si: str, is_difference: bool = False) -> float:
@@ -58,6 +68,10 @@ def quantity(name: str, value: Any, si: str, is_difference: bool = False) -> flo
         form = f"a number in {si}, or with a unit of that kind" if si not in ("", "1") else "a plain number"
         raise InputError(f"{name} is '{value}', but must be {form}. Write decimals with a point.")
     return float(match[1]) * found[0] + (0 if is_difference else found[1])
+
+
+def _is_parsable(unit: str) -> bool:
+    return bool(_UNIT.fullmatch(unit)) and not re.search(r"(\^|\*\*)\W*\d+\W*(\^|\*\*)", unit)
 
 
 def _spelled(unit: str) -> str:
