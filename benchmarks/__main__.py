@@ -1,35 +1,10 @@
 """Print the tables of docs/performance.md."""
 
-import multiprocessing
-import os
-from concurrent.futures import ProcessPoolExecutor
-
 import pycosim
 from benchmarks import commands, envs
+from benchmarks.harness import apart, heading, row
 
 VEHICLES = ("sedan", "air-sedan")
-
-
-def _silenced(function, *arguments):
-    # CVODE prints at each reset of the plain env.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    return function(*arguments)
-
-
-def apart(function, *arguments):
-    """In a process of its own, because plain FMPy instances use up what a process has only so much of."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
-        return pool.submit(_silenced, function, *arguments).result()
-
-
-def row(*cells):
-    print("| " + " | ".join(cells) + " |", flush=True)
-
-
-def heading(*cells):
-    print()
-    row(*cells)
-    row(*["---"] * len(cells))
 
 
 def main():

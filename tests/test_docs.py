@@ -12,7 +12,6 @@ from conftest import ROOT
 
 import pycosim
 
-FILE_NAMES = {"modelica": "SeatCar.mo", "toml": "conditions.toml"}
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if re.search("```\\w", page.read_text())
 ]
@@ -20,14 +19,14 @@ PAGES = [
 
 def follow(page):
     names, path = {}, os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    for language, code in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.S | re.M):
-        if language == "python":
+    for language, file, code in re.findall(r"^```(\w+) ?(\S*)\n(.*?)^```", page.read_text(), re.S | re.M):
+        if file:
+            Path(file).write_text(code)
+        elif language == "python":
             exec(code, names)
         elif language == "sh":
             done = subprocess.run(["sh", "-ec", code], env=os.environ | {"PATH": path}, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr
-        else:
-            Path(FILE_NAMES[language]).write_text(code)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if page.stem != "your-own-car"], ids=lambda page: page.stem)

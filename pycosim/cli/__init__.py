@@ -1,9 +1,10 @@
-"""The command line."""
+"""The command line. Each command parses its options, calls the function of the same name, and prints the result."""
 
 import logging
 import sys
 
-from pycosim.cli.commands import app
+from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
+from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
 
 

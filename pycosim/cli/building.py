@@ -1,0 +1,58 @@
+"""Commands that work on Modelica."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pycosim
+from pycosim.cli.options import (
+    Input,
+    Json,
+    Sources,
+    Values,
+    app,
+    option,
+    pairs,
+)
+from pycosim.cli.output import print_json, print_table
+from pycosim.errors import SimulationError
+
+
+@app.command()
+def build(
+    name: Annotated[str | None, typer.Argument(metavar="[CLASS]", help="By default, all of Suspension.FMUs.")] = None,
+    sources: Sources = None,
+    out: Annotated[Path | None, option("--out", "FILE.fmu", "By default, a file in fmus/ that follows edits.")] = None,
+) -> None:
+    """Compile a Modelica class to an FMU."""
+    for path in pycosim.build(name, sources or (), out):
+        print(path)
+
+
+@app.command()
+def edit(sources: Sources = None) -> None:
+    """Open the Modelica library in OMEdit."""
+    pycosim.edit(sources or ())
+
+
+@app.command()
+def verify(
+    name: Annotated[str, typer.Argument(metavar="CLASS")],
+    sources: Sources = None,
+    stop: Annotated[str | None, option("--stop", "T", "By default, the class's own stop time.")] = None,
+    input: Input = None,
+    values: Values = None,
+    json: Json = False,
+) -> None:
+    """Compare an FMU with OpenModelica's own simulation."""
+    result = pycosim.verify(name, sources or (), stop, input, pairs(values))
+    if json:
+        print_json(result)
+    else:
+        print_table(
+            [["Output", "Relative RMS error"], *([key, f"{error:.1e}"] for key, error in result.errors.items())]
+        )
+    if not result.passed:
+        raise SimulationError(f"The FMU departs from OpenModelica's own simulation by more than {result.limit:g}.")
+    typer.echo(f"The FMU agrees with OpenModelica's own simulation to {result.limit:g}.", err=json)

@@ -1,0 +1,58 @@
+"""Commands for any FMU."""
+
+from pathlib import Path
+from typing import Annotated
+
+import pycosim
+from pycosim.cli.options import (
+    Columns,
+    Fmu,
+    Input,
+    Json,
+    Texts,
+    Units,
+    Values,
+    app,
+    given,
+    option,
+    pairs,
+)
+from pycosim.cli.output import print_json, print_table
+
+
+@app.command()
+def inspect(fmu: Fmu, json: Json = False) -> None:
+    """Describe an FMU, without running it."""
+    found = pycosim.inspect(fmu)
+    if json:
+        return print_json(found)
+    print(f"{found.name}: {found.description}".rstrip(": "))
+    print(f"FMI {found.fmi_version} for {' and '.join(found.interfaces)}, made by {found.tool}.")
+    print(f"It holds {', '.join(found.platforms) or 'no binary'}, and ", end="")
+    print(f"cannot run here: {found.obstacle}." if found.obstacle else "runs here.")
+    print(f"It has {len(found.states)} states and {found.event_indicators} event indicators, and ", end="")
+    print("is a vehicle." if found.is_vehicle else "lacks a vehicle's signals.")
+    for heading, variables in {"Input": found.inputs, "Output": found.outputs, "Parameter": found.parameters}.items():
+        rows = [[v.name, "" if v.start is None else f"{v.start:g}", v.unit, v.description] for v in variables]
+        if rows:
+            print()
+            print_table([[heading, "Start", "Unit", "Description"], *rows], text_columns=(0, 2, 3))
+    return None
+
+
+@app.command()
+def simulate(
+    fmu: Fmu,
+    stop: Annotated[str, option("--stop", "T", "The last time.")],
+    step: Annotated[str, option("--step", "H", "The time between rows. It does not set the accuracy.")],
+    out: Annotated[Path, option("--out", "FILE.csv", "Where to write time and the outputs.")],
+    input: Input = None,
+    values: Values = None,
+    outputs: Annotated[Texts, option("--output", "NAME", "Write these variables instead. Repeatable.")] = None,
+    tolerance: Annotated[float | None, option("--tolerance", "E", "Per step.  [default: 1e-7]")] = None,
+    columns: Columns = None,
+    units: Units = None,
+) -> None:
+    """Simulate any FMU, and write its outputs."""
+    options = given(outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
+    pycosim.simulate(fmu, stop, step, input, pairs(values), out, **options)

@@ -1,0 +1,73 @@
+"""The command that compares controllers."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pycosim
+from pycosim.cli.options import (
+    ROADS,
+    Columns,
+    Json,
+    Overwrite,
+    Seed,
+    Speed,
+    Texts,
+    Units,
+    Values,
+    app,
+    given,
+    option,
+    pairs,
+    split,
+)
+from pycosim.cli.output import print_json, print_table
+
+
+@app.command()
+def ride(
+    vehicle: Annotated[str | None, option("--vehicle", "V", "A preset, an FMU, or a training run's folder.")] = None,
+    road: Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")] = None,
+    speed: Speed = None,
+    controllers: Annotated[
+        Texts, option("--controller", "C", "passive, skyhook, lqr, gain:K1,K2,K3,K4, or a run's folder. Repeatable.")
+    ] = None,
+    spring: Annotated[str | None, option("--spring", "FMU", "Use this spring in place of the vehicle's.")] = None,
+    values: Values = None,
+    duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,
+    seed: Seed = 0,
+    period: Annotated[str | None, option("--period", "T", "Of classical controllers.  [default: 10ms]")] = None,
+    force_limit: Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")] = None,
+    delay: Annotated[str | None, option("--delay", "T", "The age of the readings.")] = None,
+    noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "White noise on a reading. Repeatable.")] = None,
+    observations: Annotated[Texts, option("--observe", "SIGNAL", "Allow only these readings. Repeatable.")] = None,
+    columns: Columns = None,
+    units: Units = None,
+    out: Annotated[Path | None, option("--out", "FOLDER", "Write the report and the signals.")] = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Compare controllers on the same road."""
+    result = pycosim.ride(
+        vehicle,
+        spring=spring,
+        parameters=pairs(values),
+        duration=duration,
+        seed=seed,
+        force_limit=force_limit,
+        noise=pairs(split(noise)),
+        observations=split(observations),
+        columns=pairs(columns),
+        units=pairs(units),
+        out=out,
+        overwrite=overwrite,
+        **given(road=road, speed=speed, controllers=controllers, period=period, delay=delay),
+    )
+    if json:
+        print_json(result.to_json())
+    else:
+        print(f"{result.description}\n")
+        print_table(result.table())
+    if out:
+        typer.echo(f"\nReport: {out / 'report.html'}", err=json)

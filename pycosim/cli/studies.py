@@ -1,0 +1,1 @@
+"""The command that regenerates the papers' results."""
