@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pycosim import InputError
-from pycosim.tables.reader import TIME, Role, read
+from pycosim.tables.reader import TIME, VALVE, Role, read
 from pycosim.tables.units import quantity
 from pycosim.tables.writer import write_csv
 
@@ -84,6 +85,57 @@ def test_a_faulty_or_ambiguous_file_names_the_cause(text, message):
     Path("log.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read("log.csv", ROLES)
+
+
+def test_words_stand_for_a_valve_s_state():
+    Path("log.csv").write_text("time,force,Valve\n0,1,Open\n1,2,shut\n2,3,CLOSED\n3,4,0.5\n")
+    assert read("log.csv", (*ROLES, VALVE))["valve"].tolist() == [1, 0, 0, 0.5]
+    Path("log.csv").write_text("time,force,Valve\n0,1,open\n1,2,ajar\n")
+    with pytest.raises(InputError, match="line 3, column 3, is 'ajar', which is not a number or open or shut"):
+        read("log.csv", (*ROLES, VALVE))
+
+
+SHEET = (
+    Role("file", None, ("file", "filename"), text=True),
+    Role("pressure", "Pa", ("pressure",), required=False, blanks=True),
+    replace(VALVE, blanks=True),
+)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "file,pressure,valve\n007,650000,open\nsine 1 Hz 5 mm.csv,,shut\n",
+        "File list for the valve tests\n\nFile name;Pressure (bar);Valve\n007;6,5;1\n# spare\nsine 1 Hz 5 mm.csv;;0\n",
+        "Valve\tFile\tPressure\tNotes\n\t\tMPa\nOpen\t007\t0.65\tfirst, cold\n\t\t\t\nShut\tsine 1 Hz 5 mm.csv\n",
+    ],
+)
+def test_a_table_with_text_and_blanks(text):
+    Path("sheet.csv").write_text(text)
+    table = read("sheet.csv", SHEET)
+    assert table.texts == {"file": ["007", "sine 1 Hz 5 mm.csv"]}
+    assert table["pressure"] == pytest.approx([650_000, np.nan], nan_ok=True)
+    assert table["valve"].tolist() == [1, 0]
+
+
+def test_a_workbook_with_no_numbers():
+    pd.DataFrame({"File": ["a.csv", "b.csv"], "Valve": ["open", "shut"]}).to_excel("sheet.xlsx", index=False)
+    assert read("sheet.xlsx", SHEET)["valve"].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("file,pressure\na.csv,1\nb.csv,high\n", "line 3, column 2, is 'high'"),
+        ("file,pressure\na.csv,1\n,2\n", "file in line 3, column 1, is empty"),
+        ("file,pressure\na.csv,6,5\n", "line 2 has more numbers"),
+        ("a.csv,1\nb.csv,2\n", "Add a header"),
+    ],
+)
+def test_a_faulty_table_with_text_names_the_cause(text, message):
+    Path("sheet.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read("sheet.csv", SHEET)
 
 
 def test_options_settle_column_and_unit():

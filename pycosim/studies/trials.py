@@ -7,6 +7,7 @@ import logging
 import os
 import pickle
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -146,9 +147,13 @@ def _keep(future: Future[Attempt], home: Path, name: str, settings: Any) -> Outc
     return Outcome(home, attempt.result, attempt.seconds, attempt.error)
 
 
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 @contextmanager
 def _local(workers: int | None, inputs: _Inputs) -> Iterator[Submit]:
-    processes, pool = Processes(), ThreadPoolExecutor(workers or os.cpu_count())
+    processes, pool = Processes(), ThreadPoolExecutor(workers or _cores())
     try:
         yield lambda call, paths, timeout: pool.submit(
             processes.attempt, call, [inputs.files[path] for path in paths], timeout

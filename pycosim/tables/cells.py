@@ -1,6 +1,7 @@
 """Cells of text as numbers: decimal marks, thousands and clock times."""
 
 import re
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,10 @@ _CLOCK = _DATE + r"(?:(\d{1,2}):)?(\d{1,2}):(\d{2}(?:[.,]\d+)?) ?([AaPp][Mm])?(?
 
 def is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or re.fullmatch(_CLOCK, cell) or cell.lower() in ("true", "false"))
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def decimal_mark(cells: pd.Series, separator: str) -> str:
@@ -37,13 +42,14 @@ def decimal_mark(cells: pd.Series, separator: str) -> str:
     return next(iter(examples or doubtful or "."))
 
 
-def to_numbers(cells: pd.Series, decimal: str) -> np.ndarray:
+def to_numbers(cells: pd.Series, decimal: str, labels: Mapping[str, int]) -> np.ndarray:
     """NaN stands for whatever is not a number."""
     if cells.head(200).str.fullmatch(_CLOCK).mean() > 0.5:
         return _clock_seconds(cells)
     other = "," if decimal == "." else "."
     text = cells.str.replace(rf"(?<=\d)(?:[{other}]|{_GROUPING})(?=\d{{3}}(?!\d))", "", regex=True).str.lower()
-    text = text.str.translate(str.maketrans({decimal: ".", "−": "-", "d": "e"})).replace({"true": "1", "false": "0"})
+    text = text.replace({word: str(value) for word, value in {"true": 1, "false": 0, **labels}.items()})
+    text = text.str.translate(str.maketrans({decimal: ".", "−": "-", "d": "e"}))
     return pd.to_numeric(text, errors="coerce").to_numpy(float)
 
 

@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +12,11 @@ import pandas as pd
 
 from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike, existing_file
-from pycosim.tables.cells import decimal_mark, to_numbers
+from pycosim.tables.cells import decimal_mark, to_numbers, words_of
 from pycosim.tables.sheet import Sheet, load
 from pycosim.tables.units import conversion, is_scaled, looks_like_unit
+
+_COMMENTS = ("#", "%", "//")
 
 log = logging.getLogger(__name__)
 
@@ -30,9 +32,13 @@ class Role:
     unit: str | None
     words: tuple[str, ...] = ()
     required: bool = True
+    text: bool = False  # Its cells go to `Table.texts` as they are. Such a table needs a header.
+    blanks: bool = False  # A cell may be empty, and is then NaN or "".
+    labels: Mapping[str, int] = field(default_factory=dict)  # Words that stand for numbers, in lower case.
 
 
 TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime"))
+VALVE = Role("valve", None, ("valve",), required=False, labels={"open": 1, "shut": 0, "closed": 0})
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,7 @@ class Table:
     lines: np.ndarray
     unitless: frozenset[str]  # The roles whose unit the file does not state. They were taken as SI.
     unused: tuple[str, ...]
+    texts: Mapping[str, list[str]]
 
     def __getitem__(self, role: str) -> np.ndarray:
         return self.values[role]
@@ -82,7 +89,7 @@ class _Heading:
 
     @property
     def words(self) -> list[str]:
-        return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", self.name).lower())
+        return words_of(self.name)
 
 
 def read(
@@ -96,13 +103,15 @@ def read(
     for name in (*columns, *units):
         check_known("column role", name, [role.name for role in roles])
     try:
-        sheet = load(file)
+        names = (*columns.values(), *(name for role in roles for name in (role.name, *role.words)))
+        words = dict.fromkeys(word for name in names for word in words_of(str(name)))
+        sheet = load(file, words if any(role.text for role in roles) else ())
         width = sheet.body.shape[1]
         headings = list(map(_Heading.parse, sheet.names or [""] * width, sheet.units or [""] * width))
         places = _assign(sheet, headings, roles, columns)
-        values, lines = _numbers(sheet, places)
+        values, texts, lines = _columns(sheet, [(role, places[role.name]) for role in roles if role.name in places])
         unitless = set()
-        for role in (role for role in roles if role.name in places):
+        for role in (role for role in roles if role.name in values):
             heading = headings[places[role.name]]
             unit = units.get(role.name, "" if heading.text == role.name and not sheet.units else heading.unit)
             if role.unit == "" and is_scaled(unit):
@@ -122,9 +131,8 @@ def read(
     except InputError as error:
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
-    return Table(
-        file, values, {role: headings[k].text for role, k in places.items()}, lines, frozenset(unitless), unused
-    )
+    chosen = {role: headings[k].text for role, k in places.items()}
+    return Table(file, values, chosen, lines, frozenset(unitless), unused, texts)
 
 
 def _assign(
@@ -175,29 +183,47 @@ def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: boo
     return fitting or found
 
 
-def _numbers(sheet: Sheet, places: Mapping[str, int]) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """The chosen columns, less empty rows, comments, repeated headers and a footer."""
+def _columns(
+    sheet: Sheet, places: Sequence[tuple[Role, int]]
+) -> tuple[dict[str, np.ndarray], dict[str, list[str]], np.ndarray]:
+    """The numbers, texts and lines of the chosen columns, less empty rows, comments, repeated headers and a footer."""
     body = sheet.body
-    texts = {k: body[k].astype(str).fillna("").str.strip() for k in places.values() if body[k].dtype.kind not in "fiub"}
-    decimal = decimal_mark(pd.concat(texts.values()), sheet.separator) if texts else "."
-    data = np.array([to_numbers(texts[k], decimal) if k in texts else body[k] for k in places.values()], float)
-    finite = np.isfinite(data)
-    complete = finite.all(axis=0)
+    cells = {k: body[k].astype(str).fillna("").str.strip() for _, k in places if body[k].dtype.kind not in "fiub"}
+    numeric = [cells[k] for role, k in places if k in cells and not role.text]
+    decimal = decimal_mark(pd.concat(numeric), sheet.separator) if numeric else "."
+    values, good = {}, np.empty((len(places), len(body)), bool)
+    for (role, k), is_good in zip(places, good, strict=True):
+        if role.text:
+            is_good[:] = body[k].notna() & ~body[0].astype(str).str.startswith(_COMMENTS, na=False)
+        else:
+            values[role.name] = to_numbers(cells[k], decimal, role.labels) if k in cells else body[k].to_numpy(float)
+            is_good[:] = np.isfinite(values[role.name])
+        if role.blanks:
+            is_good |= cells[k].eq("").to_numpy() if k in cells else body[k].isna().to_numpy()
+    is_filled = body.notna().any(axis=1).to_numpy()
+    complete = good.all(axis=0) & is_filled
     last = np.flatnonzero(complete).max(initial=-1)
-    for row in np.flatnonzero(~complete & body.notna().any(axis=1).to_numpy()):
-        cells = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
-        lead = next(filter(None, cells), "")
+    has_text = len(values) < len(places)
+    for row in np.flatnonzero(~complete & is_filled):
+        found = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
+        lead = next(filter(None, found), "")
         is_units = bool(sheet.units) and lead.strip("[]() ") == next(filter(None, sheet.units))
         is_names = bool(sheet.names) and lead == next(filter(None, sheet.names))
         repeated = sheet.units if is_units else sheet.names if is_names else None
-        if repeated and any(cells[k].strip("[]() ") != repeated[k].strip("[]() ") for k in places.values()):
+        if repeated and any(found[k].strip("[]() ") != repeated[k].strip("[]() ") for _, k in places):
             raise InputError(f"the header changes on line {body.index[row]}. Split the file there")
-        is_comment = lead.startswith(("#", "%", "//")) and not finite[:, row].any()
-        is_footer = row > last >= 0 and not re.search(r"\d", lead.split(":")[0])
+        is_comment = lead.startswith(_COMMENTS) and (has_text or not good[:, row].any())
+        is_footer = row > last >= 0 and not has_text and not re.search(r"\d", lead.split(":")[0])
         if lead and not is_footer and lead not in sheet.preamble and not is_comment:
-            role, k = list(places.items())[np.argmin(finite[:, row])]
-            found = f"'{cells[k]}', which is not a number" if cells[k] else "empty"
-            raise InputError(f"{role} in line {body.index[row]}, column {k + 1}, is {found}. Mend or delete that row")
+            role, k = places[np.argmin(good[:, row])]
+            allowed = " or ".join(("a number", *role.labels))
+            fault = f"'{found[k]}', which is not {allowed}" if found[k] else "empty"
+            raise InputError(
+                f"{role.name} in line {body.index[row]}, column {k + 1}, is {fault}. Mend or delete that row"
+            )
     if last < 0:
-        raise InputError(f"no row has a number for each of {', '.join(places)}")
-    return dict(zip(places, np.ascontiguousarray(data[:, complete]), strict=True)), body.index.to_numpy()[complete]
+        raise InputError(f"no row has a value for each of {', '.join(role.name for role, _ in places)}")
+    texts = {
+        role.name: body[k][complete].fillna("").astype(str).str.strip().tolist() for role, k in places if role.text
+    }
+    return {name: column[complete] for name, column in values.items()}, texts, body.index.to_numpy()[complete]

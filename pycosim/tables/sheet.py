@@ -1,11 +1,13 @@
 """Find the table in a file: its separator, its header and its first row of data."""
 
 import csv
+import functools
 import io
 import itertools
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,12 +16,14 @@ import pandas as pd
 from bs4 import UnicodeDammit
 
 from pycosim.errors import InputError
-from pycosim.tables.cells import is_value
+from pycosim.tables.cells import is_value, words_of
 from pycosim.tables.units import looks_like_unit
 
 MAX_BYTES = 2 << 30
 _SAMPLE_LINES = 400
 _SEPARATORS = ("\t", ";", ",", "|", " ")
+
+_Splits = dict[str, list[list[str]]]  # The cells of the first lines, by separator.
 
 
 @dataclass(frozen=True)
@@ -31,28 +35,31 @@ class Sheet:
     preamble: frozenset[str] = frozenset()  # The first cells of the rows above the data, which some loggers repeat.
 
 
-def load(path: Path) -> Sheet:
+def load(path: Path, words: Collection[str] = ()) -> Sheet:
+    """A table is found by its rows of numbers. One that holds text is found by these words in its header instead."""
     if path.stat().st_size > MAX_BYTES:
         raise InputError("it is over the limit of 2 GB. Split it")
     if path.suffix.lower() == ".mat":
         return _from_matlab(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
-        return _from_text(_workbook_text(path))
-    return _from_text(UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or "")
+        return _from_text(_workbook_text(path, words), words)
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    return _from_text(text or "", words)
 
 
-def _workbook_text(path: Path) -> str:
+def _workbook_text(path: Path, words: Collection[str]) -> str:
     try:
         sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, engine="openpyxl")
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
         raise InputError("it is not a readable workbook. Save it again as .xlsx or .csv") from error
+    counts = functools.partial(_has_word, words=words) if words else is_value
     tables = {
         name: sheet
         for name, sheet in sheets.items()
-        if (sheet.head(_SAMPLE_LINES).fillna("").map(is_value).sum(axis=1) > 1).any()
+        if (sheet.head(_SAMPLE_LINES).fillna("").map(counts).sum(axis=1) > 1).any()
     }
     if len(tables) > 1:
-        raise InputError(f"the sheets {', '.join(tables)} all hold numbers. Save the one you mean on its own")
+        raise InputError(f"the sheets {', '.join(tables)} all hold a table. Save the one you mean on its own")
     return "".join(sheet.to_csv(sep="\t", header=False, index=False) for sheet in tables.values())
 
 
@@ -80,21 +87,12 @@ def _from_matlab(path: Path) -> Sheet:
     return Sheet(list(columns), [], pd.DataFrame(dict(enumerate(columns.values())), range(1, rows + 1), dtype=float))
 
 
-def _from_text(text: str) -> Sheet:
+def _from_text(text: str, words: Collection[str]) -> Sheet:
     stream = io.StringIO(text, newline=None)
     lines = [line.rstrip("\n") for line in itertools.islice(stream, _SAMPLE_LINES)]
     splits = {separator: [_split(line, separator) for line in lines] for separator in _SEPARATORS}
-    separator = max(splits, key=lambda separator: _share_of_values(splits[separator]))
+    separator, first, filled = _find_by_words(splits, words) if words else _find_by_numbers(splits)
     rows = splits[separator]
-    patterns = [frozenset(k for k, cell in enumerate(row) if is_value(cell)) for row in rows]
-    usual = Counter(pattern for pattern in reversed(patterns) if len(pattern) > 1).most_common(1)
-    if not usual:
-        raise InputError("it holds no table of numbers with two or more columns")
-    filled = usual[0][0]
-    first = next(k for k, pattern in enumerate(patterns) if 2 * len(pattern & filled) > len(filled))
-    # A faulty first row is data too, and must not pass for a header.
-    while first and patterns[first - 1] & filled and len(rows[first - 1]) <= len(rows[first]):
-        first -= 1
     width = max(filled) + 1
     names, units = _header(lines[:first], separator, width)
 
@@ -108,7 +106,7 @@ def _from_text(text: str) -> Sheet:
             sep=r"\s+" if separator == " " else separator,
             names=range(max(map(len, rows)) + 8),
             index_col=False,
-            dtype=str if has_commas else None,
+            dtype=str if has_commas or words else None,
             skip_blank_lines=False,
             skipinitialspace=True,
             keep_default_na=False,
@@ -121,10 +119,47 @@ def _from_text(text: str) -> Sheet:
     width = max(width, len(names))
     beyond = body.iloc[:, width:].notna().any(axis=1)
     for line, row in body[beyond].head(_SAMPLE_LINES).iterrows():
-        if is_value(str(row[min(filled)])) and any(is_value(str(cell)) for cell in row[width:]):
+        if (words or is_value(str(row[min(filled)]))) and any(is_value(str(cell)) for cell in row[width:]):
             raise InputError(f"line {line} has more numbers than the table has columns. Check its separators")
     preamble = frozenset(next(filter(None, row), "") for row in rows[:first])
     return Sheet(names, units, body.iloc[:, :width], separator, preamble)
+
+
+def _find_by_numbers(splits: _Splits) -> tuple[str, int, Collection[int]]:
+    """The separator, the first row of data, and the columns that it fills."""
+    separator = max(splits, key=lambda separator: _share_of_values(splits[separator]))
+    rows = splits[separator]
+    patterns = [frozenset(k for k, cell in enumerate(row) if is_value(cell)) for row in rows]
+    usual = Counter(pattern for pattern in reversed(patterns) if len(pattern) > 1).most_common(1)
+    if not usual:
+        raise InputError("it holds no table of numbers with two or more columns")
+    filled = usual[0][0]
+    first = next(k for k, pattern in enumerate(patterns) if 2 * len(pattern & filled) > len(filled))
+    # A faulty first row is data too, and must not pass for a header.
+    while first and patterns[first - 1] & filled and len(rows[first - 1]) <= len(rows[first]):
+        first -= 1
+    return separator, first, filled
+
+
+def _find_by_words(splits: _Splits, words: Collection[str]) -> tuple[str, int, Collection[int]]:
+    # Spaces come last, because they also split a title into words.
+    headers = [
+        (separator != " ", count, -k, separator)
+        for separator, rows in splits.items()
+        for k, row in enumerate(rows)
+        if (count := sum(_has_word(cell, words) for cell in row)) > 1 and not any(map(is_value, row))
+    ]
+    if not headers:
+        raise InputError(f"no row names two of its columns. Add a header with names such as {', '.join(words)}")
+    *_, place, separator = max(headers)
+    header, below = [*splits[separator], []][-place:][:2]
+    units = [cell.strip("[]() -") for cell in below]
+    has_units = any(units) and all(map(looks_like_unit, filter(None, units)))
+    return separator, 1 - place + has_units, range(len(header))
+
+
+def _has_word(cell: str, words: Collection[str]) -> bool:
+    return any(word in words for word in words_of(cell))
 
 
 def _split(line: str, separator: str) -> list[str]:
