@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/ready
 
-.PHONY: demo test fmus edit benchmark
+.PHONY: demo test soak fmus edit benchmark
 
 demo: fmus
 	$(BIN)/pycosim train quickstart --out runs/demo/policy --overwrite
@@ -15,6 +15,9 @@ test: fmus
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+soak: fmus
+	$(BIN)/pytest -m soak
 
 fmus: $(READY)
 	$(BIN)/pycosim build

@@ -4,12 +4,13 @@ A kernel takes the address of a `Struct` instead of its arrays, because Numba sp
 than a solver spends on a step.
 """
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform, get_args
 
@@ -53,10 +54,28 @@ def _once(dispatcher: Any) -> Any:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code in the user's cache."""
+    with _cache_of(function):
+        return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+def c_function(function: Callable[..., int]) -> Callable[[], int]:
+    """Compile a function of integers that kernels reach through `call`. The result gives its address."""
+
+    @functools.cache
+    def compiled() -> Any:
+        signature = types.int32(*[types.int64] * len(inspect.signature(function).parameters))
+        with _cache_of(function):
+            return numba.cfunc(signature, cache=True, error_model="numpy", _nrt=False)(function)
+
+    return lambda: compiled().address
+
+
+@contextlib.contextmanager
+def _cache_of(function: Callable[..., Any]) -> Iterator[None]:
     previous = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = _cache_for(Path(inspect.getfile(function)).parent)
     try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
+        yield
     finally:
         numba.config.CACHE_DIR = previous
 
@@ -71,6 +90,15 @@ def _cache_for(package: Path) -> str:
     if not folder.exists():
         logging.getLogger(__name__).info("Compiling the %s kernels. This happens once.", package.name)
     return str(folder)
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Over the length of `a`, summed in whatever order is fastest."""
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
 
 
 @dataclass_transform(frozen_default=True)
@@ -176,6 +204,20 @@ def pointer(_: Any, address: Any, element: Any) -> Any:
         return builder.inttoptr(values[0], context.get_value_type(kind))
 
     return kind(types.int64, element), generate
+
+
+@intrinsic
+def vector(_: Any, address: Any, length: Any) -> Any:
+    """View an address as a `Vector`."""
+    kind = types.float64[::1]
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array = context.make_array(kind)(context, builder)
+        data = builder.inttoptr(values[0], array.data.type)
+        context.populate_array(array, data=data, shape=[values[1]], strides=[_WORD(8)], itemsize=8, meminfo=None)
+        return array._getvalue()
+
+    return kind(types.int64, types.int64), generate
 
 
 @intrinsic

@@ -22,7 +22,7 @@ MAX_INSTANCES = 16_384
 TOLERANCE = 1e-7
 
 # Lanes that are stepped together. Few stay in the processor's cache, and many share the cost of calling Python.
-_GROUP, _GROUP_WITH_BLOCKS = 2, 128
+_GROUP, _GROUP_WITH_NETWORK, _GROUP_WITH_PYTHON = 2, 16, 128
 _KINDS = {"Real": Kind.REAL, "Integer": Kind.INTEGER, "Enumeration": Kind.INTEGER, "Boolean": Kind.BOOLEAN}
 _REASONS = {
     Status.ENDED: "the model ended the simulation",
@@ -65,14 +65,14 @@ class Batch:
         check_range("tolerance", tolerance, 1e-12, 1e-2)
         threads = default_threads(size, samples) if threads is None else threads
         check_count("threads", threads, 1, 256)
+        self._coupling = Coupling(fmu, blocks)
         # Python blocks hold the interpreter's lock, so more threads would only wait.
-        parts = 1 if blocks else min(threads, size)
+        parts = 1 if self._coupling.needs_python else min(threads, size)
         self._libraries = [Library.get(fmu, copy) for copy in range(parts)]
         if size > 1 and fmu.description.modelExchange.canBeInstantiatedOnlyOncePerProcess:
             raise InputError(f"{fmu.name} allows one instance a process. Use gymnasium.vector.AsyncVectorEnv.")
 
         self.fmu, self.size = fmu, size
-        self._coupling = Coupling(fmu, blocks)
         parameters = [name for name in values if fmu.settable(name).causality == "parameter"]
         fed = [*dict.fromkeys([*inputs, *(name for name in values if name not in parameters)])]
         fed += [*driven, *filter(None, driven.values())]
@@ -98,6 +98,7 @@ class Batch:
         self.inputs, self.outputs, self.samples = w.inputs, w.outputs, w.samples
         self.status, self.time, self.states = w.lanes["status"], w.lanes["time"], w.states
         self.status[:] = Status.UNSTARTED
+        w.lanes["home"] = np.repeat(bounds[:-1], np.diff(bounds))
         self._selected = w.lanes["selected"]
         self._sample_count = samples
         for name, value in values.items():
@@ -246,7 +247,7 @@ class Batch:
             drives=np.zeros((size, len(self._drive_columns)), DRIVE),
             replies=np.zeros((size, 8), np.int32),
             queues=np.zeros((4, size), np.uint32),
-            group=_GROUP_WITH_BLOCKS if coupling.blocks else _GROUP,
+            group=_GROUP_WITH_PYTHON if coupling.needs_python else _GROUP_WITH_NETWORK if coupling.blocks else _GROUP,
             part_bounds=bounds,
             board=np.zeros(board_size(len(bounds) - 1), np.int64),
             parameter_references=references(self.parameter_column),
@@ -278,12 +279,13 @@ class Batch:
             indicators=np.zeros((size, indicators)),
             on_error=ctypes.cast(self._on_error, ctypes.c_void_p).value or 0,
             on_blocks=coupling.address or 0,
+            compiled_block=np.zeros(2, np.int64),
             read_references=references(coupling.reads),
             read_states=np.array(coupling.read_states, np.int64),
             write_references=references(coupling.writes),
             asked=np.zeros((1 + len(coupling.reads) + coupling.size, size)),
             answered=np.zeros((1 + len(coupling.writes) + coupling.size, size)),
-            exchange=np.zeros(len(coupling.reads) + len(coupling.writes) + coupling.size),
+            exchange=np.zeros((size, len(coupling.reads) + len(coupling.writes) + coupling.size)),
         )
 
 

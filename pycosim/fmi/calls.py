@@ -171,39 +171,45 @@ def update_blocks(w: Workspace, lanes: np.ndarray, job: int) -> None:
     _call_blocks(w, lanes, job, False)
     for k, i in enumerate(lanes):
         for j in range(w.model_states, w.trial.shape[1]):
-            w.trial[i, j] = w.asked[1 + len(w.read_references) + j - w.model_states, k]
+            w.trial[i, j] = w.asked[1 + len(w.read_references) + j - w.model_states, w.lanes[i].home + k]
 
 
 @routine
-def _ask(w: Workspace, i: int, column: int) -> None:
-    m, reads = w.instances[i], len(w.read_references)
+def _ask(w: Workspace, i: int, k: int) -> None:
+    m, reads, column, exchange = w.instances[i], len(w.read_references), w.lanes[i].home + k, w.exchange[i]
     w.asked[0, column], w.queues[3, column] = w.lanes[i].trial_time, i
     if len(w.read_states) == 0:
-        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, w.exchange)))
+        _check(w, i, call(m.GetReal, (m.component, w.read_references, reads, exchange)))
     for j in range(reads):
-        w.asked[1 + j, column] = w.trial[i, w.read_states[j]] if len(w.read_states) else w.exchange[j]
+        w.asked[1 + j, column] = w.trial[i, w.read_states[j]] if len(w.read_states) else exchange[j]
     for j in range(w.model_states, w.trial.shape[1]):
         w.asked[1 + reads + j - w.model_states, column] = w.trial[i, j]
 
 
 @routine
 def _call_blocks(w: Workspace, lanes: np.ndarray, job: int, full: bool) -> None:
-    if call(w.on_blocks, (job, len(lanes), np.int64(full))) != 1:
+    if len(lanes) == 0:
+        return
+    first = w.lanes[lanes[0]].home
+    if job == Job.PROBE and w.compiled_block[0]:
+        call(w.compiled_block[0], (w.compiled_block[1], first, len(lanes)))
+    elif call(w.on_blocks, (job, first, len(lanes), np.int64(full))) != 1:
         for i in lanes:
             fail(w, i, Status.INTERRUPTED.value)
 
 
 @routine
-def _take_answer(w: Workspace, i: int, column: int, row: int, full: bool) -> None:
+def _take_answer(w: Workspace, i: int, k: int, row: int, full: bool) -> None:
     m, writes, total = w.instances[i], len(w.write_references), 0.0
+    column, exchange = w.lanes[i].home + k, w.exchange[i]
     if full and w.answered[0, column]:
         w.lanes[i].crossed = True
     for j in range(len(w.answered) - 1):
-        w.exchange[j] = w.answered[1 + j, column]
-        total += w.exchange[j]
+        exchange[j] = w.answered[1 + j, column]
+        total += exchange[j]
     for j in range(w.model_states, w.trial.shape[1]):
-        w.slopes[i, row, j] = w.exchange[writes + j - w.model_states]
+        w.slopes[i, row, j] = exchange[writes + j - w.model_states]
     if np.isfinite(total):
-        _check(w, i, call(m.SetReal, (m.component, w.write_references, writes, w.exchange)))
+        _check(w, i, call(m.SetReal, (m.component, w.write_references, writes, exchange)))
     elif not w.lanes[i].fault:
         fail(w, i, Status.BLOCK_NOT_FINITE.value)

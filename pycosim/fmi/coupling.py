@@ -10,7 +10,7 @@ from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.workspace import Job, Workspace
 
-_Callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 4)
 _PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
 
 
@@ -24,6 +24,7 @@ class Block:
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
+    is_compiled = False  # Alone, such a block needs no Python between resets, and so runs on many threads.
 
     @property
     def size(self) -> int:
@@ -31,6 +32,15 @@ class Block:
 
     def open(self, lanes: int) -> None:
         """Prepare for a batch of this many lanes."""
+
+    def compile(
+        self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
+    ) -> tuple[int, int]:
+        """If `is_compiled`, give the addresses of a C function and of its context.
+
+        `int function(context, first, count)` does the work of `evaluate` on these columns of the arrays, and gives 1.
+        """
+        raise NotImplementedError
 
     def close(self) -> None:
         """Release whatever `open` took."""
@@ -68,6 +78,7 @@ class Coupling:
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)
         _check_wiring(fmu, blocks, self.writes)
+        self.needs_python = bool(blocks) and not (len(blocks) == 1 and blocks[0].is_compiled)
         self._error: BaseException | None = None
         self._culprits: dict[int, Block] = {}
         self._callback = _Callback(self._answer)
@@ -88,6 +99,8 @@ class Coupling:
             # A lone block's rows are adjacent, so it writes straight into the solver's memory.
             results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
             self._wired.append((block, signals, states, results, rows))
+        if self.blocks and not self.needs_python:
+            workspace.compiled_block[:] = block.compile(self._lanes, signals, states, results)
 
     def close(self) -> None:
         for block in self.blocks:
@@ -108,29 +121,32 @@ class Coupling:
         complaint = block.complaint(lane)
         return f"the block '{block.name}' " + (f"failed: {complaint}" if complaint else "returned NaN or infinity")
 
-    def _answer(self, job: int, count: int, full: int) -> int:
+    def _answer(self, job: int, first: int, count: int, full: int) -> int:
         if self._error:
             return 0
-        lanes, due = self._lanes[:count], False
+        columns, due = slice(first, first + count), False
+        lanes = self._lanes[columns]
         try:
             for block, signals, states, results, rows in self._wired:
                 if job == _PROBE:
                     block.evaluate(
-                        lanes, self._asked[0, :count], signals[:, :count], states[:, :count], results[:, :count]
+                        lanes, self._asked[0, columns], signals[:, columns], states[:, columns], results[:, columns]
                     )
                     if len(self._wired) > 1:
                         self._answered[rows] = results
-                        for lane in lanes[~np.isfinite(results[:, :count]).all(axis=0)]:
+                        for lane in lanes[~np.isfinite(results[:, columns]).all(axis=0)]:
                             self._culprits[lane] = block
                     if full:
-                        self._answered[0, :count] = due = due | block.has_event(lanes)
+                        self._answered[0, columns] = due = due | block.has_event(lanes)
                 elif job == Job.RESET:
-                    block.reset(lanes, signals[:, :count], states[:, :count])
+                    block.reset(lanes, signals[:, columns], states[:, columns])
                 else:
-                    block.handle_event(lanes, states[:, :count])
+                    block.handle_event(lanes, states[:, columns])
         except Exception as error:
             cause = error if isinstance(error, InputError | SimulationError) else f"{type(error).__name__}: {error}"
-            self._error = SimulationError(f"The block '{block.name}' failed at t = {self._asked[0, 0]:.6g} s: {cause}")
+            self._error = SimulationError(
+                f"The block '{block.name}' failed at t = {self._asked[0, first]:.6g} s: {cause}"
+            )
             self._error.__cause__ = error
         except BaseException as error:
             self._error = error

@@ -48,6 +48,7 @@ LANE = np.dtype(
         ("status", np.int64),
         ("fault", np.int64),  # The worst status met in the current attempt.
         ("selected", np.int64),  # Whether a job other than ADVANCE applies to this lane.
+        ("home", np.int64),  # The first lane of its part, and so the first column that the part has in `asked`.
         ("ticks", np.int64),  # Samples since the reset. Sample times come from this count, so they never drift.
         ("row", np.int64),  # The last sample written by the current job.
         ("time", np.float64),
@@ -124,10 +125,11 @@ class Workspace(Struct):
     indicators: Matrix
 
     on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
-    on_blocks: int  # int(job, count, full), or 0 with no blocks: turns `asked` into `answered`, and gives 1.
+    on_blocks: int  # int(job, first, count, full), or 0 with no blocks: turns `asked` into `answered`, and gives 1.
+    compiled_block: Indices  # A function and its context that evaluate in place of `on_blocks`, or zeros.
     read_references: References
     read_states: Indices  # If the blocks read only states, which. They then need no evaluation of the model.
     write_references: References
     asked: Matrix  # A column a lane: time, the signals read, the blocks' states.
     answered: Matrix  # A column a lane: whether an event is due, the signals written, the states' derivatives.
-    exchange: Vector
+    exchange: Matrix  # Room for a row a lane.

@@ -1,6 +1,8 @@
 """A block in place of a vehicle's spring."""
 
+import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,27 @@ from pycosim.blocks.function import FunctionBlock
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.coupling import Block
+from pycosim.vehicles.source import open_fmu
 
 # Each output that gives the spring's motion, and the state that it equals in the library's cars.
 _MOTION = {"bodyPosition": "body.s", "wheelPosition": "wheel.s", "bodyVelocity": "body.v", "wheelVelocity": "wheel.v"}
 _PORTS = ("compression", "compressionVelocity")
+
+
+def open_spring(spring: Any) -> Any:
+    """What a name or a path stands for. Anything else is a spring already."""
+    return open_fmu(spring)[0] if isinstance(spring, str | os.PathLike) else spring
+
+
+def keep_spring(spring: Any, folder: Path) -> bool:
+    """Save a spring beside its vehicle, and say whether it is of a kind that can be."""
+    if isinstance(spring, Fmu):
+        (folder / "spring.fmu").write_bytes(spring.content)
+    return isinstance(spring, Fmu)
+
+
+def kept_spring(folder: Path) -> Any:
+    return Fmu.open(folder / "spring.fmu")
 
 
 def check_spring(fmu: Fmu) -> None:

@@ -15,7 +15,7 @@ from pycosim.fmi.linearize import LinearModel, linearize
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
-from pycosim.vehicles.spring import SpringBlock
+from pycosim.vehicles.spring import SpringBlock, keep_spring, kept_spring, open_spring
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5
@@ -36,15 +36,13 @@ class Vehicle:
             base = source
         elif isinstance(source, str | os.PathLike) and (Path(source) / "vehicle.json").is_file():
             stored = read_versioned(Path(source) / "vehicle.json", _FORMAT, ("name", "values", "spring"))
-            kept = Fmu.open(Path(source) / "spring.fmu") if stored["spring"] else None
+            kept = kept_spring(Path(source)) if stored["spring"] else None
             base = Vehicle(stored["name"], Fmu.open(Path(source) / "vehicle.fmu"), stored["values"], kept)
         else:
             fmu, preset = open_fmu(source)
             base = Vehicle(Path(source).name, fmu, preset)
-        if isinstance(spring, str | os.PathLike):
-            spring = open_fmu(spring)[0]
         values = base.fmu.checked({**base.values, **values})
-        return replace(base, values=values, spring=base.spring if spring is None else spring)
+        return replace(base, values=values, spring=base.spring if spring is None else open_spring(spring))
 
     def __post_init__(self) -> None:
         if missing := missing_signals(self.fmu):
@@ -60,13 +58,11 @@ class Vehicle:
     def save(self, folder: Path) -> None:
         """Keep the vehicle as it is now, whatever happens to its Modelica later."""
         (folder / "vehicle.fmu").write_bytes(self.fmu.content)
-        if isinstance(self.spring, Fmu):
-            (folder / "spring.fmu").write_bytes(self.spring.content)
         stored = {
             "format": _FORMAT,
             "name": self.name,
             "values": dict(self.values),
-            "spring": isinstance(self.spring, Fmu),
+            "spring": keep_spring(self.spring, folder),
         }
         (folder / "vehicle.json").write_text(json.dumps(stored, indent=2))
 
