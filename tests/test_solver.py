@@ -169,7 +169,7 @@ def test_every_parameter_is_settable_and_moves_the_trajectory(preset):
 
 
 def test_linearisation_is_the_textbook_one():
-    model = Vehicle.load("sedan", {"bodyMass": 500, "tireDamping": 80}).linear_model()
+    model = Vehicle.load("sedan", {"bodyMass": 500, "tireDamping": 80}).linear_model
     a, b = truth.matrices(bodyMass=500, tireDamping=80)
     to_named = model.c[[model.outputs.index(name) for name in truth.STATES]]
     assert to_named @ model.a @ np.linalg.inv(to_named) == pytest.approx(a, abs=1e-5)

@@ -46,5 +46,5 @@ def make_controller(
 
     changes = {key.strip(): value for key, _, value in (item.partition("=") for item in items)}
     weights = checked_weights({**weights, **changes}, vehicle.signals)
-    plant = design.SampledPlant.of(vehicle.linear_model(), period, weights, 2 * math.pi * road.corner * speed)
+    plant = design.SampledPlant.of(vehicle.linear_model, period, weights, 2 * math.pi * road.corner * speed)
     return design.lqr(plant) if kind == "lqr" else design.skyhook(plant)

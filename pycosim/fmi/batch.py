@@ -88,7 +88,7 @@ class Batch:
             name: (slot, self.input_column[name], self.input_column[slope] if slope else -1)
             for slot, (name, slope) in enumerate(driven.items())
         }
-        self._curves: dict[tuple[int, str], Curve] = {}
+        self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
         bounds = np.linspace(0, size, parts + 1).astype(np.int64)
         homes = [self._libraries[part] for part in np.repeat(np.arange(parts), np.diff(bounds))]
@@ -131,7 +131,12 @@ class Batch:
         """Make an input follow a curve of rate times time. Reset the lane next."""
         slot, column, slope_column = self._drive_columns[name]
         self._workspace.drives[lane, slot] = drives.describe(curve, rate, column, slope_column)
-        self._curves[lane, name] = curve
+        self._curves[lane, name] = curve, rate
+
+    def driven_values(self, lane: int, name: str, times: np.ndarray) -> np.ndarray:
+        """What a driven input is at these times, future ones included."""
+        curve, rate = self._curves[lane, name]
+        return curve(rate * times)
 
     def reset(self, lanes: Any = slice(None)) -> None:
         """Start lanes again from time zero. `lanes` is any NumPy index."""

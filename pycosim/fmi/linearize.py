@@ -19,6 +19,7 @@ class LinearModel:
     d: np.ndarray
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
+    rest: np.ndarray  # The outputs at that point.
 
 
 def linearize(batch: Batch, inputs: Sequence[str], outputs: Sequence[str]) -> LinearModel:
@@ -34,10 +35,12 @@ def linearize(batch: Batch, inputs: Sequence[str], outputs: Sequence[str]) -> Li
 
     nudges = np.diag(1e-6 * np.where(np.abs(centre) > 1e-9, np.abs(centre), 1))
     jacobian = np.column_stack([(respond(centre + d) - respond(centre - d)) / (2 * d.max()) for d in nudges])
-    respond(centre)
+    rest = respond(centre)[size:]
     if not np.isfinite(jacobian).all():
         raise SimulationError(
             f"{batch.fmu.name} cannot be evaluated around its initial state, so it has no linear model."
         )
     top, bottom = jacobian[:size], jacobian[size:]
-    return LinearModel(top[:, :size], top[:, size:], bottom[:, :size], bottom[:, size:], tuple(inputs), tuple(outputs))
+    return LinearModel(
+        top[:, :size], top[:, size:], bottom[:, :size], bottom[:, size:], tuple(inputs), tuple(outputs), rest
+    )

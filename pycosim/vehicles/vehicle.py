@@ -1,5 +1,6 @@
 """A vehicle: an FMU, the values set on it, and any block in place of its spring."""
 
+import functools
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -80,6 +81,7 @@ class Vehicle:
         slope = "roadVelocity" if "roadVelocity" in self.fmu.names("input") else None
         return self._batch(size, interval, self.commands, samples=samples, driven={"road": slope}, threads=threads)
 
+    @functools.cached_property
     def linear_model(self) -> LinearModel:
         """The vehicle about its equilibrium, from the force and the road to every signal."""
         inputs = [name for name in (*REQUIRED_INPUTS, "roadVelocity") if name in self.fmu.names("input")]
