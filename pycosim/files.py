@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 import tomllib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -30,13 +30,20 @@ def existing_file(path: PathLike) -> Path:
     return Path(path)
 
 
-def read_versioned(path: Path, version: int, keys: Iterable[str]) -> dict[str, Any]:
-    """Read one of our JSON files, which has these keys and states its format."""
+def read_text(path: Path) -> str:
+    """A user's text file, in UTF-8 or as Windows programs save it: PowerShell's `>` writes UTF-16."""
+    from bs4 import UnicodeDammit
+
+    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+
+
+def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Read one of our JSON files, which has these keys and states its format. Older formats lack the `added` keys."""
     content = existing_file(path).read_bytes()
     try:
         stored = json.loads(content)
         _check_format(path, stored["format"], version)
-        return {key: stored[key] for key in keys}
+        return {key: stored[key] for key in keys} | {key: stored.get(key, value) for key, value in added.items()}
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
         raise InputError(f"'{path}' is damaged. Restore it, or make it again.") from error
 
@@ -44,17 +51,20 @@ def read_versioned(path: Path, version: int, keys: Iterable[str]) -> dict[str, A
 def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str, Any]:
     """Read a user's TOML file. With no `format`, it is of the first."""
     try:
-        content = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"'{path}' is not TOML in UTF-8: {error}. Mend it there.") from error
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"'{path}' is not TOML: {error}. Mend it there: text and quantities with a unit go in straight quotes, "
+            "decimals have a point, and paths have forward slashes."
+        ) from error
     _check_format(path, content.pop("format", 1), version)
     for section in content:
-        check_known(f"section of {path.name}", section, sections)
+        check_known(f"entry of {path.name}", section, sections)
     return content
 
 
 def _check_format(path: Path, found: object, version: int) -> None:
-    if found != version:
+    if found not in range(1, version + 1):
         raise InputError(f"'{path}' has format {found}, and this pycosim reads format {version}. Upgrade pycosim.")
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from bs4 import UnicodeDammit
 
 from pycosim.errors import InputError
+from pycosim.files import read_text
 from pycosim.tables.cells import is_value, words_of
 from pycosim.tables.units import looks_like_unit
 
@@ -43,8 +43,7 @@ def load(path: Path, words: Collection[str] = ()) -> Sheet:
         return _from_matlab(path)
     if path.suffix.lower() in (".xlsx", ".xlsm"):
         return _from_text(_workbook_text(path, words), words)
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
-    return _from_text(text or "", words)
+    return _from_text(read_text(path), words)
 
 
 def _workbook_text(path: Path, words: Collection[str]) -> str:

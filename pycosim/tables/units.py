@@ -70,6 +70,13 @@ def quantity(name: str, value: Any, si: str, is_difference: bool = False) -> flo
     return float(match[1]) * found[0] + (0 if is_difference else found[1])
 
 
+def number_and_unit(name: str, value: Any) -> tuple[float, str]:
+    """A quantity taken apart, and not converted."""
+    if not (match := _QUANTITY.fullmatch(str(value))) or (match[2] and not _is_parsable(match[2])):
+        raise InputError(f"{name} is {value!r}, but must be a number, with or without a unit.")
+    return float(match[1]), match[2]
+
+
 def _is_parsable(unit: str) -> bool:
     return bool(_UNIT.fullmatch(unit)) and not re.search(r"(\^|\*\*)\W*\d+\W*(\^|\*\*)", unit)
 
