@@ -1,7 +1,7 @@
 """What a controller is, and the linear kind that every classical one comes down to."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,12 +24,17 @@ class Controller(Protocol):
 
 @dataclass(frozen=True)
 class LinearController:
-    """[force, next memory] = matrix [readings, memory]."""
+    """[commands, next memory] = matrix [readings, memory] + offset. The first command is the force."""
 
     period: float
     signals: tuple[str, ...]
     matrix: np.ndarray
-    commands = ("force",)
+    commands: tuple[str, ...] = ("force",)
+    offset: np.ndarray = field(default_factory=lambda: np.zeros(1))
+    tuned: Mapping[str, float] = field(default_factory=dict)  # What the design chose for itself, for reports.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "offset", self.offset + np.zeros(len(self.matrix)))
 
     @classmethod
     def feedback(cls, period: float, signals: Sequence[str], gains: Sequence[float]) -> "LinearController":
@@ -38,18 +43,31 @@ class LinearController:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "LinearController":
-        return cls(float(stored["period"]), tuple(stored["signals"]), np.array(stored["matrix"], float))
+        matrix, offset = np.array(stored["matrix"], float), np.array(stored.get("offset", 0), float)
+        commands = tuple(stored.get("commands", ["force"]))
+        return cls(float(stored["period"]), tuple(stored["signals"]), matrix, commands, offset)
 
     def to_json(self) -> dict[str, Any]:
-        return {"period": self.period, "signals": self.signals, "matrix": self.matrix.tolist()}
+        arrays = {"matrix": self.matrix.tolist(), "offset": self.offset.tolist()}
+        return {"period": self.period, "signals": self.signals, "commands": self.commands, **arrays}
 
     @property
     def memory_size(self) -> int:
-        return len(self.matrix) - 1
+        return len(self.matrix) - len(self.commands)
+
+    def holding(self, settings: Mapping[str, float]) -> "LinearController":
+        """The same law, which also holds these commands at constant values."""
+        places = [1] * len(settings)
+        return replace(
+            self,
+            matrix=np.insert(self.matrix, places, 0, axis=0),
+            commands=("force", *settings, *self.commands[1:]),
+            offset=np.insert(self.offset, places, list(settings.values())),
+        )
 
     def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
         if not self.memory_size:
-            return readings @ self.matrix.T
-        results = np.hstack([readings, memory]) @ self.matrix.T
-        memory[:] = results[:, 1:]
-        return results[:, :1]
+            return readings @ self.matrix.T + self.offset
+        results = np.concatenate([readings, memory], axis=1) @ self.matrix.T + self.offset
+        memory[:] = results[:, len(self.commands) :]
+        return results[:, : len(self.commands)]

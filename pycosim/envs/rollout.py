@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,6 +34,7 @@ def rollout(
     force_limit: float = math.inf,
     noise: Mapping[str, Quantity] = {},
     delay: Quantity = 0.0,
+    threads: int | None = None,
 ) -> list[Trace]:
     """One car and one trace for each seed. The same seed gives every controller the same road."""
     cars, randoms = len(seeds), [np.random.default_rng(seed) for seed in seeds]
@@ -42,19 +44,17 @@ def rollout(
         raise InputError(
             f"The ride lasts {steps * controller.period:,.0f} s, and the limit is {longest:,.0f} s. Shorten it."
         )
-    for name in controller.signals:
-        check_known("signal", name, vehicle.signals)
     for name in controller.commands:
         check_known("command", name, vehicle.commands)
 
-    with vehicle.batch(cars, controller.period / samples, samples) as batch:
-        sensors = Sensors(batch, controller.period, noise, delay)
+    with vehicle.batch(cars, controller.period / samples, samples, threads) as batch:
+        sensors = Sensors(batch, controller.period, noise, delay, controller.signals)
         for lane, random in enumerate(randoms):
             prepare(batch, lane, random)
         batch.reset()
         batch.raise_failure()
         sensors.reset(np.arange(cars), randoms)
-        read = np.array([batch.column[name] for name in controller.signals], int)
+        read = np.array([sensors.column[name] for name in controller.signals], int)
         written = np.array([batch.input_column[name] for name in controller.commands], int)
         force, travel = batch.inputs[:, batch.input_column["force"]], batch.outputs[:, batch.column["travel"]]
         memory, record = np.zeros((cars, controller.memory_size)), np.empty((steps, *batch.samples.shape))
@@ -77,8 +77,17 @@ def rollout(
     ]
 
 
-def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
-    """Minus the mean reward over an episode for each seed, or infinity if a car fails."""
+@dataclass(frozen=True)
+class Score:
+    """The cost is minus the mean reward. The others are totals over all episodes."""
+
+    cost: float
+    bump_stop_hits: int
+    time_off_ground: float
+
+
+def score(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> Score:
+    """Ride an episode for each seed. If a car fails, the cost is infinite."""
     task, total = scenario.task, 0.0
     try:
         traces = rollout(
@@ -90,13 +99,23 @@ def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequen
             force_limit=scenario.force_limit,
             noise=task.noise,
             delay=task.delay,
+            threads=scenario.settings.threads,
         )
     except SimulationError:
-        return math.inf
+        return Score(math.inf, 0, 0.0)
     for trace in traces:
         if isinstance(task.reward, Mapping):
             total += cost_of(trace.rms(task.reward), task.reward)
         else:
             rewards = task.reward({name: rows.ravel() for name, rows in trace.signals.items()})
             total -= trace.mean(np.broadcast_to(rewards, trace.signals["force"].size).reshape(task.steps, -1))
-    return total / len(traces)
+    contacts = [trace.contact() for trace in traces]
+    return Score(
+        total / len(traces),
+        sum(contact.bump_stop_hits or 0 for contact in contacts),
+        sum(contact.time_off_ground or 0.0 for contact in contacts),
+    )
+
+
+def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
+    return score(scenario, controller, seeds).cost

@@ -32,11 +32,20 @@ class Energy:
 
 
 @dataclass(frozen=True)
+class Contact:
+    """None if the vehicle lacks the output that tells: `stopForce`, or `tireLoad`."""
+
+    bump_stop_hits: int | None
+    time_off_ground: float | None  # In s. For a linear tire, the time for which it pulls on the road.
+
+
+@dataclass(frozen=True)
 class Summary:
     rms: dict[str, float]
     peak: dict[str, float]
     comfort: Comfort
     energy: Energy
+    contact: Contact
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,14 @@ class Trace:
     def rms(self, names: Iterable[str]) -> dict[str, float]:
         return {name: self.mean(self.signals[name] ** 2) ** 0.5 for name in names}
 
+    def contact(self) -> Contact:
+        hits = airborne = None
+        if "stopForce" in self.signals:
+            hits = int(np.count_nonzero(np.diff(np.r_[0, self.series("stopForce") > 0]) > 0))
+        if "tireLoad" in self.signals:
+            airborne = self.mean(self.signals["tireLoad"] < 1e-6) * self.duration
+        return Contact(hits, airborne)
+
     def summary(self) -> Summary:
         signals = self.signals
         power = signals.get("actuatorForce", signals["force"]) * (signals["bodyVelocity"] - signals["wheelVelocity"])
@@ -81,4 +98,5 @@ class Trace:
             peak={name: float(np.abs(rows).max()) for name, rows in signals.items()},
             comfort=assess(self.series("bodyAcceleration"), self.rate),
             energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, float(np.abs(power).max())),
+            contact=self.contact(),
         )

@@ -1,5 +1,7 @@
 """The signal names that make an FMU a vehicle. Units are SI, up is positive, and zero is static equilibrium."""
 
+import re
+
 from pycosim.fmi.archive import Fmu
 
 REQUIRED_INPUTS = ("force", "road")
@@ -10,6 +12,8 @@ MOTION = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity", "tra
 REQUIRED_OUTPUTS = (*MOTION, "bodyAcceleration")
 #: What `gain:` feeds back, and what an env observes by default.
 STATES = ("travel", "bodyVelocity", "tireDeflection", "wheelVelocity")
+#: What a series car can measure, and what `lqg` reads by default.
+REAL_SENSORS = ("bodyAcceleration", "wheelAcceleration", "travel")
 
 #: Inputs whose derivative is a further input, because an FMU cannot differentiate its own.
 DERIVATIVES = {"road": "roadVelocity", "compression": "compressionVelocity"}
@@ -32,6 +36,23 @@ SCALES = {
     "pressure": 3e5,
     "temperature": 300.0,
 }
+
+_AHEAD = re.compile(r"roadAhead([1-9][0-9]{0,7})(ms|us)")
+
+
+def look_ahead(name: str) -> float | None:
+    """0.05 s for `roadAhead50ms`, the road that far ahead less the road under the wheel. None for other signals."""
+    match = _AHEAD.fullmatch(str(name))
+    return int(match[1]) * (1e-3 if match[2] == "ms" else 1e-6) if match else None
+
+
+def road_ahead(seconds: float) -> str:
+    micro = round(seconds * 1e6)
+    return f"roadAhead{micro}us" if micro % 1000 else f"roadAhead{micro // 1000}ms"
+
+
+def scale_of(name: str) -> float:
+    return SCALES["road"] if look_ahead(name) else SCALES.get(name, 1.0)
 
 
 def missing_signals(fmu: Fmu) -> list[str]:

@@ -93,7 +93,8 @@ def ride(
     limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
     check_range("force_limit", min(limit, 1), 0, unit="N")
     car = Vehicle.load(vehicle or next(filter(is_run, specs), "sedan"), parameters, spring)
-    laws = {name: make_controller(spec, car, period, course, speed) for name, spec in specs.items()}
+    senses: Any = {"delay": delay, "noise": noise, "sensors": observations}
+    laws = {name: make_controller(spec, car, period, course, speed, **senses) for name, spec in specs.items()}
     for name, law in laws.items():
         _check_observed(name, law, observations, car)
 

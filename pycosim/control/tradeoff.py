@@ -1,0 +1,63 @@
+"""Choosing among optimal designs: the one that keeps given limits, and the whole curve of them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from pycosim.control.controller import LinearController
+from pycosim.control.response import LinearRide
+from pycosim.errors import InputError
+
+#: Weights to a controller.
+Design = Callable[[Mapping[str, float]], LinearController]
+#: The most that each (statistic, signal) may be. The statistic is "rms" or "peak".
+Limits = Mapping[tuple[str, str], float]
+
+# The share of the cost that is given up for each limit, to stay strictly inside it.
+_BARRIER = 1e-4
+
+
+def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: LinearRide) -> LinearController:
+    """The design that costs least while it keeps the limits. Each limited signal's weight is its Lagrange multiplier.
+
+    Solving multiplier * slack = barrier for each limit finds the binding ones and the idle ones alike.
+    """
+    from scipy import optimize
+
+    names, bounds = [name for _, name in limits], np.array([*limits.values()])
+    fixed = {name: weight for name, weight in weights.items() if name not in names}
+    passive = ride.trace(LinearController.feedback(ride.period, (), ()), fixed).rms(fixed)
+    size = sum(weight * passive[name] ** 2 for name, weight in fixed.items()) or 1.0
+
+    def found(logs: np.ndarray) -> dict[str, float]:
+        return dict(zip(names, (size * np.exp(logs) / bounds**2).tolist(), strict=True))
+
+    def figures(logs: np.ndarray) -> np.ndarray:
+        trace = ride.trace(design(fixed | found(logs)), names)
+        return np.array([trace.rms([n])[n] if kind == "rms" else np.abs(trace.signals[n]).max() for kind, n in limits])
+
+    def residuals(logs: np.ndarray) -> np.ndarray:
+        return np.log((figures(logs) / bounds) ** 2 + _BARRIER * np.exp(-logs))
+
+    # The offset keeps the unknowns away from zero, since the step of the finite differences is relative.
+    solution = optimize.least_squares(
+        lambda x: residuals(x - 100), np.full(len(names), 98.0), bounds=(88, 110), diff_step=1e-5, max_nfev=60
+    )
+    logs = solution.x - 100
+    reached = figures(logs)
+    if (reached > 1.001 * bounds).any():
+        nearest = ", ".join(f"{kind}.{name}={x:.3g}" for (kind, name), x in zip(limits, reached, strict=True))
+        raise InputError(f"No such controller keeps these limits on this road. The nearest has {nearest}. Relax one.")
+    return replace(design(fixed | found(logs)), tuned=found(logs))
+
+
+def curve(design: Design, weights: Mapping[str, float], name: str, ride: LinearRide) -> np.ndarray:
+    """Rows of the RMS of a signal and the least RMS body acceleration that goes with it, when nothing else counts.
+
+    The other weights keep a ten-thousandth of their size, which keeps the designs stable.
+    """
+    faint = {signal: 1e-4 * weight for signal, weight in weights.items()} | {"bodyAcceleration": 1.0}
+    shown = (name, "bodyAcceleration")
+    designs = (design(faint | {name: weights[name] * factor}) for factor in np.geomspace(1e-3, 1e3, 37))
+    return np.array([[*ride.trace(controller, shown).rms(shown).values()] for controller in designs])
