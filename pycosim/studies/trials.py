@@ -8,7 +8,7 @@ import os
 import pickle
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -34,6 +34,7 @@ class Outcome:
     result: dict[str, Any]
     seconds: float
     error: str = ""
+    warnings: Sequence[str] = ()
     was_kept: bool = False  # From an earlier call.
 
 
@@ -61,7 +62,7 @@ def run_trials(
         label = re.sub(r"[^\w.=-]+", "-", name, flags=re.ASCII).strip(".-")[:60]
         home = Path(folder) / f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
         if (home / _RECORD).is_file():
-            stored = read_versioned(home / _RECORD, _FORMAT, ("result", "seconds"))
+            stored = read_versioned(home / _RECORD, _FORMAT, ("result", "seconds"), {"warnings": ()})
             outcomes[name] = Outcome(home, **stored, was_kept=True)
         else:
             waiting[name] = (home, pickle.dumps((function, sent)), paths)
@@ -88,14 +89,15 @@ def results(outcomes: Mapping[str, Outcome]) -> dict[str, dict[str, Any]]:
 
 
 def portable(vehicle: PathLike) -> Path:
-    """A folder that stands for a preset, a class or an FMU as a vehicle, on workers that have no OpenModelica."""
+    """A path that stands for a vehicle on workers that have no OpenModelica."""
     from filelock import FileLock
 
+    from pycosim.compiler import current
     from pycosim.vehicles.vehicle import Vehicle
 
+    if isinstance(vehicle, str | os.PathLike) and (Path(vehicle).is_file() or Path(vehicle, "vehicle.json").is_file()):
+        return current(vehicle)
     car = Vehicle.load(vehicle)
-    if Path(vehicle).is_dir():
-        return Path(vehicle)
     digest = hashlib.sha256(car.fmu.content + repr((car.name, car.values)).encode()).hexdigest()[:24]
     folder = cache_folder("vehicles") / digest / "vehicle"
     with FileLock(f"{folder.parent}.lock"):
@@ -141,10 +143,10 @@ def _keep(future: Future[Attempt], home: Path, name: str, settings: Any) -> Outc
     attempt = Attempt(error=f"{type(error).__name__}: {error}") if error else future.result()
     if not attempt.error:
         record = {"format": _FORMAT, "name": name, "settings": settings, "seconds": attempt.seconds}
-        text = json.dumps(record | {"result": attempt.result}, indent=2, default=_posix)
+        text = json.dumps(record | {"result": attempt.result, "warnings": attempt.warnings}, indent=2, default=_posix)
         with staged(home) as draft:
             unpack({**attempt.files, _RECORD: text.encode()}, draft)
-    return Outcome(home, attempt.result, attempt.seconds, attempt.error)
+    return Outcome(home, attempt.result, attempt.seconds, attempt.error, attempt.warnings)
 
 
 def _cores() -> int:

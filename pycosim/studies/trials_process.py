@@ -6,6 +6,7 @@ worker may not start them.
 
 import contextlib
 import json
+import logging.handlers
 import os
 import pickle
 import queue
@@ -16,8 +17,8 @@ import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -36,6 +37,7 @@ class Attempt:
     files: Files = field(default_factory=dict)
     seconds: float = 0.0
     error: str = ""
+    warnings: Sequence[str] = ()
 
 
 class Processes:
@@ -133,8 +135,14 @@ def serve() -> None:
             os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
+    logged = logging.handlers.BufferingHandler(sys.maxsize)
+    logging.getLogger("pycosim").addHandler(logged)
     while True:
-        pickle.dump(_run(*requests.get()), outgoing)
+        call, scratch = requests.get()
+        attempt = _run(call, scratch)
+        warnings = (record.getMessage().replace(f"{scratch}{os.sep}", "") for record in logged.buffer)
+        pickle.dump(replace(attempt, warnings=list(dict.fromkeys(warnings))), outgoing)
+        logged.flush()
         outgoing.flush()
 
 

@@ -215,7 +215,7 @@ def _columns(
         is_comment = lead.startswith(_COMMENTS) and (has_text or not good[:, row].any())
         is_footer = row > last >= 0 and not has_text and not re.search(r"\d", lead.split(":")[0])
         if lead and not is_footer and lead not in sheet.preamble and not is_comment:
-            role, k = places[np.argmin(good[:, row])]
+            role, k = places[int(np.argmin(good[:, row]))]
             allowed = " or ".join(("a number", *role.labels))
             fault = f"'{found[k]}', which is not {allowed}" if found[k] else "empty"
             raise InputError(
