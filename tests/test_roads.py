@@ -116,3 +116,16 @@ def test_unlabelled_millimetres_are_not_read_as_metres():
 def test_a_wrong_road_is_refused(spec, message):
     with pytest.raises(pycosim.InputError, match=message):
         parse_road(spec)
+
+
+def test_bumps_and_potholes_lie_on_the_same_road_at_their_rate_and_size():
+    x = np.arange(0, 20_000, 0.02)
+    plain, rough = (
+        parse_road(road).profile(np.random.default_rng(1), 20, 1000)(x)
+        for road in ("iso:B", "iso:B,bumps=10,potholes=5")
+    )
+    added = rough - plain
+    bumps, potholes = (np.sum(np.diff((sign * added > 0.01).astype(int)) == 1) for sign in (1, -1))
+    assert (bumps, potholes) == pytest.approx((200, 100), rel=0.2)
+    assert np.median(added[added < -0.019]) == pytest.approx(-0.036, abs=0.006)
+    assert np.mean(np.abs(added) < 1e-7) == pytest.approx(1 - (10 * 1.75 + 5 * 0.65) / 1000, abs=0.005)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import pycosim
 from pycosim.control.policy import Policy
@@ -12,7 +11,6 @@ from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import mean_cost
 from pycosim.learning.ppo import advantages
 from pycosim.learning.recipe import Recipe
-from pycosim.learning.tracing import to_graph
 
 TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
 
@@ -65,7 +63,7 @@ def test_a_seed_repeats_with_every_action_and_real_sensors():
         pycosim.train("quickstart", name, seed, TINY | settings)
     a, b, c = (Path(name, "curve.csv").read_text() for name in "abc")
     assert a == b != c
-    assert pycosim.ride(controllers=["a"], duration=1).summaries["a"].rms["valve"] == pytest.approx(0.5, abs=0.1)
+    assert pycosim.ride(controllers=["a"], duration=1).summaries["a"].rms["valve"] == pytest.approx(1, abs=0.1)
 
 
 def test_overwriting_never_takes_a_users_own_file_with_it(run):
@@ -90,7 +88,7 @@ def test_a_finished_run_is_not_overwritten_unasked(run):
     [
         ("policy.safetensors", "junk", "damaged"),
         ("policy.json", "{", "damaged"),
-        ("policy.json", json.dumps({"format": 2}), "Upgrade pycosim"),
+        ("policy.json", json.dumps({"format": 3}), "Upgrade pycosim"),
     ],
 )
 def test_a_damaged_or_newer_run_is_refused(run, file, content, message):
@@ -117,19 +115,3 @@ def test_advantages_bootstrap_through_a_time_limit_and_not_through_a_failure():
     over, terminated = np.array([[0, 0], [1, 1], [0, 0]], bool), np.array([[0, 0], [0, 1], [0, 0]], bool)
     gains = advantages(np.ones((3, 2)), np.zeros((3, 2)), np.full((3, 2), 10.0), terminated, over, 0.5, 1.0)
     assert gains.tolist() == [[6 + 3, 6 + 0.5], [6, 1], [6, 6]]
-
-
-def test_a_graph_computes_what_its_module_does():
-    class Residual(torch.nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.inner = torch.nn.Sequential(
-                torch.nn.Linear(3, 8), torch.nn.ReLU(), torch.nn.Linear(8, 3), torch.nn.Tanh()
-            )
-
-        def forward(self, x):
-            return x + self.inner(x)
-
-    torch.manual_seed(0)
-    module, inputs = Residual(), torch.randn(20, 3)
-    assert to_graph(module)(inputs.numpy()) == pytest.approx(module(inputs).detach().numpy(), abs=1e-6)

@@ -17,24 +17,30 @@ from pycosim.cli.options import (
 )
 from pycosim.cli.output import print_table, progress_bar
 
+_RECIPES = "quickstart, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride"
+
 
 @app.command()
-def recipe(name: Annotated[str, typer.Argument(metavar="RECIPE")]) -> None:
+def recipe(name: Annotated[str, typer.Argument(metavar="RECIPE", help=f"{_RECIPES}.")]) -> None:
     """Print a training recipe, to copy and edit."""
     print(pycosim.recipe(name), end="")
 
 
 @app.command()
 def train(
-    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help="quickstart, or a TOML file.")],
+    recipe: Annotated[str, typer.Argument(metavar="RECIPE", help=f"{_RECIPES}, or a TOML file.")],
     out: Annotated[Path, option("--out", "FOLDER", "Where to keep the run.")],
     seed: Seed = 0,
     settings: Annotated[Texts, option("--set", "KEY=VALUE", "Change a setting of the recipe. Repeatable.")] = None,
     overwrite: Overwrite = False,
+    resume: Annotated[bool, option("--resume", None, "Go on from the last checkpoint in --out.")] = False,
+    device: Annotated[str, option("--device", "NAME", "Where the networks learn: cpu, cuda, cuda:1, ...")] = "cpu",
 ) -> None:
     """Train a controller."""
     changes = {key: toml_or_text(value) for key, value in pairs(settings).items()}
     with progress_bar() as progress:
-        result = pycosim.train(recipe, out, seed, changes, overwrite=overwrite, progress=progress)
+        result = pycosim.train(
+            recipe, out, seed, changes, overwrite=overwrite, resume=resume, device=device, progress=progress
+        )
     print_table(result.table())
     print(f"\n{result.verdict()}\nReport: {out / 'report.html'}")

@@ -1,10 +1,13 @@
 """A task played on a batch. The single env, the vector env and our learners all step this."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from pycosim.control.controller import Controller
+from pycosim.control.policy import Action
 from pycosim.envs.scoring import Scoreboard, command, score
 from pycosim.envs.task import Prepare, Signals, Task
 from pycosim.errors import InputError, SimulationError, check_known
@@ -12,6 +15,8 @@ from pycosim.fmi.batch import Batch
 from pycosim.fmi.workspace import Status
 from pycosim.metrics.trace import quadrature
 from pycosim.vehicles.sensors import Sensors
+
+_UNLIMITED = Action(0.0, 1.0, -math.inf, math.inf)
 
 
 class Episodes:
@@ -48,9 +53,13 @@ class Episodes:
         )
         self.actions, self.observations, self.rewards = board.actions, board.observations, board.rewards
         self.terminated, self.truncated = np.zeros(self.size, bool), board.truncated
+        self.steps, self.worst = board.steps, board.worst
         self.failures: dict[int, str] = {}
         self._address, self._own_reward = board.address, task.reward if callable(task.reward) else None
         self._resting_inputs = batch.inputs[0].copy()
+        #: The actions that leave each input at the value that the vehicle holds by itself.
+        self.resting_actions = (self._resting_inputs[board.action_columns] - board.centres[0]) / board.spans
+        self._force = list(task.actions).index("force") if "force" in task.actions else None
         self._prior_columns = self._columns(task.prior.signals if task.prior else ())
         self._prior_memory = np.zeros((self.size, task.prior.memory_size if task.prior else 0))
         self._started = False
@@ -78,12 +87,37 @@ class Episodes:
         """Apply `actions` for one period, and say whether any episode is over."""
         if not self._started:
             raise InputError("Call reset before the first step.")
-        task = self.task
-        if task.prior:
-            forces = task.prior.act(self._sensors.readings[:, self._prior_columns], self._prior_memory)
-            self._board.centres[:, list(task.actions).index("force")] = forces[:, 0]
+        self._ask_prior()
         if not command(self._address):
             raise InputError("An action is NaN or infinite. Actions must lie in [-1, 1]; check the policy.")
+        return self._advance()
+
+    def play(self, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
+        """Let a controller drive an episode for each seed. Give minus the mean reward, or infinity if a car fails."""
+        batch, board = self.batch, self._board
+        self.reset(np.arange(self.size), [np.random.default_rng(seed) for seed in seeds])
+        read, written = self._columns(controller.signals), [batch.input_column[name] for name in controller.commands]
+        limits = [self.task.actions.get(name, _UNLIMITED) for name in controller.commands]
+        lows, highs = np.array([[limit.low, limit.high] for limit in limits]).T
+        memory, running, total = np.zeros((self.size, controller.memory_size)), np.ones(self.size, bool), 0.0
+        for _ in range(board.step_limit):
+            self._ask_prior()
+            batch.inputs[:, written] = controller.act(board.readings.take(read, axis=1), memory).clip(lows, highs)
+            any_over = self._advance()
+            total += self.rewards[running].sum()
+            if any_over:
+                if running[list(self.failures)].any():
+                    return math.inf
+                running &= ~self.terminated
+        return float(-total / (self.size * board.step_limit))
+
+    def _ask_prior(self) -> None:
+        if prior := self.task.prior:
+            forces = prior.act(self._sensors.readings.take(self._prior_columns, axis=1), self._prior_memory)
+            self._board.centres[:, self._force] = forces[:, 0]
+
+    def _advance(self) -> bool:
+        task = self.task
         any_stopped = self.batch.advance()
         self._sensors.update()
         if self._own_reward:
@@ -100,7 +134,13 @@ class Episodes:
     def _call_reward(self, reward: Callable[[Signals], Any]) -> None:
         """Average the reward over the period, so that a policy cannot look good at the control instants alone."""
         moments = self.batch.samples.transpose(1, 2, 0).copy()
-        values = [reward(_Named(zip(self.batch.column, moment, strict=True))) for moment in moments]
+        column, further = self.batch.column, {}
+        if self._force is not None:
+            commanded = self.batch.inputs[:, self.batch.input_column["force"]]
+            further["residualForce"] = commanded - self._board.centres[:, self._force]
+        if "bodyPosition" in column:
+            further["previousBodyPosition"] = moments[0, column["bodyPosition"]]
+        values = [reward(_Named(zip(column, moment, strict=True), **further)) for moment in moments]
         self.rewards[:] = self._board.quadrature @ [self._one_each(value, "reward") for value in values]
         if not np.isfinite(self.rewards[self.batch.status == 0]).all():
             raise InputError("The reward is NaN or infinite. Look in it for a division by a signal that can be zero.")

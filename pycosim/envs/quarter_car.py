@@ -15,6 +15,7 @@ from pycosim.control.cost import WEIGHTS, checked_weights
 from pycosim.control.policy import Action
 from pycosim.envs.episodes import Episodes
 from pycosim.envs.gym import SingleEnv, VectorEnv
+from pycosim.envs.rewards import parse_reward
 from pycosim.envs.task import Drawn, Reward, Signals, Task, as_list, bounds, scaled, split_draws, timing
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import PathLike
@@ -37,7 +38,7 @@ class CarSettings:
     parameters: Mapping[str, Drawn] = field(default_factory=dict)
     spring: Any = None
     road: Road | PathLike | Sequence[Road | PathLike] = "iso:B"
-    speed: Drawn = SPEED
+    speed: Drawn | Mapping[str, Drawn] = SPEED
     period: Quantity = 0.01
     duration: Quantity | None = None
     actions: Sequence[str] = ("force",)
@@ -45,7 +46,7 @@ class CarSettings:
     observations: Sequence[str] | Mapping[str, float] = STATES
     noise: Mapping[str, Quantity] = field(default_factory=dict)
     delay: Quantity = 0.0
-    reward: Reward = field(default_factory=lambda: WEIGHTS)
+    reward: Reward | str = field(default_factory=lambda: WEIGHTS)
     terminate: Callable[[Signals], Any] | None = None
     failure_reward: float = Task.failure_reward
     prior: str | None = None
@@ -65,7 +66,8 @@ class Scenario:
         self.roads = [parse_road(road) for road in as_list(s.road)]
         if not self.roads:
             raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
-        self.speeds = bounds("speed", s.speed, "m/s")
+        self._road_speeds = [bounds("speed", speed, "m/s") for speed in self._speed_of_each_road()]
+        self.speeds = min(map(min, self._road_speeds)), max(map(max, self._road_speeds))
         for speed in self.speeds:
             check_speed(speed)
         # By default an episode ends before the shortest measured road does.
@@ -76,7 +78,9 @@ class Scenario:
         vehicle = Vehicle.load(s.vehicle, spring=s.spring)
         middles, ranges = split_draws(vehicle.fmu, s.parameters)
         self.vehicle = vehicle = Vehicle.load(vehicle, middles)
-        reward = checked_weights(s.reward, vehicle.signals) if isinstance(s.reward, Mapping) else s.reward
+        reward = parse_reward(s.reward) if isinstance(s.reward, str) else s.reward
+        if isinstance(reward, Mapping):
+            reward = checked_weights(reward, vehicle.signals)
         self.weights = reward if isinstance(reward, Mapping) else WEIGHTS
         self.force_limit = quantity("force_limit", s.force_limit, "N")
         check_range("force_limit", self.force_limit, 1e-3, unit="N")
@@ -98,7 +102,7 @@ class Scenario:
     def classical(self, name: str) -> LinearController:
         """A controller designed for the middle of this scenario, and for its cost."""
         controller = make_controller(
-            name, self.vehicle, self._period, self.roads[0], sum(self.speeds) / 2, self.weights
+            name, self.vehicle, self._period, self.roads[0], sum(self._road_speeds[0]) / 2, self.weights
         )
         if not isinstance(controller, LinearController):
             raise InputError(f"The prior is '{name}', but must be passive, skyhook, lqr or gain:K1,K2,K3,K4.")
@@ -112,10 +116,18 @@ class Scenario:
 
     def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
         """Draw an episode's road, speed and parameters."""
-        road = self.roads[random.integers(len(self.roads))] if len(self.roads) > 1 else self.roads[0]
-        speed = random.uniform(*self.speeds)
+        chosen = random.integers(len(self.roads)) if len(self.roads) > 1 else 0
+        road, speed = self.roads[chosen], random.uniform(*self._road_speeds[chosen])
         batch.drive(lane, "road", road.profile(random, speed, self.task.steps * self.task.period), speed)
         self.task.draw_parameters(batch, lane, random)
+
+    def _speed_of_each_road(self) -> list[Drawn]:
+        speed, names = self.settings.speed, [str(road) for road in as_list(self.settings.road)]
+        if not isinstance(speed, Mapping):
+            return [speed] * len(names)
+        if missing := [name for name in names if name not in speed]:
+            raise InputError(f"The table of speeds has none for the road '{missing[0]}'. Add it, or give one speed.")
+        return [speed[name] for name in names]
 
     def _actions(self) -> dict[str, Action]:
         s, limit = self.settings, self.force_limit

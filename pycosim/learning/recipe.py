@@ -1,68 +1,28 @@
 """A recipe: a TOML file that says what to train, and how."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pycosim.envs.quarter_car import CarSettings
-from pycosim.errors import InputError, check_count, check_known, check_range
-from pycosim.files import PathLike, existing_file, parse_toml
+from pycosim.errors import InputError, check_known
+from pycosim.files import PathLike, existing_file, parse_toml, read_text
+from pycosim.learning.settings import LearnerSettings, PpoSettings, Td3Settings, ValidationSettings
 
 FORMAT = 1
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
-
-
-@dataclass(frozen=True)
-class PpoSettings:
-    steps: int = 4_000_000  # Env steps in all.
-    envs: int = 256
-    horizon: int = 64  # Steps of each env between updates.
-    epochs: int = 2
-    minibatch: int = 2048
-    hidden: Sequence[int] = (32, 32)
-    learning_rate: float = 1e-3  # It falls linearly to zero.
-    critic_learning_rate: float = 1e-2
-    discount: float = 0.99
-    gae_lambda: float = 0.9
-    clip: float = 0.2
-    exploration: float = 0.2  # The initial standard deviation of an action.
-
-    def __post_init__(self) -> None:
-        for name in ("steps", "envs", "horizon", "epochs", "minibatch"):
-            check_count(name, getattr(self, name), 1)
-        if self.envs % 2:
-            raise InputError(f"envs is {self.envs}, but must be even, because they work in pairs.")
-        check_range("envs times horizon", self.envs * self.horizon, 2, 1e7)
-        if not isinstance(self.hidden, list | tuple):
-            raise InputError(f"hidden is {self.hidden!r}, but must be a list of layer widths, such as [64, 64].")
-        for width in self.hidden:
-            check_count("A hidden layer's width", width, 1, 8192)
-        for name in ("learning_rate", "critic_learning_rate", "clip", "exploration"):
-            check_range(name, getattr(self, name), 1e-9, 10)
-        for name in ("discount", "gae_lambda"):
-            check_range(name, getattr(self, name), 0, 1)
-
-
-@dataclass(frozen=True)
-class ValidationSettings:
-    rounds: int = 12
-    roads: int = 8
-
-    def __post_init__(self) -> None:
-        check_count("rounds", self.rounds, 1)
-        check_count("roads", self.roads, 1, 1024)
-
-
-_SECTIONS: dict[str, Any] = {"env": CarSettings, "ppo": PpoSettings, "validation": ValidationSettings}
+_LEARNERS = {"ppo": PpoSettings, "td3": Td3Settings}
+_SECTIONS: dict[str, Any] = {"env": CarSettings, **_LEARNERS, "validation": ValidationSettings}
 _KEYS = {name: [field.name for field in dataclasses.fields(kind)] for name, kind in _SECTIONS.items()}
 
 
 @dataclass(frozen=True)
 class Recipe:
     env: Mapping[str, Any]
-    ppo: PpoSettings
+    method: str
+    learner: LearnerSettings
     validation: ValidationSettings
 
     @classmethod
@@ -72,7 +32,10 @@ class Recipe:
         for section, settings in content.items():
             if not isinstance(settings, dict):
                 raise InputError(f"{section} in '{source}' must be a table that starts with [{section}].")
-        sections = {name: content.get(name, {}) for name in _SECTIONS}
+        method, *others = [name for name in _LEARNERS if name in content] or ["ppo"]
+        if others:
+            raise InputError(f"'{source}' has both [{method}] and [{others[0]}]. Keep one of them.")
+        sections = {name: content.get(name, {}) for name in ("env", method, "validation")}
         _anchor_paths(sections["env"], Path(source).parent)
         for key, value in changes.items():
             _change(sections, key, value)
@@ -80,13 +43,16 @@ class Recipe:
             for key in settings:
                 check_known(f"{section} setting", key, _KEYS[section])
         # TOML reads 1e6 as a float.
-        ppo: Any = {key: int(v) if isinstance(v, float) and v.is_integer() else v for key, v in sections["ppo"].items()}
-        return cls(sections["env"], PpoSettings(**ppo), ValidationSettings(**sections["validation"]))
+        own = {key: int(v) if isinstance(v, float) and v.is_integer() else v for key, v in sections[method].items()}
+        return cls(sections["env"], method, _SECTIONS[method](**own), ValidationSettings(**sections["validation"]))
+
+    def sections(self) -> dict[str, Mapping[str, Any]]:
+        return {"env": self.env, self.method: vars(self.learner), "validation": vars(self.validation)}
 
 
 def recipe(source: PathLike) -> str:
     """The text of a built-in recipe, to copy and edit, or of a TOML file."""
-    return _locate(source).read_text(encoding="utf-8-sig")
+    return read_text(_locate(source))
 
 
 def _locate(source: PathLike) -> Path:
@@ -109,11 +75,18 @@ def _anchor_paths(env: dict[str, Any], folder: Path) -> None:
         )
 
     env.update({key: anchored(env[key]) for key in ("vehicle", "road", "spring") if key in env})
+    if isinstance(env.get("speed"), dict):
+        env["speed"] = {anchored(road): speed for road, speed in env["speed"].items()}
+    if isinstance(env.get("reward"), str) and ".py:" in env["reward"]:
+        file, _, function = env["reward"].rpartition(":")
+        env["reward"] = f"{anchored(file)}:{function}"
 
 
 def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:
-    homes = {name: section for section, names in _KEYS.items() for name in names}
+    homes = {name: section for section in sections for name in _KEYS[section]}
     section, _, rest = key.partition(".")
+    if section in _LEARNERS and section not in sections:
+        raise InputError(f"'{key}' cannot be set, because this recipe has no [{section}]. Write just {rest}.")
     if section not in sections:
         check_known("setting", section, homes)
         section, rest = homes[section], key

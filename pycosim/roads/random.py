@@ -9,6 +9,7 @@ from pycosim.curves import Spline
 from pycosim.errors import InputError, check_known
 from pycosim.fourier import fast_size
 from pycosim.roads.base import Road, option, point_count
+from pycosim.roads.shapes import Pothole, outline
 
 #: ISO 8608's reference spatial frequency n0 in cycles/m, and each class's geometric mean of Gd(n0) in m3.
 REFERENCE_FREQUENCY = 0.1
@@ -16,11 +17,17 @@ CLASS_LEVELS = {name: 16e-6 * 4**k for k, name in enumerate("ABCDEFGH")}
 
 _POINTS_PER_CYCLE = 3.2
 _SHORTEST_PERIOD = 256.0
+_BUMP_LENGTHS, _POTHOLE_LENGTHS = (0.5, 3.0), (0.3, 1.0)
 
 
 @dataclass(frozen=True)
 class RandomRoad(Road):
+    """`bumps` and `potholes` are mean counts a kilometre. Their heights are from a third of `obstacle` to all of it."""
+
     grade: str = "B"
+    bumps: float = option(0.0, "", 0, 500)
+    potholes: float = option(0.0, "", 0, 500)
+    obstacle: float = option(0.06, "m", 0, 1)
 
     def __post_init__(self) -> None:
         check_known("road class", self.grade, CLASS_LEVELS)
@@ -50,7 +57,17 @@ class RandomRoad(Road):
         heights = 4 * c[1:-1] + c[:-2] + c[2:]
         start = int(np.argmin(np.abs(heights[:-1])))
         coefficients = np.concatenate([c[start:], c[: start + 3]]) - heights[start] / 6
+        self._scatter(random, coefficients[2:-4], spacing)
         return Spline(coefficients, spacing, periodic=True)
+
+    def _scatter(self, random: np.random.Generator, heights: np.ndarray, spacing: float) -> None:
+        """Add bumps and potholes at random places. They come after the phases, so they leave the road under them."""
+        for rate, sign, lengths in ((self.bumps, 1, _BUMP_LENGTHS), (self.potholes, -1, _POTHOLE_LENGTHS)):
+            for _ in range(random.poisson(rate * len(heights) * spacing / 1000) if rate else 0):
+                length, height = random.uniform(*lengths), sign * self.obstacle * random.uniform(1 / 3, 1)
+                x = np.arange(0, length, spacing)
+                start = random.integers(len(heights) - len(x))
+                heights[start : start + len(x)] += height * outline(x, length, length / 2 if sign > 0 else Pothole.edge)
 
 
 @functools.lru_cache(maxsize=32)

@@ -79,5 +79,9 @@ class Sweep(Road):
 def _plateau(height: float, start: float, length: float, edge: float) -> Spline:
     spacing = edge / 24
     x = np.arange(point_count((start + length) / spacing) + 16) * spacing - start
-    rise = np.clip(np.minimum(x, length - x) / edge, 0, 1)
-    return Spline.through(height * (1 - np.cos(np.pi * rise)) / 2, spacing)
+    return Spline.through(height * outline(x, length, edge), spacing)
+
+
+def outline(x: np.ndarray, length: float, edge: float) -> np.ndarray:
+    """Rises from 0 to 1 by a cosine edge after x = 0, and falls by another before x = length."""
+    return (1 - np.cos(np.pi * np.clip(np.minimum(x, length - x) / edge, 0, 1))) / 2

@@ -1,41 +1,39 @@
 """pycosim train"""
 
 import contextlib
-import dataclasses
 import json
+import math
+import shutil
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from pycosim.control.controller import Controller
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import TEST, VALIDATION, mean_cost
+from pycosim.envs.rollout import TEST, VALIDATION
 from pycosim.errors import InputError, check_count
 from pycosim.files import PathLike, check_vacant, staged
+from pycosim.learning import checkpoint, curves
+from pycosim.learning.course import Course
 from pycosim.learning.ppo import Ppo
 from pycosim.learning.recipe import Recipe
+from pycosim.learning.td3 import Td3
 from pycosim.report.figures import number
 from pycosim.report.page import Section, write_page
 from pycosim.report.training import learning_curve
-from pycosim.tables.writer import write_csv
 
 _RUN_FILE = "run.json"
 _OTHER_FILES = (
-    "policy.json",
-    "policy.safetensors",
-    "vehicle.json",
-    "vehicle.fmu",
-    "spring.fmu",
-    "curve.csv",
-    "report.html",
+    *("policy.json", "policy.safetensors", "vehicle.json", "vehicle.fmu", "spring.fmu", "report.html"),
+    *(checkpoint.FILE, checkpoint.DRAFT, *curves.FILES),
 )
-_FORMAT = 1
+_FORMAT = 2
+_LEARNERS: dict[str, Any] = {"ppo": Ppo, "td3": Td3}
 
 
 @dataclass(frozen=True)
@@ -44,24 +42,37 @@ class Training:
     seconds: float
     prior: str
     costs: dict[str, float]  # On test roads, which neither training nor validation saw.
+    failures: int = 0  # Training episodes that a failure inside the FMU ended.
 
     @property
     def gap_closed(self) -> float | None:
         """The share of the way in cost from the prior to the LQR, if the LQR is the better."""
-        gap = self.costs[self.prior] - self.costs.get("lqr", np.inf)
-        return (self.costs[self.prior] - self.costs["policy"]) / gap if gap > 0 else None
+        gap = self.costs[self.prior] - self.costs.get("lqr", math.inf)
+        return (self.costs[self.prior] - self.costs["policy"]) / gap if 0 < gap < math.inf else None
 
     def table(self) -> list[list[str]]:
         passive = self.costs["passive"]
-        rows = ([name, number(cost), f"{cost / passive:.3f}" if passive else ""] for name, cost in self.costs.items())
+        rows = (
+            [
+                name,
+                number(cost) if cost < math.inf else "failed",
+                f"{cost / passive:.3f}" if 0 < passive < math.inf else "",
+            ]
+            for name, cost in self.costs.items()
+        )
         return [["Controller", "Cost on unseen roads", "Ratio to passive"], *rows]
 
     def verdict(self) -> str:
-        if self.costs["policy"] >= self.costs[self.prior]:
-            return f"The policy has not beaten {self.prior}."
-        if self.gap_closed is None:
-            return f"The policy costs {1 - self.costs['policy'] / self.costs[self.prior]:.1%} less than {self.prior}."
-        return f"The policy closes {self.gap_closed:.0%} of the gap in cost between {self.prior} and lqr."
+        policy, prior, gap = self.costs["policy"], self.costs[self.prior], self.gap_closed
+        if policy >= prior:
+            verdict = f"The policy has not beaten {self.prior}."
+        elif gap is not None and gap < 1.1:
+            verdict = f"The policy closes {gap:.0%} of the gap in cost between {self.prior} and lqr."
+        elif 0 < prior < math.inf:
+            verdict = f"The policy costs {1 - policy / prior:.1%} less than {self.prior}."
+        else:
+            verdict = f"The policy has beaten {self.prior}."
+        return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")
 
 
 def train(
@@ -71,15 +82,19 @@ def train(
     settings: Mapping[str, Any] = {},
     *,
     overwrite: bool = False,
+    resume: bool = False,
+    device: str = "cpu",
     progress: Callable[[float, float], None] | None = None,
 ) -> Training:
     """Train a policy from a built-in recipe or a TOML file, with `settings` changed, and keep the best in `out`.
 
-    `progress` is told the share that is done, and the lowest validation cost so far.
+    `resume` goes on from the checkpoint in `out`, if there is one. `progress` is told the share that is done, and the
+    lowest validation cost so far.
     """
-    check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
+    out, started = Path(out), time.monotonic()
+    _claim(out, overwrite, resume)
     check_count("seed", seed, 0, 2**53)
-    plan, started = Recipe.load(recipe, settings), time.perf_counter()
+    plan, place = Recipe.load(recipe, settings), _device(device)
     scenario = Scenario(**plan.env)
     prior = scenario.settings.prior or "passive"
     rivals: dict[str, Controller] = {name: scenario.classical(name) for name in ("passive", prior)}
@@ -89,55 +104,105 @@ def train(
             rivals["lqr"] = scenario.classical("lqr")
 
     def cost(controller: Controller, stream: int) -> float:
-        roads = plan.validation.roads * (2 if stream == TEST else 1)
-        return mean_cost(scenario, controller, [(seed, k, stream) for k in range(roads)])
+        episodes = scenario.episodes(plan.validation.roads * (2 if stream == TEST else 1))
+        with episodes.batch:
+            return episodes.play(controller, [(seed, k, stream) for k in range(episodes.size)])
 
     references = {name: cost(rival, VALIDATION) for name, rival in rivals.items()}
-    threads = torch.get_num_threads()
-    # The networks are too small to share among threads, and results then do not depend on the number of cores.
-    torch.set_num_threads(1)
-    try:
-        policy, curve = _learn(scenario, plan, seed, lambda policy: cost(policy, VALIDATION), progress)
-    finally:
-        torch.set_num_threads(threads)
-    costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
-    result = Training(Path(out), time.perf_counter() - started, prior, costs)
-
-    check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
-    with staged(out) as draft:
-        draft.mkdir()
-        policy.save(draft)
-        scenario.vehicle.save(draft)
-        write_csv(draft / "curve.csv", curve)
-        used = {"env": plan.env, "ppo": dataclasses.asdict(plan.ppo), "validation": dataclasses.asdict(plan.validation)}
-        record = {"format": _FORMAT, "seed": seed, "recipe": used, "seconds": result.seconds, "test_costs": costs}
-        (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
-        sections = [Section("Result", result.verdict(), result.table()), learning_curve(curve, references)]
-        summary = f"{scenario.vehicle.name}, simulated for {curve['step'][-1]:,.0f} steps in {result.seconds:.0f} s."
-        write_page(draft / "report.html", "Training", summary, sections)
+    identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
+    threads = identity.pop("threads", None)
+    episodes = scenario.episodes(plan.learner.envs)
+    with episodes.batch, _resumable(out), _torch_alone(seed):
+        learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
+        course = Course(learner, out, identity, references)
+        started = time.monotonic() - started
+        if resume and (out / checkpoint.FILE).exists():
+            course.resume()
+        learner.start(seed)
+        # A run that is being replaced keeps its own curves until then.
+        shows_curves = not (out / _RUN_FILE).exists()
+        policy = course.run(plan.validation.rounds, lambda policy: cost(policy, VALIDATION), progress, shows_curves)
+        costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
+        result = Training(out, started + course.seconds, prior, costs, int(learner.failures))
+        _finish(
+            result, policy, scenario, course, references, {"seed": seed, "recipe": plan.sections(), "device": device}
+        )
     return result
 
 
-def _learn(
+def _claim(out: Path, overwrite: bool, resume: bool) -> None:
+    """Refuse a folder that holds anything but the run that is to be resumed or replaced."""
+    if not any((out / name).is_file() for name in (checkpoint.FILE, checkpoint.DRAFT)):
+        if resume and not overwrite and (out / _RUN_FILE).is_file():
+            raise InputError(f"The run in '{out}' is finished, so there is nothing to resume.")
+        check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
+    elif not (overwrite or resume):
+        raise InputError(f"'{out}' holds an unfinished run. Pass --resume to go on with it, or --overwrite.")
+    else:
+        for scratch in out.glob(".pycosim-*"):  # What a killed process was writing.
+            shutil.rmtree(scratch)
+        marker = checkpoint.FILE if (out / checkpoint.FILE).is_file() else checkpoint.DRAFT
+        check_vacant(out, marker, (_RUN_FILE, *_OTHER_FILES), True)
+
+
+def _device(name: str) -> torch.device:
+    try:
+        torch.zeros(1, device=name).cpu()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).splitlines()[0].split(". ")[0]
+        raise InputError(
+            f"The device '{name}' cannot be used: {reason}. Choose cpu, or cuda with a torch built for your GPU."
+        ) from error
+    return torch.device(name)
+
+
+@contextlib.contextmanager
+def _torch_alone(seed: int) -> Iterator[None]:
+    """The networks are too small to share among threads, and results then do not depend on the number of cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextlib.contextmanager
+def _resumable(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"The run cannot be written to '{out}': {error.strerror or error}. Mend that, and repeat with --resume."
+        ) from error
+
+
+def _finish(
+    result: Training,
+    policy: Policy,
     scenario: Scenario,
-    plan: Recipe,
-    seed: int,
-    validate: Callable[[Policy], float],
-    progress: Callable[[float, float], None] | None,
-) -> tuple[Policy, dict[str, np.ndarray]]:
-    """The best policy, and the learning curve. The untrained policy competes too, so none is kept that is worse."""
-    task, episodes = scenario.task, scenario.episodes(plan.ppo.envs)
-    policies, rows, rewards = [], [], []
-    with episodes.batch:
-        learner = Ppo(episodes, plan.ppo, seed)
-        checks = set(np.linspace(0, learner.iterations, plan.validation.rounds + 1).round())
-        for done in range(learner.iterations + 1):
-            rewards.append(learner.iterate() if done else np.nan)
-            if done in checks:
-                policies.append(Policy(task.period, task.observations, task.actions, learner.network(), task.prior))
-                rows.append((done * plan.ppo.envs * plan.ppo.horizon, -np.mean(rewards), validate(policies[-1])))
-                rewards.clear()
-            if progress:
-                progress(done / learner.iterations, min(row[-1] for row in rows))
-    curve = dict(zip(("step", "training_cost", "validation_cost"), np.array(rows).T, strict=True))
-    return policies[np.argmin(curve["validation_cost"])], curve
+    course: Course,
+    references: Mapping[str, float],
+    record: Mapping[str, Any],
+) -> None:
+    """Replace the checkpoint by the finished run."""
+    _claim(result.folder, overwrite=True, resume=True)
+    with staged(result.folder) as draft:
+        draft.mkdir()
+        policy.save(draft)
+        scenario.vehicle.save(draft)
+        curves.write_curves(draft, course.rows)
+        costs = {name: cost if math.isfinite(cost) else None for name, cost in result.costs.items()}
+        record = {
+            "format": _FORMAT,
+            **record,
+            "seconds": result.seconds,
+            "failures": result.failures,
+            "test_costs": costs,
+        }
+        (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
+        sections = [Section("Result", result.verdict(), result.table()), learning_curve(course.curve, references)]
+        summary = f"{scenario.vehicle.name}, simulated for {course.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s."
+        write_page(draft / "report.html", "Training", summary, sections)

@@ -1,0 +1,115 @@
+"""Rewards by name, as users type them: those of the two papers, and a function in a file."""
+
+import dataclasses
+import math
+import runpy
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pycosim.envs.task import Signals
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.files import existing_file
+from pycosim.tables.units import quantity
+
+
+@dataclass(frozen=True)
+class ResidualReward:
+    """Equation 15 of the residual-RL paper, each of whose three signals is divided by a scale."""
+
+    acceleration: float = field(default=1.0, metadata={"unit": "m/s2", "low": 1e-12})
+    tire: float = field(default=0.005, metadata={"unit": "m", "low": 1e-12})
+    force: float = field(default=1000.0, metadata={"unit": "N", "low": 1e-12})
+
+    def __call__(self, signals: Signals) -> np.ndarray:
+        return -(
+            (signals["bodyAcceleration"] / self.acceleration) ** 2
+            + 0.5 * (signals["tireDeflection"] / self.tire) ** 2
+            + 0.01 * (signals["residualForce"] / self.force) ** 2
+        )
+
+
+@dataclass(frozen=True)
+class TrackingReward:
+    """The PPO paper's equation 18: -alpha |body - road| - beta (wheel - road)^2 - gamma acceleration^2 - delta force^2.
+
+    Its Table 8 varies the first three powers too, and may let the body's goal lag: the goal is then the road, plus
+    the share `lag` of the body's last distance from it.
+    """
+
+    alpha: float = field(default=1.0, metadata={"unit": "", "low": 0})
+    beta: float = field(default=1.0, metadata={"unit": "", "low": 0})
+    gamma: float = field(default=1.0, metadata={"unit": "", "low": 0})
+    delta: float = field(default=0.0, metadata={"unit": "", "low": 0})
+    powers: tuple[int, int, int] = (1, 2, 2)
+    lag: Callable[[np.ndarray], Any] | None = None
+
+    def __call__(self, signals: Signals) -> np.ndarray:
+        body, goal = signals["bodyPosition"], signals["road"]
+        if self.lag:
+            goal = goal + (signals["previousBodyPosition"] - goal) * self.lag(body)
+        return -(
+            self.alpha * np.abs(body - goal) ** self.powers[0]
+            + self.beta * np.abs(signals["tireDeflection"]) ** self.powers[1]
+            + self.gamma * np.abs(signals["bodyAcceleration"]) ** self.powers[2]
+            + self.delta * signals["force"] ** 2
+        )
+
+
+def _fixed_lag(body: np.ndarray) -> float:
+    return math.exp(-1 / 0.5)
+
+
+def _lag_by_height(body: np.ndarray) -> np.ndarray:
+    """exp(-1 / |body|), whose limit at rest is zero."""
+    return np.exp(-1 / np.maximum(np.abs(body), 0.002))
+
+
+TABLE_8 = {
+    "1": TrackingReward(10, 10, 0),
+    "2": TrackingReward(10, 10, 0, powers=(2, 2, 2)),
+    "3": TrackingReward(10, 10, 1, powers=(2, 2, 1)),
+    "4": TrackingReward(10, 10, 1, powers=(2, 1, 1)),
+    "5": TrackingReward(10, 100, 1, powers=(2, 2, 2)),
+    "6": TrackingReward(10, 100, 100, powers=(2, 1, 2)),
+    "7": TrackingReward(10, 100, 10, powers=(2, 1, 2)),
+    "8": TrackingReward(1, 1, 1, powers=(2, 2, 2)),
+    "9": TrackingReward(1, 1, 1),
+    "10": TrackingReward(1, 1, 1, powers=(1, 1, 2), lag=_fixed_lag),
+    "11": TrackingReward(10, 1, 1, lag=_fixed_lag),
+    "12": TrackingReward(10, 1, 1, powers=(1, 1, 2), lag=_lag_by_height),
+    "13": TrackingReward(10, 2, 10, 1e-5),
+}
+_KINDS: dict[str, Any] = {"residual-rl": ResidualReward(), "ppo": TrackingReward()}
+
+
+def parse_reward(text: str) -> Callable[[Signals], Any]:
+    """`residual-rl`, `residual-rl:tire=4mm`, `ppo:12`, `ppo:alpha=10,delta=1e-5`, or `FILE.py:FUNCTION`."""
+    file, separator, function = text.rpartition(".py:")
+    if separator:
+        return _from_file(f"{file}.py", function.strip())
+    name, _, options = (part.strip() for part in text.partition(":"))
+    if text.endswith(".py"):
+        raise InputError(f"The reward '{text}' names no function. Write it as {text}:FUNCTION.")
+    check_known("reward", name.lower(), _KINDS)
+    reward = _KINDS[name.lower()]
+    known = {entry.name: entry.metadata for entry in dataclasses.fields(reward) if entry.metadata}
+    changes = {}
+    for item in filter(str.strip, options.split(",")):
+        key, equals, value = (part.strip() for part in item.partition("="))
+        if not equals and isinstance(reward, TrackingReward):
+            check_known("reward of Table 8", key, TABLE_8)
+            reward = TABLE_8[key]
+        else:
+            check_known("reward option", key, known)
+            changes[key] = quantity(f"The reward's {key}", value, known[key]["unit"])
+            check_range(f"The reward's {key}", changes[key], **known[key])
+    return dataclasses.replace(reward, **changes)
+
+
+def _from_file(file: str, name: str) -> Callable[[Signals], Any]:
+    defined = runpy.run_path(str(existing_file(file)))
+    check_known(f"function of {file}", name, [key for key, value in defined.items() if callable(value)])
+    return defined[name]

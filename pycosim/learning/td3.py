@@ -1,0 +1,123 @@
+"""Twin delayed deep deterministic policy gradients, on windows of consecutive steps."""
+
+import copy
+import math
+
+import numpy as np
+import torch
+from torch import nn
+
+from pycosim.envs.episodes import Episodes
+from pycosim.learning.adam import Adam, flatten
+from pycosim.learning.learner import Learner
+from pycosim.learning.replay import Replay
+from pycosim.learning.settings import Td3Settings
+from pycosim.learning.td3_networks import Actor, Critics
+
+
+class Td3(Learner):
+    """A window starts from the memory that the actor had there, and every step of it is learned from.
+
+    An env whose episode ends waits for the next window, and its further steps carry no weight. So no window crosses an
+    episode's end.
+    """
+
+    warmed: torch.Tensor  # The steps that were taken before any learning.
+
+    def __init__(self, episodes: Episodes, settings: Td3Settings, device: torch.device, threads: int = 1) -> None:
+        super().__init__(episodes, settings, device)
+        self.settings = s = settings
+        self.actor = Actor(self.observed, episodes.resting_actions, s).to(device)
+        self.critics = Critics(self.observed, self.commanded, s).to(device)
+        self.target_actor, self.target_critics = copy.deepcopy(self.actor), copy.deepcopy(self.critics)
+        self.actor_adam, self.critic_adam = (
+            Adam(_trained(net), s.gradient_limit) for net in (self.actor, self.critics)
+        )
+        self._targets = [flatten(_trained(net)) for net in (self.target_actor, self.target_critics)]
+        self._memory = torch.zeros(episodes.size, self.actor.memory_size, device=device)
+        shapes = {
+            "observations": (s.window + 1, self.observed),
+            "actions": (s.window, self.commanded),
+            "memory": (self.actor.memory_size,),
+            **dict.fromkeys(("rewards", "discounts", "counted"), (s.window,)),
+        }
+        self.replay = Replay(math.ceil(min(s.buffer, s.steps) / (s.window * s.envs)) * s.envs, shapes, device)
+        self.register_buffer("warmed", torch.tensor(0))
+
+    def iterate(self) -> None:
+        s = self.settings
+        if not self.steps:
+            self.actor.whitening.fit(self._collect(max(1, min(self.warm_up_steps, s.buffer // s.envs) // s.window)))
+            self.warmed.copy_(self.steps)
+            return
+        self._collect(1)
+        while self.critic_adam.count < s.updates_per_step * int(self.steps - self.warmed):
+            self.update()
+
+    def restart(self, over: np.ndarray) -> np.ndarray:
+        lanes = super().restart(over)
+        self._memory[lanes] = 0
+        return lanes
+
+    @torch.no_grad()
+    def _collect(self, windows: int) -> np.ndarray:
+        """Play and keep this many windows in each env. Give their observations."""
+        episodes, length = self.episodes, self.settings.window
+        observations = np.empty((windows, length + 1, *episodes.observations.shape), np.float32)
+        memories = np.empty((windows, *self._memory.shape), np.float32)
+        actions, outcomes = self.paired_noise(windows * length) * self.exploration, self.new_outcomes(windows * length)
+        counted = np.ones_like(outcomes.over)
+        for window in range(windows):
+            memories[window], observations[window, 0] = self._memory.cpu().numpy(), episodes.observations
+            over = np.zeros(episodes.size, bool)
+            for k, step in enumerate(range(window * length, (window + 1) * length), start=1):
+                white = self.actor.whitening(self.tensor(episodes.observations))
+                chosen, self._memory = self.actor.run(white[None], self._memory)
+                actions[step] = (actions[step] + chosen[0].cpu().numpy()).clip(-1, 1)
+                self.play(actions[step], outcomes, step)
+                observations[window, k], counted[step] = episodes.observations, ~over
+                over |= outcomes.over[step]
+            if over.any():
+                self.restart(over)
+
+        def by_window(steps: np.ndarray) -> np.ndarray:
+            return steps.reshape(windows, -1, *steps.shape[1:]).swapaxes(1, 2).reshape(windows * episodes.size, -1)
+
+        self.replay.add(
+            observations=by_window(np.concatenate(observations)),
+            actions=by_window(actions),
+            memory=np.concatenate(memories),
+            rewards=by_window(self.settle(outcomes, counted)),
+            discounts=by_window(self.settings.discount * ~outcomes.terminated),
+            counted=by_window(counted),
+        )
+        return observations
+
+    def update(self) -> None:
+        s = self.settings
+        drawn = self.replay.draw(s.minibatch // (2 * s.window), self.random)
+        memory = drawn.pop("memory")
+        observations, actions, rewards, discounts, counted = (field.transpose(0, 1) for field in drawn.values())
+        with torch.no_grad():
+            white = self.actor.whitening(observations)
+            noise = self.random.normal(0, s.target_noise, actions.shape).clip(
+                -s.target_noise_limit, s.target_noise_limit
+            )
+            following = self.target_actor.run(white, memory)[0][1:].add_(self.tensor(noise.astype(np.float32)))
+            ahead = self.target_critics(self.target_critics.context(white)[:, 1:], following.clamp_(-1, 1))
+            targets = torch.addcmul(rewards, discounts, ahead.amin(0))
+        context = self.critics.context(white[:-1])
+        loss = ((self.critics(context, actions) - targets).square() * counted).mean()
+        self.critic_adam.descend(loss, s.critic_learning_rate * self.rate_factor)
+
+        updates = int(self.critic_adam.count)
+        if updates % s.policy_delay == 0:
+            values = self.critics(context[:1].detach(), self.actor.run(white[:-1], memory)[0])
+            self.actor_adam.descend(-(values * counted).mean(), s.learning_rate * self.rate_factor)
+        if updates % s.target_delay == 0:
+            for target, adam in zip(self._targets, (self.actor_adam, self.critic_adam), strict=True):
+                target.lerp_(adam.weights, s.target_rate)
+
+
+def _trained(network: nn.Module) -> list[nn.Parameter]:
+    return [parameter for parameter in network.parameters() if parameter.requires_grad]

@@ -1,0 +1,121 @@
+"""TD3's actor and twin critics. Sequences are by step, then window, then value."""
+
+import itertools
+
+import numpy as np
+import torch
+from torch import nn
+
+from pycosim.learning.learner import Whitening
+from pycosim.learning.settings import Td3Settings
+
+
+def _xavier(*shape: int) -> torch.Tensor:
+    """Uniform, for weights whose last two sizes are the fans."""
+    return (2 * torch.rand(shape) - 1) * (6 / (shape[-1] + shape[-2])) ** 0.5
+
+
+def _lstm(inputs: int, units: int) -> nn.LSTM:
+    lstm = nn.LSTM(inputs, units)
+    for parameter in lstm.parameters():
+        nn.init.xavier_uniform_(parameter.data.view(4 * units, -1))
+    return lstm
+
+
+class Actor(nn.Module):
+    """A dense layer, an LSTM as wide, and more dense layers. A residual connection adds a layer's input to its output.
+
+    Its actions start as the resting ones, so a residual starts as its prior.
+    """
+
+    def __init__(self, observed: int, resting: np.ndarray, settings: Td3Settings) -> None:
+        super().__init__()
+        self.observed, self.units, self.is_residual = observed, settings.hidden[0], settings.residual_connections
+        self.memory_size = 2 * self.units if settings.lstm else 0
+        self.whitening = Whitening(observed)
+        layers = [nn.Linear(*pair) for pair in itertools.pairwise([observed, *settings.hidden, len(resting)])]
+        for layer in layers:
+            nn.init.xavier_uniform_(layer.weight, 0.0 if layer is layers[-1] else 1.0)
+            nn.init.zeros_(layer.bias)
+        layers[-1].bias.data.copy_(torch.from_numpy(np.arctanh(resting.clip(-0.9, 0.9))))
+        self.first, self.middle, self.last = layers[0], nn.ModuleList(layers[1:-1]), layers[-1]
+        self.lstm = _lstm(self.units, self.units) if settings.lstm else None
+
+    def run(self, white: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The actions for sequences of whitened observations, and the memory after them."""
+        x = self.first(white).relu()
+        if self.lstm:
+            outputs, state = self.lstm(x, tuple(part.contiguous() for part in memory[None].chunk(2, -1)))
+            x, memory = self._joined(x, outputs), torch.cat(state, -1)[0]
+        return self._head(x), memory
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        """One step, in operations that a graph has. It needs `unfuse` first."""
+        x = torch.relu(self.first(self.whitening(inputs[:, : self.observed])))
+        if not self.memory_size:
+            return self._head(x)
+        n, start = self.units, self.observed
+        gates = self.gates(torch.cat([x, inputs[:, start : start + n]], 1))
+        admit, keep, show = (torch.sigmoid(gates[:, k * n : (k + 1) * n]) for k in (0, 1, 3))
+        cell = keep * inputs[:, start + n : start + 2 * n] + admit * torch.tanh(gates[:, 2 * n : 3 * n])
+        output = show * torch.tanh(cell)
+        return torch.cat([self._head(self._joined(x, output)), output, cell], 1)
+
+    def unfuse(self) -> None:
+        """Give the LSTM's gates as one dense layer."""
+        if self.lstm:
+            inner, recurrent, *biases = self.lstm.parameters()
+            self.gates = nn.utils.skip_init(nn.Linear, 2 * self.units, 4 * self.units)
+            self.gates.load_state_dict({"weight": torch.cat([inner, recurrent], 1), "bias": sum(biases)})
+
+    def _joined(self, inputs: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
+        return inputs + outputs if self.is_residual else outputs
+
+    def _head(self, x: torch.Tensor) -> torch.Tensor:
+        for layer in self.middle:
+            x = self._joined(x, torch.relu(layer(x)))
+        return torch.tanh(self.last(x))
+
+
+class Critics(nn.Module):
+    """Two critics that share no weight, and are computed together. Results lead with the twin.
+
+    Each joins the observation, its LSTM's output and the action, and passes them through dense layers.
+    """
+
+    own: torch.Tensor
+
+    def __init__(self, observed: int, commanded: int, settings: Td3Settings) -> None:
+        super().__init__()
+        units = settings.critic_lstm_units if settings.lstm else 0
+        self.lstm = _lstm(observed, 2 * units) if units else None
+        # One LSTM of twice the width stands for both, with the links between its halves held at zero.
+        self.register_buffer("own", torch.block_diag(*torch.ones(2, units, units)).repeat(4, 1), persistent=False)
+        if self.lstm:
+            self.lstm.weight_hh_l0.data.mul_(self.own)  # type: ignore[operator]
+            self.lstm.weight_hh_l0.register_hook(lambda gradient: gradient * self.own)  # type: ignore[operator]
+        widths = [observed + units + commanded, *settings.hidden, 1]
+        self.weights = nn.ParameterList(_xavier(2, *pair) for pair in itertools.pairwise(widths))
+        self.biases = nn.ParameterList(torch.zeros(2, 1, width) for width in widths[1:])
+        self.weights[-1].data.zero_()
+        size = observed + commanded
+        self.form = nn.Parameter(torch.zeros(2, size, size)) if settings.quadratic_critic else None
+
+    def context(self, white: torch.Tensor) -> torch.Tensor:
+        """What each twin knows at each step of the sequences, the action aside."""
+        twice = white.expand(2, *white.shape)
+        if not self.lstm:
+            return twice
+        return torch.cat([self.lstm(white)[0].unflatten(-1, (2, -1)).movedim(-2, 0), twice], -1)
+
+    def forward(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """The values by as many twins as the context has."""
+        twins, last = len(context), len(self.weights) - 1
+        x = joined = torch.cat([context, actions.expand(twins, *actions.shape)], -1).flatten(1, 2)
+        for k, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            x = torch.baddbmm(bias, x, weight) if twins == 2 else torch.baddbmm(bias[:1], x, weight[:1])
+            x = x.relu_() if k < last else x
+        if self.form is not None:
+            present = joined[..., -self.form.shape[-1] :]
+            x = x + (torch.bmm(present, self.form[:twins]) * present).sum(-1, keepdim=True)
+        return x.view(context.shape[:-1])
