@@ -18,15 +18,18 @@ from pycosim.cli.options import (
 from pycosim.cli.output import print_json, print_table
 from pycosim.errors import SimulationError
 
+Platform = Annotated[str | None, option("--platform", "win64", "Add a Windows binary, made with MinGW.")]
+
 
 @app.command()
 def build(
     name: Annotated[str | None, typer.Argument(metavar="[CLASS]", help="By default, all of Suspension.FMUs.")] = None,
     sources: Sources = None,
     out: Annotated[Path | None, option("--out", "FILE.fmu", "By default, a file in fmus/ that follows edits.")] = None,
+    platform: Platform = None,
 ) -> None:
     """Compile a Modelica class to an FMU."""
-    for path in pycosim.build(name, sources or (), out):
+    for path in pycosim.build(name, sources or (), out, platform):
         print(path)
 
 
@@ -34,6 +37,14 @@ def build(
 def edit(sources: Sources = None) -> None:
     """Open the Modelica library in OMEdit."""
     pycosim.edit(sources or ())
+
+
+@app.command()
+def library(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+    """Copy the Modelica library out, to edit it."""
+    copy = pycosim.library(folder)
+    print(copy)
+    typer.echo(f"Give it to a command with --source, or to all by setting PYCOSIM_LIBRARY={copy.resolve()}", err=True)
 
 
 @app.command()

@@ -1,6 +1,6 @@
 """Any Modelica model, compiled by OpenModelica: to an FMU, or to a native simulation."""
 
-from pycosim.compiler.build import cached_fmu, current, publish
-from pycosim.compiler.model import LIBRARY, Model
+from pycosim.compiler.build import cached_fmu, check_platform, current, publish, with_platform
+from pycosim.compiler.model import LIBRARY, Model, copy_library
 
-__all__ = ["LIBRARY", "Model", "cached_fmu", "current", "publish"]
+__all__ = ["LIBRARY", "Model", "cached_fmu", "check_platform", "copy_library", "current", "publish", "with_platform"]

@@ -1,19 +1,20 @@
 """A Modelica class, and the files that define it."""
 
 import hashlib
-import re
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pycosim.compiler.syntax import is_identifier
 from pycosim.errors import InputError
-from pycosim.files import PathLike
+from pycosim.files import PathLike, staged
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout has the library beside the package, and a wheel has it inside.
-LIBRARY = (_PACKAGE if (_PACKAGE / "modelica").is_dir() else _PACKAGE.parent) / "modelica" / "Suspension"
-
-_CLASS_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
+IS_INSTALLED = (_PACKAGE / "modelica").is_dir()
+LIBRARY = (_PACKAGE if IS_INSTALLED else _PACKAGE.parent) / "modelica" / "Suspension"
+_VARIABLE = "PYCOSIM_LIBRARY"
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,26 @@ class Model:
 
     name: str
     sources: tuple[Path, ...] = ()
+    needs_library: bool = True
 
     @classmethod
     def of(cls, name: str, sources: Iterable[PathLike] = ()) -> "Model":
+        """Unless the sources hold a copy of our library, any that PYCOSIM_LIBRARY names is added to them."""
+        model = cls.exactly(name, sources)
+        if any(map(_is_library, model.sources)) or not (folder := os.environ.get(_VARIABLE)):
+            return model
+        for entry in (Path(folder, LIBRARY.name, "package.mo").resolve(), Path(folder, "package.mo").resolve()):
+            if entry.is_file() and _is_library(entry):
+                return cls(name, (entry, *model.sources))
+        raise InputError(
+            f"{_VARIABLE} is '{folder}', which holds no copy of {LIBRARY.name}. Unset it, or make one with "
+            "pycosim library."
+        )
+
+    @classmethod
+    def exactly(cls, name: str, sources: Iterable[PathLike]) -> "Model":
         """Take each source as a .mo file, a package's folder, or a folder of either."""
-        if not _CLASS_NAME.fullmatch(name) or name.endswith((".mo", ".fmu")):
+        if not all(map(is_identifier, name.split("."))) or name.endswith((".mo", ".fmu")):
             raise InputError(f"'{name}' is not a class name. Give one such as MyCars.Van, and its file with --source.")
         return cls(name, tuple(file for source in sources for file in _entry_files(Path(source).resolve())))
 
@@ -37,8 +53,9 @@ class Model:
     @property
     def files(self) -> list[Path]:
         """What to load, in order. The user's own copy of our library takes its place."""
-        copies = [file for file in self.sources if file.parts[-2:] == (LIBRARY.name, "package.mo")]
-        return (copies or [LIBRARY / "package.mo"]) + [file for file in self.sources if file not in copies]
+        copies = [file for file in self.sources if _is_library(file)]
+        ours = [LIBRARY / "package.mo"] if self.needs_library else []
+        return (copies or ours) + [file for file in self.sources if file not in copies]
 
     def digest(self) -> str:
         """Changes whenever anything that the class may be made from does."""
@@ -48,6 +65,19 @@ class Model:
                 digest.update(file.relative_to(entry.parent).as_posix().encode())
                 digest.update(hashlib.sha256(file.read_bytes()).digest())
         return digest.hexdigest()
+
+
+def copy_library(target: Path) -> None:
+    """Copy the library that came with pycosim, without its permissions: an installed one may be read-only."""
+    with staged(target) as draft:
+        for file in filter(Path.is_file, LIBRARY.rglob("*")):
+            copy = draft / file.relative_to(LIBRARY)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(file.read_bytes())
+
+
+def _is_library(entry: Path) -> bool:
+    return entry.parts[-2:] == (LIBRARY.name, "package.mo")
 
 
 def _entry_files(source: Path) -> list[Path]:

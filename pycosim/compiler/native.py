@@ -25,13 +25,13 @@ def simulate_natively(
     model: Model, stop: float, step: float, curves: Mapping[str, Polyline] = {}, values: Mapping[str, str] = {}
 ) -> dict[str, np.ndarray]:
     """Every variable over time, with extra rows at events. Each real input needs a curve; values are Modelica text."""
-    with tempfile.TemporaryDirectory(prefix="pycosim-") as name:
+    with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
         omc.run(model, [f'buildModel({model.name}, {options}, fileNamePrefix="native")'], folder)
         flags = {"maxStepSize": repr(step)}
         if values:
-            (folder / "values.txt").write_text("".join(f"{key}={value}\n" for key, value in values.items()))
+            (folder / "values.txt").write_text("".join(f"{k}={value}\n" for k, value in values.items()), "utf-8")
             flags["overrideFile"] = os.fspath(folder / "values.txt")
         try:
             runner = ModelicaSystemRunner(work_directory=folder)

@@ -7,16 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.compiler.model import Model
+from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import InputError, SimulationError
 
 _BREAK = "--- pycosim ---"
 _LOCATION = re.compile(r"\[(.+?):(\d+):(\d+)-\d+:\d+:\w+\]")
-
-
-def quoted(text: object) -> str:
-    """A Modelica string literal."""
-    return '"' + str(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def run(model: Model, calls: Sequence[str], folder: Path, variables: Mapping[str, str] = {}) -> list[Any]:

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 from pathlib import Path
+from platform import machine
 
 from pycosim.errors import SimulationError
 from pycosim.files import cache_folder
@@ -25,6 +26,21 @@ def find_omc() -> Path:
 def environment() -> dict[str, str]:
     """The environment for OpenModelica's programs, in which they find their own C compiler and CMake."""
     return os.environ | {"PATH": os.pathsep.join([str(find_omc().parent), os.environ.get("PATH", "")])}
+
+
+def find_program(*names: str) -> str:
+    """The first of these that comes with OpenModelica, or is on PATH."""
+    # The Windows installer keeps its compilers in an MSYS tree.
+    folders = [environment()["PATH"], *map(str, find_omc().parents[1].glob("tools/msys/*64/bin"))]
+    for name in names:
+        if found := shutil.which(name, path=os.pathsep.join(folders)):
+            return found
+    raise SimulationError(f"This OpenModelica has no {names[0]}. Install it, and put it on PATH.")
+
+
+def c_compiler() -> str:
+    """The system's, so that exporting C needs no OpenModelica, or else the one that came with OpenModelica."""
+    return shutil.which("cc") or shutil.which("gcc") or find_program("gcc", "clang", f"{machine()}-conda-linux-gnu-gcc")
 
 
 def _installed() -> Path:

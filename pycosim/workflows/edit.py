@@ -1,22 +1,27 @@
 """pycosim edit"""
 
+import logging
 import os
-import shutil
 import subprocess
 from collections.abc import Sequence
+from pathlib import Path
 
-from pycosim.compiler import LIBRARY, Model
-from pycosim.compiler.toolchain import environment
+from pycosim.compiler import LIBRARY, Model, copy_library
+from pycosim.compiler.model import IS_INSTALLED
+from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import SimulationError
-from pycosim.files import PathLike
+from pycosim.files import PathLike, cache_folder
+
+log = logging.getLogger(__name__)
 
 
 def edit(sources: Sequence[PathLike] = ()) -> None:
     """Open the library and any further files in OMEdit, and wait until it is closed."""
     files, variables = Model.of(LIBRARY.name, sources).files, environment()
-    editor = shutil.which("OMEdit", path=variables["PATH"])
-    if editor is None:
-        raise SimulationError("This OpenModelica has no OMEdit. Install it from https://openmodelica.org.")
+    editor = find_program("OMEdit")
+    if IS_INSTALLED and files[0].parent == LIBRARY:
+        log.info("The installed library opens read-only. To change it, copy it out with pycosim library FOLDER.")
+        files[0] = _read_only_library() / "package.mo"
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         # OMEdit shows documentation with Chromium, which refuses to start its sandbox as root.
         variables["QTWEBENGINE_DISABLE_SANDBOX"] = "1"
@@ -25,3 +30,13 @@ def edit(sources: Sequence[PathLike] = ()) -> None:
         raise SimulationError(
             f"OMEdit stopped:\n{done.stderr.strip()[-1000:]}\nIt needs a desktop to open its window on."
         )
+
+
+def _read_only_library() -> Path:
+    """OMEdit saves where it has loaded from, and that must not be site-packages."""
+    copy = cache_folder("libraries") / Model(LIBRARY.name).digest()[:24] / LIBRARY.name
+    if not copy.exists():
+        copy_library(copy)
+    for file in filter(Path.is_file, copy.rglob("*")):
+        file.chmod(0o444)
+    return copy

@@ -1,0 +1,68 @@
+"""Add a Windows binary to an FMU, by compiling its sources with MinGW."""
+
+import logging
+import os
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+from pycosim.compiler.toolchain import environment
+from pycosim.errors import InputError, SimulationError
+
+_COMPILER = "x86_64-w64-mingw32-gcc"
+_INTEGRATOR = Path(__file__).with_name("integrator.c")
+_SETTINGS = (
+    "CMAKE_SYSTEM_NAME=Windows",
+    # OpenModelica has CVODE for its own platform only, so our integrator answers the runtime's calls to it.
+    "NEED_CVODE=OFF",
+    "CMAKE_C_FLAGS=-DWITH_SUNDIALS",
+    # The DLL then imports only what Windows itself has.
+    "RUNTIME_DEPENDENCIES_LEVEL=none",
+    "CMAKE_SHARED_LINKER_FLAGS=-static -s",
+    "CMAKE_C_FLAGS_RELEASE=-O1 -DNDEBUG",
+)
+
+log = logging.getLogger(__name__)
+
+
+def find_mingw() -> str:
+    compiler = shutil.which(_COMPILER)
+    if compiler is None:
+        raise SimulationError(
+            f"A Windows binary needs MinGW, and {_COMPILER} is not on PATH. Install gcc-mingw-w64-x86-64 with apt, "
+            "or mingw-w64 with Homebrew."
+        )
+    return compiler
+
+
+def recipe() -> str:
+    """All that the binary depends on, besides the FMU."""
+    return repr((_SETTINGS, _INTEGRATOR.read_bytes()))
+
+
+def add_win64(fmu: Path, folder: Path) -> Path:
+    """A copy of the FMU, made in an empty folder, that runs on 64-bit Windows too."""
+    log.info("Compiling %s for Windows", fmu.stem)
+    unpacked = folder / "fmu"
+    shutil.unpack_archive(fmu, unpacked, "zip")
+    if not (unpacked / "sources" / "fmi-export").is_dir():
+        raise InputError(f"{fmu.name} has no Windows binary, and no sources by OpenModelica. Export it for Windows.")
+    shutil.copy(_INTEGRATOR, unpacked / "sources" / "fmi-export")
+    # These are meant for the host's compiler.
+    variables = {name: value for name, value in environment().items() if name not in ("CFLAGS", "CPPFLAGS", "LDFLAGS")}
+    settings = [f"-D{setting}" for setting in (*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}")]
+    for arguments in (
+        ["-S", "fmu/sources", "-B", "build", *settings],
+        ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
+    ):
+        done = subprocess.run(
+            ["cmake", *arguments], cwd=folder, env=variables, capture_output=True, text=True, errors="replace"
+        )
+        if done.returncode:
+            raise SimulationError(f"MinGW could not compile {fmu.stem} for Windows:\n{done.stderr.strip()[-2000:]}")
+    result, (binary,) = Path(shutil.copyfile(fmu, folder / fmu.name)), unpacked.glob("binaries/win64/*.dll")
+    with zipfile.ZipFile(result, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(binary, binary.relative_to(unpacked))
+        archive.write(_INTEGRATOR, f"documentation/win64-{_INTEGRATOR.name}")
+    return result
