@@ -1,1 +1,66 @@
 """The command that exports controllers and surrogates."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import pycosim
+from pycosim.cli.building import Platform
+from pycosim.cli.options import ROADS, Json, Seed, Speed, Texts, Values, app, given, option, pairs, split
+from pycosim.cli.output import print_json, print_table
+
+
+@app.command()
+def export(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="SOURCE", help="The folder of a fit or a training run, or a controller such as lqg."),
+    ],
+    to: Annotated[str, option("--to", "FORMAT", "c, modelica, fmu, onnx or ssp.")],
+    out: Annotated[Path, option("--out", "PATH", "A folder for c, and otherwise a file. It names the export.")],
+    platform: Platform = None,
+    vehicle: Annotated[str | None, option("--vehicle", "V", "By default, a policy's own, or the sedan.")] = None,
+    values: Values = None,
+    road: Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")] = None,
+    speed: Speed = None,
+    duration: Annotated[str | None, option("--duration", "T", "Of an SSP's ride. By default, as for ride.")] = None,
+    seed: Seed = 0,
+    period: Annotated[str | None, option("--period", "T", "Of a classical controller.  [default: 10ms]")] = None,
+    force_limit: Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")] = None,
+    delay: Annotated[str | None, option("--delay", "T", "The age of the readings, to design for.")] = None,
+    noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "The noise that lqg expects. Repeatable.")] = None,
+    observations: Annotated[Texts, option("--observe", "SIGNAL", "A sensor for lqg. Repeatable.")] = None,
+    overwrite: Annotated[bool, option("--overwrite", None, "Replace an earlier export in --out.")] = False,
+    json: Json = False,
+) -> None:
+    """Export a controller or a surrogate to C, Modelica, FMU, ONNX or SSP."""
+    result = pycosim.export(
+        source,
+        to,
+        out,
+        platform=platform,
+        vehicle=vehicle,
+        parameters=pairs(values),
+        duration=duration,
+        seed=seed,
+        force_limit=force_limit,
+        noise=pairs(split(noise)),
+        observations=split(observations),
+        overwrite=overwrite,
+        **given(road=road, speed=speed, period=period, delay=delay),
+    )
+    if json:
+        print_json(vars(result) | {"path": str(result.path)})
+        return
+    notes = dict.fromkeys(result.unmeasured, "A production car does not measure this.")
+    rows = [
+        [kind, name, unit, notes.get(name, "")]
+        for kind, ports in (("input", result.inputs), ("output", result.outputs))
+        for name, unit in ports.items()
+    ]
+    print_table([["Port", "Name", "Unit", ""], *rows], text_columns=range(4))
+    print(f"\nWrote {result.path}" + (f", to be run every {result.period:g} s." if result.period else "."))
+    print(f"It agrees with torch to {result.error:.0e}.")
+    if result.ride_error is not None:
+        print(f"Its RMS values in OMSimulator agree with pycosim ride to {result.ride_error:.2%}.")

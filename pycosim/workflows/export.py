@@ -1,0 +1,147 @@
+"""pycosim export"""
+
+import importlib
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pycosim.compiler import check_platform
+from pycosim.control.catalogue import is_run, make_controller
+from pycosim.envs.task import timing
+from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.exporters import c, modelica, ssp
+from pycosim.exporters.controllers import controller_law
+from pycosim.exporters.law import Law
+from pycosim.exporters.loop import ROWS, Loop
+from pycosim.exporters.reference import LIMIT, Trajectory
+from pycosim.files import PathLike, check_vacant, staged
+from pycosim.roads import Road, parse_road
+from pycosim.roads.base import SPEED, check_speed
+from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.vehicle import Vehicle
+
+_SUFFIXES = {"c": "", "modelica": ".mo", "fmu": ".fmu", "onnx": ".onnx", "ssp": ".ssp"}
+_DURATION = 10.0
+# A package of one of these names would hide what Modelica, or the user's model, means by it.
+_RESERVED = ("Real", "Integer", "Boolean", "String", "Clock", "Modelica", "OpenModelica", "Suspension")
+
+
+@dataclass(frozen=True)
+class Export:
+    path: Path
+    inputs: dict[str, str]  # Each with its unit.
+    outputs: dict[str, str]
+    period: float | None  # A spring has none.
+    unmeasured: list[str]  # The inputs for which a production car has no sensor.
+    error: float  # The largest against torch, as a share of an output's peak.
+    ride_error: float | None = None  # For an SSP, the largest of an RMS value in OMSimulator against `ride`.
+
+
+def export(
+    source: PathLike,
+    to: str,
+    out: PathLike,
+    *,
+    platform: str | None = None,
+    vehicle: PathLike | None = None,
+    parameters: Mapping[str, Quantity] = {},
+    road: Road | PathLike = "iso:B",
+    speed: Quantity = SPEED,
+    duration: Quantity | None = None,
+    seed: int = 0,
+    period: Quantity = 0.01,
+    force_limit: Quantity | None = None,
+    delay: Quantity = 0.0,
+    noise: Mapping[str, Quantity] = {},
+    observations: Sequence[str] = (),
+    overwrite: bool = False,
+) -> Export:
+    """Write a surrogate, a trained policy or a classical controller as c, modelica, fmu, onnx or ssp.
+
+    The export is replayed against torch, and is kept only if it agrees. The settings from `vehicle` on are those of
+    `ride`: they say what a classical controller is designed for, and on which ride a controller is checked.
+    """
+    to = str(to).lower()
+    check_known("format", to, _SUFFIXES)
+    if platform is not None and to not in ("fmu", "ssp"):
+        raise InputError(f"--platform adds a binary, and {to} has none. Leave it out, or export to fmu or ssp.")
+    check_platform(platform)
+    target = _target(Path(out), to)
+    name = _name(target, to)
+    _check_target(target, to, name, overwrite)
+
+    check_count("seed", seed, 0)
+    course, speed, period = parse_road(road), quantity("speed", speed, "m/s"), quantity("period", period, "s")
+    check_speed(speed)
+    check_range("period", period, 1e-4, 10, "s")
+    limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
+    check_range("force_limit", min(limit, 1), 0, unit="N")
+    car = Vehicle.load(vehicle or (source if is_run(source) else "sedan"), parameters)
+    if to == "ssp":
+        ssp.check(car, quantity("delay", delay, "s"))
+    controller = make_controller(source, car, period, course, speed, delay=delay, noise=noise, sensors=observations)
+    label = f"The policy {Path(source).resolve().name}" if is_run(source) else f"The controller {os.fspath(source)}"
+    law = controller_law(controller, car, f"{label}, for {car.name}.", limit)
+    whole = course.extent / speed if course.extent else _DURATION
+    steps = timing(controller.period, max(whole, controller.period) if duration is None else duration)[1]
+    steps = steps if to == "ssp" else ROWS
+    loop = Loop.ride(car, controller, course, speed, steps, seed=seed, force_limit=limit, delay=delay)
+    return _write(law, loop.trajectory(law), to, name, target, platform, loop)
+
+
+def _target(out: Path, to: str) -> Path:
+    """A path with no suffix is a folder, which gets a file of its own name."""
+    suffix = _SUFFIXES[to]
+    if to == "c" and out.suffix in (".c", ".h"):
+        raise InputError(f"--out is '{out}', but C is written as a folder of files. Give '{out.with_suffix('')}'.")
+    if to == "c" or out.suffix.lower() == suffix:
+        return out
+    if out.suffix and not out.is_dir():
+        raise InputError(f"--out is '{out}', but must end in {suffix}, or be a folder.")
+    return out / f"{_name(out, to)}{suffix}"
+
+
+def _name(path: Path, to: str) -> str:
+    """The prefix in C, or the name of the package. Modelica's keywords are all in lower case."""
+    name = re.sub(r"[^A-Za-z0-9]+", "_", path.resolve().stem).strip("_")[:40]
+    name = name if name[:1].isalpha() else f"export_{name}".rstrip("_")
+    if to == "c":
+        return name
+    name = name[0].upper() + name[1:]
+    return f"{name}Export" if name in _RESERVED else name
+
+
+def _check_target(target: Path, to: str, name: str, overwrite: bool) -> None:
+    if to == "c":
+        check_vacant(target, c.MARKER, c.files(name), overwrite)
+    elif target.is_dir():
+        raise InputError(f"'{target}' is a folder. Choose another name for --out.")
+    elif target.exists() and not overwrite:
+        raise InputError(f"'{target}' exists. Choose another name, or pass --overwrite to replace it.")
+
+
+def _write(
+    law: Law, trajectory: Trajectory, to: str, name: str, target: Path, platform: str | None, loop: Loop | None = None
+) -> Export:
+    ride_error = None
+    with staged(target) as draft:
+        if loop and to == "ssp":
+            error, ride_error = ssp.write(law, trajectory, name, draft, loop, platform)
+        elif to == "fmu":
+            error = modelica.write_fmu(law, trajectory, name, draft, platform)
+        else:
+            error = importlib.import_module(f"pycosim.exporters.{to}").write(law, trajectory, name, draft)
+        if error > LIMIT:
+            raise SimulationError(
+                f"The export departs from torch by {error:.1e}, and the limit is {LIMIT:g}, so it was not kept."
+            )
+        if ride_error and ride_error > ssp.RIDE_LIMIT:
+            raise SimulationError(
+                f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "
+                f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. Export the controller with --to fmu instead."
+            )
+    inputs, outputs = ({port.name: port.unit for port in ports} for ports in (law.inputs, law.outputs))
+    return Export(target, inputs, outputs, law.period, law.unmeasured, error, ride_error)
