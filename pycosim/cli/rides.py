@@ -24,6 +24,8 @@ from pycosim.cli.options import (
 )
 from pycosim.cli.output import print_json, print_table
 
+_CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, or a run's folder"
+
 
 @app.command()
 def ride(
@@ -31,7 +33,12 @@ def ride(
     road: Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")] = None,
     speed: Speed = None,
     controllers: Annotated[
-        Texts, option("--controller", "C", "passive, skyhook, lqr, gain:K1,K2,K3,K4, or a run's folder. Repeatable.")
+        Texts,
+        option(
+            "--controller",
+            "C",
+            f"{_CONTROLLERS}. Repeatable.",
+        ),
     ] = None,
     spring: Annotated[str | None, option("--spring", "FMU", "Use this spring in place of the vehicle's.")] = None,
     values: Values = None,
@@ -39,7 +46,7 @@ def ride(
     seed: Seed = 0,
     period: Annotated[str | None, option("--period", "T", "Of classical controllers.  [default: 10ms]")] = None,
     force_limit: Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")] = None,
-    delay: Annotated[str | None, option("--delay", "T", "The age of the readings.")] = None,
+    delay: Annotated[str | None, option("--delay", "T", "The age of the readings. Designs allow for it.")] = None,
     noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "White noise on a reading. Repeatable.")] = None,
     observations: Annotated[Texts, option("--observe", "SIGNAL", "Allow only these readings. Repeatable.")] = None,
     columns: Columns = None,

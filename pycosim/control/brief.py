@@ -15,8 +15,8 @@ from pycosim.tables.units import Quantity
 from pycosim.vehicles.vehicle import Vehicle
 
 # No ride or episode has this seed, so a design never sees the random road that it is judged on.
-_SEED = (0, 0, 0, 4)
-_LONGEST, _MOST_STEPS = 100.0, 50_000
+_SEED = (0, 0, 0, 1)
+_LONGEST = 100.0
 _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
 
 
@@ -42,7 +42,7 @@ class Brief:
     @functools.cached_property
     def ride(self) -> LinearRide:
         """The linearised vehicle on a sample of the road."""
-        return LinearRide(self.plant, self._heights, min(_MOST_STEPS, math.ceil(self._duration / self.period)))
+        return LinearRide(self.plant, self._heights, self._duration)
 
     @functools.cached_property
     def intensity(self) -> float:
@@ -50,7 +50,8 @@ class Brief:
         heights = self._heights(np.arange(0, self._duration, _STRIDE))
         decay = math.exp(-self._road_pole * _STRIDE)
         surprises = (heights[1:] - decay * heights[:-1])[np.abs(np.diff(heights)) > 1e-9]
-        return max(1e-8, surprises @ surprises / max(1, len(surprises)) * 2 * self._road_pole / (1 - decay**2))
+        variance = float(surprises @ surprises) / max(1, len(surprises))
+        return max(1e-8, variance * 2 * self._road_pole / (1 - decay**2))
 
     @property
     def _road_pole(self) -> float:

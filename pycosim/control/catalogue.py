@@ -131,7 +131,7 @@ def _lqg(brief: Brief, options: dict[str, str], noise: Mapping[str, Quantity], g
     for name, error in errors.items():
         check_range(name, error, 0, 1e6, "N")
     plant = brief.sampled(optimal.with_drift(brief.vehicle.linear_model))
-    return functools.partial(optimal.lqg, plant, noise=levels, intensity=brief.intensity, **errors)
+    return lambda weights: optimal.lqg(plant, weights, levels, brief.intensity, *errors.values())
 
 
 def _limits(options: dict[str, str], vehicle: Vehicle) -> tradeoff.Limits:

@@ -55,6 +55,10 @@ class LinearController:
     def memory_size(self) -> int:
         return len(self.matrix) - len(self.commands)
 
+    @property
+    def held(self) -> dict[str, float]:
+        return {name: float(self.offset[k]) for k, name in enumerate(self.commands) if k}
+
     def holding(self, settings: Mapping[str, float]) -> "LinearController":
         """The same law, which also holds these commands at constant values."""
         places = [1] * len(settings)

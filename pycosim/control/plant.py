@@ -56,7 +56,8 @@ class SampledPlant:
 
     def cost(self, weights: Mapping[str, float]) -> np.ndarray:
         """The mean over a period, as a quadratic form in [z, force, w], less what no controller can change."""
-        rate = sum(weight * np.outer(self.outputs[name], self.outputs[name]) for name, weight in weights.items())
+        rows = np.array([self.outputs[name] for name in weights])
+        rate = rows.T * [*weights.values()] @ rows
         form = sum(start.T @ _gramian(self.flow, rate, time) @ start for start, time in self._parts if time)
         return (form + np.transpose(form)) / (2 * self.period)
 

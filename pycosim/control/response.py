@@ -11,14 +11,19 @@ from pycosim.control.plant import SampledPlant
 from pycosim.metrics.trace import Trace
 from pycosim.vehicles.signals import look_ahead
 
+MOST_STEPS = 50_000
 #: The road's height at each time.
 Heights = Callable[[np.ndarray], np.ndarray]
 
 
 class LinearRide:
-    """A ride is the passive one, which is worked out once, plus the response to the forces."""
+    """A ride is the passive one, which is worked out once, plus the response to the forces.
 
-    def __init__(self, plant: SampledPlant, heights: Heights, steps: int) -> None:
+    It ends after `MOST_STEPS` periods at the latest.
+    """
+
+    def __init__(self, plant: SampledPlant, heights: Heights, duration: float) -> None:
+        steps = min(MOST_STEPS, math.ceil(duration / plant.period - 1e-9))
         self.period, self._plant, self._heights = plant.period, plant, heights
         n, pieces = plant.order, min(50, max(2, math.ceil(plant.period / 0.001 - 1e-9)))
         self._times = np.arange(steps * pieces + 1) * plant.period / pieces

@@ -5,7 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from pycosim.control import optimal
 from pycosim.control.controller import LinearController
+from pycosim.control.cost import WEIGHTS
+from pycosim.control.plant import SampledPlant
 from pycosim.control.response import LinearRide
 from pycosim.errors import InputError
 
@@ -52,12 +55,12 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
     return replace(design(fixed | found(logs)), tuned=found(logs))
 
 
-def curve(design: Design, weights: Mapping[str, float], name: str, ride: LinearRide) -> np.ndarray:
-    """Rows of the RMS of a signal and the least RMS body acceleration that goes with it, when nothing else counts.
+def curve(plant: SampledPlant, ride: LinearRide, name: str, ahead: int = 0) -> np.ndarray:
+    """Rows of a signal's RMS on a ride, and the least RMS body acceleration that goes with it if nothing else counts.
 
-    The other weights keep a ten-thousandth of their size, which keeps the designs stable.
+    The other weights keep a ten-thousandth of their size, without which a design may drift.
     """
-    faint = {signal: 1e-4 * weight for signal, weight in weights.items()} | {"bodyAcceleration": 1.0}
-    shown = (name, "bodyAcceleration")
-    designs = (design(faint | {name: weights[name] * factor}) for factor in np.geomspace(1e-3, 1e3, 37))
-    return np.array([[*ride.trace(controller, shown).rms(shown).values()] for controller in designs])
+    faint = {signal: 1e-4 * weight for signal, weight in WEIGHTS.items()} | {"bodyAcceleration": 1.0}
+    shown, factors = (name, "bodyAcceleration"), np.geomspace(1e-4, 1e3, 36)
+    designs = (optimal.lqr(plant, faint | {name: WEIGHTS[name] * factor}, ahead) for factor in factors)
+    return np.array([[*ride.trace(design, shown).rms(shown).values()] for design in designs])

@@ -17,7 +17,7 @@ from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.vehicle import Vehicle
 
 #: The last word of a seed. An env's seeds have one word, so training never sees these roads.
-RIDE, VALIDATION, TEST = 1, 2, 3
+RIDE, VALIDATION, TEST, STUDY = 1, 2, 3, 4
 
 MAX_SAMPLES = 15_000_000
 _SAMPLE_INTERVAL = 0.001

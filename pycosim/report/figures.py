@@ -1,9 +1,14 @@
 """A comparison of controllers as rows of text, for the terminal and for the report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+import numpy as np
+
+from pycosim.control.margins import Margins
 from pycosim.metrics.trace import Summary
 
+#: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.
+Optima = Mapping[str, Mapping[str, np.ndarray]]
 #: How each signal is shown: its label, its unit, and its value per SI unit.
 SHOWN = {
     "road": ("Road", "mm", 1e3),
@@ -32,6 +37,10 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         heading = f"{label}, {'RMS' if statistic == 'rms' else statistic} [{unit}]"
         return row(heading, lambda _, summary: scale * getattr(summary, statistic)[name])
 
+    def contact(label: str, figure: str, form: str) -> list[list[str]]:
+        values = [getattr(summary.contact, figure) for summary in summaries.values()]
+        return [[label, *(format(value, form) for value in values)]] if any(values) else []
+
     return [
         ["", *summaries],
         row("Cost", lambda name, _: costs[name]),
@@ -41,6 +50,22 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         *(signal("rms", name) for name in SHOWN if name != "road"),
         *(signal("peak", name) for name in ("bodyAcceleration", "travel", "tireDeflection", "force")),
         row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power),
+        *contact("Bump-stop hits", "bump_stop_hits", ",d"),
+        *contact("Time off the ground [s]", "time_off_ground", ".3g"),
         ["Comfort", *(summary.comfort.band for summary in summaries.values())],
         ["Health zone, 8 hours", *(summary.comfort.health_zone for summary in summaries.values())],
     ]
+
+
+def margin_rows(columns: Sequence[Margins | None]) -> list[list[str]]:
+    """More rows for the comparison, if any controller has margins."""
+
+    def cells(found: Margins | None) -> list[str]:
+        if found is None or not found.stable:
+            return ["unstable" if found else ""] * 4
+        gains = f"{found.gain_down or 0:.2g} to {number(found.gain_up) if found.gain_up else 'any'}"
+        others = found.phase, found.delay and 1e3 * found.delay, found.sensitivity
+        return [gains, *("any" if value is None else number(value) for value in others)]
+
+    labels = ("Gain margin, as a factor", "Phase margin [deg]", "Delay margin [ms]", "Peak sensitivity")
+    return [list(row) for row in zip(labels, *map(cells, columns), strict=True)] if any(columns) else []

@@ -6,19 +6,30 @@ import numpy as np
 from matplotlib import mlab
 
 from pycosim.metrics.trace import Summary, Trace
-from pycosim.report.figures import SHOWN
+from pycosim.report.figures import SHOWN, Optima
 from pycosim.report.page import Section, canvas, embed, logarithmic
 
 _BUCKETS = 1500
 
 
-def ride_sections(traces: Mapping[str, Trace], summaries: Mapping[str, Summary]) -> list[Section]:
+def ride_sections(
+    traces: Mapping[str, Trace],
+    summaries: Mapping[str, Summary],
+    optima: Optima,
+    tuned: Mapping[str, Mapping[str, float]],
+) -> list[Section]:
+    chosen = [
+        [name, ", ".join(f"{key} = {x:.4g}" for key, x in found.items())] for name, found in tuned.items() if found
+    ]
+    note = "Lower left is better. A controller can buy comfort with a more uneven tire load, or with more travel."
+    if optima:
+        note += (
+            " A line joins the optimal controllers of the linearised car, ridden on this road with this period and "
+            "delay, with exact readings and any force."
+        )
     return [
-        Section(
-            "Comfort against road holding",
-            "Lower left is better. A controller can buy comfort with a more uneven tire load.",
-            image=_trade_off(summaries),
-        ),
+        *([Section("What the designs chose", table=[["", "Gains or weights"], *chosen])] if chosen else []),
+        Section("Comfort against road holding", note, image=_trade_off(summaries, optima)),
         Section("Over time", image=_histories(traces)),
         Section(
             "Spectra",
@@ -28,16 +39,20 @@ def ride_sections(traces: Mapping[str, Trace], summaries: Mapping[str, Summary])
     ]
 
 
-def _trade_off(summaries: Mapping[str, Summary]) -> str:
-    with canvas(3.8, columns=2, sharey=True) as (figure, axes):
+def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
+    with canvas(4.2, columns=2, sharey=True) as (figure, axes):
         for ax, name in zip(axes, ("tireDeflection", "travel"), strict=True):
             label, unit, scale = SHOWN[name]
-            for k, summary in enumerate(summaries.values()):
-                ax.plot(scale * summary.rms[name], summary.comfort.aw, "osD^vP"[k % 6], markersize=9, alpha=0.85)
-            ax.set(xlabel=f"{label}, RMS [{unit}]")
-            ax.margins(0.3)
-        axes[0].set(ylabel="Weighted acceleration [m/s²]")
-        return embed(figure, list(summaries))
+            points = np.array([(scale * s.rms[name], s.rms["bodyAcceleration"]) for s in summaries.values()])
+            for k, point in enumerate(points):
+                ax.plot(*point, "osD^vP"[k % 6], markersize=9, alpha=0.85, zorder=3)
+            for curves, style in zip(optima.values(), ("k-", "k--"), strict=False):
+                ax.plot(*(curves[name] * (scale, 1)).T, style)
+            # The curves' ends lie far from any controller that one would use.
+            widest, highest = np.maximum(points.max(axis=0), 1e-9)
+            ax.set(xlabel=f"{label}, RMS [{unit}]", xlim=(0, 2.5 * widest), ylim=(0, 1.6 * highest))
+        axes[0].set(ylabel="Body acceleration, RMS [m/s²]")
+        return embed(figure, [*summaries, *optima])
 
 
 def _histories(traces: Mapping[str, Trace]) -> str:

@@ -1,0 +1,87 @@
+"""The search for the best LQG of a scenario: the rival that a learned policy has to beat."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import optimize
+
+from pycosim.control.catalogue import FORCE_ERROR
+from pycosim.envs.quarter_car import Scenario
+from pycosim.envs.rollout import mean_cost
+from pycosim.errors import InputError, SimulationError, check_count
+from pycosim.vehicles.sensors import noise_levels
+
+_HELD = (0.0, 0.25, 0.5, 1.0)
+_FAILED = 1e3  # Stands for the logarithm of an infinite cost.
+
+
+@dataclass(frozen=True)
+class _Knob:
+    """An option of `lqg`, as a function of a number in [-1, 1]."""
+
+    option: str
+    low: float
+    high: float
+    logarithmic: bool = False
+
+    def text(self, x: float) -> str:
+        share = (min(1, max(-1, x)) + 1) / 2
+        if self.logarithmic:
+            return f"{self.option}={self.low * (self.high / self.low) ** share:.4g}"
+        return f"{self.option}={self.low + (self.high - self.low) * share:.4g}"
+
+
+def best_lqg(scenario: Scenario, seeds: Sequence[Sequence[int]], evaluations: int = 200) -> str:
+    """The `lqg:...` that costs least on the real, nonlinear vehicle, over an episode for each seed.
+
+    The search sets the weights, the noise and force errors that the filter expects, the value of each drawn parameter
+    to design for, and the valve and damper if the scenario commands them. It tries those two on a grid first.
+    """
+    check_count("evaluations", evaluations, 1)
+    held = [_Knob(name, 0, 1) for name in scenario.task.actions if name != "force"]
+    knobs = [*held, *_design_knobs(scenario)]
+    costs: dict[str, float] = {}
+
+    def cost(x: np.ndarray) -> float:
+        spec = "lqg:" + ",".join(map(_Knob.text, knobs, x))
+        if spec not in costs:
+            try:
+                costs[spec] = mean_cost(scenario, scenario.classical(spec), seeds)
+            except InputError:
+                # The first design is the ordinary one, so its error is the user's to see.
+                if not costs:
+                    raise
+                costs[spec] = math.inf
+        return min(_FAILED, math.asinh(costs[spec]))
+
+    grid = itertools.product(_HELD, repeat=len(held))
+    starts = [np.r_[2 * np.array(point) - 1, np.zeros(len(knobs) - len(held))] for point in grid]
+    start = min(starts[:evaluations], key=cost)
+    if evaluations > len(costs):
+        options = {"maxfev": evaluations - len(costs) + 1, "initial_tr_radius": 0.3, "final_tr_radius": 1e-3}
+        optimize.minimize(cost, start, method="COBYQA", bounds=[(-1, 1)] * len(knobs), options=options)
+    best = min(costs, key=costs.__getitem__)
+    if costs[best] == math.inf:
+        raise SimulationError("The vehicle failed with every LQG that was tried. Check that it rides when passive.")
+    return best
+
+
+def _design_knobs(scenario: Scenario) -> list[_Knob]:
+    def around(option: str, middle: float, factor: float) -> _Knob:
+        return _Knob(option, middle / factor, middle * factor, logarithmic=True)
+
+    task, variables = scenario.task, scenario.vehicle.fmu.variables
+    units = {name: variables[name].unit for name in scenario.classical("lqg").signals if name != "force"}
+    noise = noise_levels({name: level for name, level in task.noise.items() if name in units}, "sensor", units)
+    # Only the ratios of the weights matter.
+    weights = [(name, weight) for name, weight in scenario.weights.items() if weight][1:]
+    drawn = {name: ends for name, ends in task.ranges.items() if variables[name].kind == "Real"}
+    return [
+        *(around(name, weight, 30) for name, weight in weights),
+        *(around(f"noise.{name}", level, 100) for name, level in noise.items() if level),
+        *(around(name, FORCE_ERROR, 100) for name in ("disturbance", "drift")),
+        *(_Knob(f"model.{name}", *ends) for name, ends in drawn.items()),
+    ]
