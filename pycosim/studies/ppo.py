@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.control import optimal
 from pycosim.control.brief import Brief
 from pycosim.control.classical import pid_law
 from pycosim.control.controller import Controller, LinearController
@@ -70,7 +69,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     trained, compact = policies(runs), Vehicle.load("compact")
 
     square = Course(compact, "square", _SPEED, 1.5 if quick else 15)
-    rivals = {"passive": [square.design("passive", _PERIOD)], **_rivals(square, 20 if quick else 400)}
+    rivals = {"passive": [square.design("passive", _PERIOD)], **_rivals(square, 10 if quick else 200)}
     found = square.ride_all(rivals | trained)
     main = {label: seeds for label, seeds in (rivals | trained).items() if label not in rewards}
     # The car is linear, so the classes differ only where a policy or the force limit is not.
@@ -100,7 +99,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
 
 
 def _rivals(square: Course, evaluations: int) -> dict[str, list[Controller]]:
-    """A PID and an LQR with the least RMS acceleration on the square road, within the policy's peak travel."""
+    """A PID and a state feedback with the least RMS acceleration on the square road, within the policy's peak travel."""
     from scipy import optimize
 
     plant = Brief(square.vehicle, _PERIOD, Square(), _SPEED).plant
@@ -115,17 +114,19 @@ def _rivals(square: Course, evaluations: int) -> dict[str, list[Controller]]:
             trace = ride.trace(controller, (_ACCELERATION, "travel"))
             peaks = [np.abs(trace.signals[name]).max() for name in ("travel", "force")]
             excess = np.maximum(np.divide(peaks, (_TRAVEL, square.force_limit)) - 1, 0).sum()
-            return math.log(trace.rms([_ACCELERATION])[_ACCELERATION]) + 100 * excess
+            return math.log(trace.rms([_ACCELERATION])[_ACCELERATION]) + 10 * excess
 
-        options = {"maxfev": evaluations, "initial_simplex": start + np.eye(len(start) + 1, len(start)), "xatol": 0.01}
-        return law(optimize.minimize(cost, start, method="Nelder-Mead", options=options).x)
+        # A fresh simplex gets past the kink at the limit.
+        for _ in range(3):
+            simplex = start + 0.5 * np.eye(len(start) + 1, len(start))
+            options = {"maxfev": evaluations, "initial_simplex": simplex, "xatol": 1e-3}
+            start = optimize.minimize(cost, start, method="Nelder-Mead", options=options).x
+        return law(np.array(start))
 
-    def lqr(x: np.ndarray) -> LinearController:
-        return optimal.lqr(plant, {_ACCELERATION: 1, "force": 1e-12} | dict(zip(STATES, np.exp(x), strict=True)))
-
+    sizes = np.array([1e4, 1e3, 1e4, 1e3])
     return {
-        "tuned PID": [best(lambda x: pid_law(_PERIOD, np.sinh(x) * [1e3, 1e4, 10]), [2.0, 0, 0])],
-        "tuned LQR": [best(lqr, [3.0, 0, 3, -2])],
+        "tuned PID": [best(lambda x: pid_law(_PERIOD, np.sinh(x) * [1e3, 1e4, 10]), [2, 0, 0])],
+        "tuned gain": [best(lambda x: LinearController.feedback(_PERIOD, STATES, x * sizes), [-3, 2, 0, 1])],
     }
 
 
