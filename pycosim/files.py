@@ -34,7 +34,8 @@ def read_text(path: Path) -> str:
     """A user's text file, in UTF-8 or as Windows programs save it: PowerShell's `>` writes UTF-16."""
     from bs4 import UnicodeDammit
 
-    return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping[str, Any] = {}) -> dict[str, Any]:
@@ -57,6 +58,8 @@ def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str,
             f"'{path}' is not TOML: {error}. Mend it there: text and quantities with a unit go in straight quotes, "
             "decimals have a point, and paths have forward slashes."
         ) from error
+    if not content:
+        raise InputError(f"'{path}' holds no settings. Check that it was saved.")
     _check_format(path, content.pop("format", 1), version)
     for section in content:
         check_known(f"entry of {path.name}", section, sections)
@@ -65,7 +68,8 @@ def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str,
 
 def _check_format(path: Path, found: object, version: int) -> None:
     if found not in range(1, version + 1):
-        raise InputError(f"'{path}' has format {found}, and this pycosim reads format {version}. Upgrade pycosim.")
+        remedy = "Upgrade pycosim." if isinstance(found, int) else "Write it as a whole number, with no quotes."
+        raise InputError(f"'{path}' has format {found!r}, and this pycosim reads format {version}. {remedy}")
 
 
 @contextmanager

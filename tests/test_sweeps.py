@@ -94,7 +94,8 @@ def test_random_draws_fill_their_ranges_and_more_draws_keep_the_earlier():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "no trial to run"),
+        ("", "holds no settings"),
+        ("seeds = 2", "no trial to run"),
         ("seed = 3\n[ride]", "Did you mean 'seeds'"),
         ("[ride]\nseeds = 3", "Move it to the top"),
         ("[ride]\n[grid]\nsped = [1, 2]", "Did you mean 'speed'"),

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from scipy.io import savemat
 
 from pycosim import InputError
+from pycosim.files import parse_toml
+from pycosim.roads.measured import from_opencrg
 from pycosim.tables.reader import TIME, VALVE, Role, read
 from pycosim.tables.units import quantity
 from pycosim.tables.writer import write_csv
@@ -35,6 +37,17 @@ FORMS = {
         "0\t3\t1.5\t\n0.5\t2\t-0.2505\t\n\n"
         "Data Acquisition\t\t\tTime:\t0.9\ts\nRunning Time\tAxial Displacement\tAxial Force\ns\tmm\tkN\n1\t1\t0\t\n"
     ),
+    "MTS with an operator's numbers, in German": (
+        "MTS793|MPT|DEU|1|2|,|.|:|49|1|1|A\t\t\nOperator Information\t\t\tTime:\t12,5\ts\nAmplitude\t10\t25\t3\n\n"
+        "Running Time\tAxial Count\tSegment\tAxial Force\nSec\tcycles\tsegments\tkN\n0\t1\t1\t1,5\n0,5\t1\t2\t-0,2505\n"
+        "Data Acquisition\t\t\tTime:\t0,9\ts\nRunning Time\tAxial Count\tSegment\tAxial Force\n"
+        "Sec\tcycles\tsegments\tkN\n1\t2\t3\t0\n"
+    ),
+    "aligned names with spaces": "Running Time (s)   Axial Force (kN)\n0  1.5\n0.5  -0.2505\n1  0\n",
+    "milliseconds after a colon": "Time [hh:mm:ss],Force\n10:00:00:000,1500\n10:00:00:500,-250.5\n10:00:01:000,0\n",
+    "a clock over noon": "Time [ms],Force\n11:59:59.5 AM,1500\n12:00:00 PM,-250.5\n12:00:00.50 PM,0\n",
+    "a row that starts with a word": "n,time,force\n1,0,1500\nsecond,0.5,-250.5\n3,1,0\n",
+    "old Mac line ends": "time,force\r0,1500\r0.5,-250.5\r1,0",
 }
 
 
@@ -51,13 +64,90 @@ def test_every_form_gives_the_clean_result(form, encoding):
     check("log.csv")
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "ms,kN\ntime,force",
+        "time,force\nms,kN\nCh1,Ch2",
+        "time,force (kN)\nms,-",
+        "time_ms_1,Force [kN] (Ch 2)",
+        "ms time,force kN filtered",
+        "time {ms},force <kN>",
+        "time-ms,force.kN",
+        "time..ms.,Force_kN_",
+        "TimeMs,force: kN",
+        "time in milliseconds,force in kilonewtons",
+        '"time\n[ms]","force\n[kN]"',
+    ],
+)
+def test_a_unit_counts_wherever_the_header_has_it(header):
+    Path("log.csv").write_text(f"{header}\n0,1.5\n500,-0.2505\n1000,0\n")
+    check("log.csv")
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_a_fault_far_into_a_long_log_is_found(separator):
+    rows = [f"{k / 8}{separator}{k % 7}.5" for k in range(300_000)]
+    text = "\n".join([f"time{separator}force", *rows[:1000], f"time{separator}force", *rows[1000:], ""])
+    text = text.replace(".", ",") if separator == ";" else text
+    Path("log.csv").write_text(text)
+    assert (read("log.csv", ROLES)["force"] == np.arange(300_000) % 7 + 0.5).all()
+    Path("log.csv").write_text(f"{text}40000{separator}overload\n")
+    with pytest.raises(InputError, match="line 300003, column 2, is 'overload'"):
+        read("log.csv", ROLES)
+
+
+def test_a_loggers_structs():
+    channels = [
+        {"Name": "force", "Unit": "kN", "Data": [1.5, -0.2505, 0]},
+        {"Name": "x", "Unit": "V", "Data": [1, 2, 3]},
+    ]
+    savemat("log.mat", {"run": {"X": {"Name": "time", "Data": [0, 0.5, 1]}, "Y": channels}})
+    check("log.mat")
+    savemat("log.mat", {name: {"time": [0, 1], "force": [1, 2]} for name in "ab"})
+    with pytest.raises(InputError, match=r"'a\.time' or 'b\.time'"):
+        read("log.mat", ROLES)
+
+
+@pytest.mark.parametrize("name", ["log.mat", "log.xlsx"])
+def test_a_damaged_binary_file_is_refused(name):
+    savemat("log.mat", {"time": np.arange(99.0), "force": np.arange(99.0)}, do_compression=True)
+    pd.DataFrame({"time": range(99), "force": range(99)}).to_excel("log.xlsx")
+    whole = Path(name).read_bytes()
+    for damaged in (whole[:50], whole[:-30], whole[:170] + bytes(len(whole) - 230) + whole[-60:]):
+        Path(name).write_bytes(damaged)
+        with pytest.raises(InputError, match="not a readable"):
+            read(name, ROLES)
+
+
+def test_a_text_opencrg_file_is_read_whole_or_refused():
+    settings = {"START_U": 0, "END_U": 5, "INCREMENT": 1}
+    lines = [
+        *("$CT", "A ramp", "$", "$ROAD_CRG", *(f"REFERENCE_LINE_{key} = {value}" for key, value in settings.items())),
+        *("LONG_SECTION_V_RIGHT = -1", "LONG_SECTION_V_LEFT = 1", "LONG_SECTION_V_INCREMENT = 1", "$"),
+        *("$KD_Definition", "#:LRFI", "U:reference line u,m,0,1", *(f"D:long section {k},m" for k in (1, 2, 3)), "$"),
+        "$" * 72,
+        *(f"{k / 100:10.7f}" * 3 for k in range(6)),
+    ]
+    Path("ramp.crg").write_text("\n".join(lines))
+    assert np.diff(from_opencrg(Path("ramp.crg")).heights) == pytest.approx([0.01] * 5, abs=1e-6)
+    Path("ramp.crg").write_text("\n".join(lines[:-1]))
+    with pytest.raises(InputError, match="ends at 4 m, but its header says 5 m"):
+        from_opencrg(Path("ramp.crg"))
+
+
+def test_settings_as_powershell_saves_them():
+    Path("a.toml").write_bytes("[env]\r\nspeed = '80km/h'  # café\r\n".encode("utf-16"))
+    assert parse_toml(Path("a.toml"), 1, ["env"]) == {"env": {"speed": "80km/h"}}
+
+
 def test_a_windows_code_page():
     Path("log.csv").write_bytes("Zeit [µs];Kraft [N]\n0;1500\n500000;-250,5\n1000000;0\n".encode("cp1252"))
     check("log.csv")
 
 
 def test_workbooks_and_matlab_files():
-    pd.DataFrame({"Time [s]": [0, 0.5, 1], "Force [kN]": [1.5, -0.2505, 0]}).to_excel(
+    pd.DataFrame({"Time [s]": [0, 0.5, 1], "Force\n[kN]": [1.5, -0.2505, 0]}).to_excel(
         "log.xlsx", index=False, startrow=2
     )
     savemat("log.mat", {"t": [0, 0.5, 1], "force": [1500, -250.5, 0], "gain": 3})
@@ -79,6 +169,12 @@ def test_workbooks_and_matlab_files():
         ("time,left force,right force\n0,1,2\n1,2,3\n", "--column force=NAME"),
         ("time,force\ns,N\n0,1\n1,2\ntime,force\ns,kN\n2,3\n", "header changes on line 6"),
         ("", "no table"),
+        ("time,force (kN)\ns,N\n0,1\n1,2\n", "disagree"),
+        ("Forces in kN\ntime,force\n0,1\n1,2\n", "line 1 mentions kN.*--unit force=kN"),
+        ("time,force [x1000 N]\n0,1\n1,2\n", "--unit force=UNIT"),
+        ("time,Force_N_sensor (V)\n0,1\n1,2\n", "--unit force=UNIT"),
+        ("time,force\n1772618400000,1\n1772618400010,2\n", "--unit time=ms"),
+        ("time,force\n46085.41666,1\n46085.41667,2\n", "--unit time=day"),
     ],
 )
 def test_a_faulty_or_ambiguous_file_names_the_cause(text, message):
@@ -158,6 +254,10 @@ def test_options_settle_column_and_unit():
         ("20degC", "K", 293.15),
         ("2 l", "m3", 2e-3),
         ("500g", "kg", 0.5),
+        ("20 C", "K", 293.15),
+        ("6 barg", "Pa", 6e5),
+        ("6 bar(a)", "Pa", 6e5),
+        ("10 lbs", "N", 44.482216),
     ],
 )
 def test_quantities(text, si, value):

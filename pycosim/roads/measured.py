@@ -1,7 +1,10 @@
 """Measured roads, from a table or from OpenCRG."""
 
 import functools
-from collections.abc import Mapping
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -86,14 +89,35 @@ def from_opencrg(path: Path, offset: float = 0.0) -> MeasuredRoad:
 
     pycrg.set_message_level(pycrg.MSG_LEVEL_NONE)
     try:
-        with pycrg.RoadSurface.open(path) as surface:
+        with _ended(path) as whole, pycrg.RoadSurface.open(whole) as surface:
             check_range("The road's offset", offset, *surface.v_range(), unit="m")
             (first, last), spacing = surface.u_range(), surface.increments()[0]
             stations = np.linspace(first, last, point_count(round((last - first) / spacing)) + 1)
             heights = np.asarray(surface.uv_to_z_many(stations, np.full_like(stations, offset)), float)
     except pycrg.OpenCRGError as error:
         raise InputError(f"{path} is not a readable OpenCRG file. Check that it is whole.") from error
+    with path.open("rb") as file:
+        head = file.read(100_000).upper()
+    stated = re.search(rb"^REFERENCE_LINE_END_U\s*=\s*([-+]?\d+\.?\d*(E[-+]?\d+)?)", head, re.MULTILINE)
+    if stated and b"SCALE_LENGTH" not in head and last < float(stated[1]) - spacing / 2:
+        raise InputError(
+            f"{path} ends at {last:g} m, but its header says {float(stated[1]):g} m. Check that it is whole."
+        )
     known = np.isfinite(heights)
     if known.sum() < 3:
         raise InputError(f"{path} has no heights at an offset of {offset:g} m. Choose a track nearer the middle.")
     return _evenly_spaced(stations[known] - stations[known][0], heights[known])
+
+
+@contextmanager
+def _ended(path: Path) -> Iterator[Path]:
+    """OpenCRG silently drops the last row of a text file that lacks its last line end."""
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - 10))
+        tail = file.read()
+    if not (tail.isascii() and tail.decode().isprintable()):
+        yield path
+    else:
+        with tempfile.TemporaryDirectory(prefix="pycosim-") as folder:
+            Path(folder, path.name).write_bytes(path.read_bytes() + b"\n")
+            yield Path(folder, path.name)

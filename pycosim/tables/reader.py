@@ -2,43 +2,26 @@
 
 import logging
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
 from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike, existing_file
-from pycosim.tables.cells import decimal_mark, to_numbers, words_of
+from pycosim.tables.cells import words_of
+from pycosim.tables.headings import Heading
+from pycosim.tables.layout import Layout
+from pycosim.tables.role import Role
+from pycosim.tables.rows import rows_of
 from pycosim.tables.sheet import Sheet, load
-from pycosim.tables.units import conversion, is_scaled, looks_like_unit
-
-_COMMENTS = ("#", "%", "//")
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Role:
-    """What a column is for. `words` are those by which people name it, the surest first.
-
-    A `unit` of "" is not known, so the column must be plain SI. None means that the scale does not matter.
-    """
-
-    name: str
-    unit: str | None
-    words: tuple[str, ...] = ()
-    required: bool = True
-    text: bool = False  # Its cells go to `Table.texts` as they are. Such a table needs a header.
-    blanks: bool = False  # A cell may be empty, and is then NaN or "".
-    labels: Mapping[str, int] = field(default_factory=dict)  # Words that stand for numbers, in lower case.
-
+from pycosim.tables.units import conversion, is_scaled, units_among
 
 TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime"))
 VALVE = Role("valve", None, ("valve",), required=False, labels={"open": 1, "shut": 0, "closed": 0})
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -69,60 +52,32 @@ class Table:
             log.warning("%s states no unit, so it is read with %s.", self.path.name, " and ".join(assumed))
 
 
-@dataclass(frozen=True)
-class _Heading:
-    text: str
-    name: str
-    unit: str
-
-    @classmethod
-    def parse(cls, text: str, unit: str) -> "_Heading":
-        text = unicodedata.normalize("NFKC", text)
-        if unit:
-            return cls(text, text, "" if unit == "-" else unit)
-        if bracketed := re.fullmatch(r"(.+?)[\s_]*[\[(]\s*(?:in )?([^\d\s].*?)\s*[\])]", text):
-            return cls(text, bracketed[1], bracketed[2].strip("-"))
-        for gap in re.finditer(r"\s+in\s+|_in_|\s*[/,]\s*|[\s_]+|(?<=[a-z])(?=[A-Z])", text):
-            if gap.start() and looks_like_unit(text[gap.end() :]):
-                return cls(text, text[: gap.start()], text[gap.end() :])
-        return cls(text, text, "")
-
-    @property
-    def words(self) -> list[str]:
-        return words_of(self.name)
-
-
 def read(
     path: PathLike, roles: Sequence[Role], columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}
 ) -> Table:
-    """Read CSV, TSV, a whitespace table, xlsx or a MATLAB file.
+    """Read CSV, TSV, a whitespace table, a workbook or a MATLAB file.
 
     `columns` settles a role's column, by name or by number from 1. `units` settles its unit.
     """
     file = existing_file(path)
     for name in (*columns, *units):
         check_known("column role", name, [role.name for role in roles])
+    names = (*columns.values(), *(name for role in roles for name in (role.name, *role.words)))
+    words = dict.fromkeys(word for name in names for word in words_of(str(name)))
     try:
-        names = (*columns.values(), *(name for role in roles for name in (role.name, *role.words)))
-        words = dict.fromkeys(word for name in names for word in words_of(str(name)))
-        sheet = load(file, words if any(role.text for role in roles) else ())
-        width = sheet.body.shape[1]
-        headings = list(map(_Heading.parse, sheet.names or [""] * width, sheet.units or [""] * width))
+        sheet = load(file, words, any(role.text for role in roles))
+        layout, blank = sheet.layout, [""] * sheet.layout.width
+        headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
         places = _assign(sheet, headings, roles, columns)
-        values, texts, lines = _columns(sheet, [(role, places[role.name]) for role in roles if role.name in places])
+        rows = rows_of(sheet, [(role, places[role.name]) for role in roles if role.name in places])
         unitless = set()
-        for role in (role for role in roles if role.name in values):
-            heading = headings[places[role.name]]
-            unit = units.get(role.name, "" if heading.text == role.name and not sheet.units else heading.unit)
-            if role.unit == "" and is_scaled(unit):
-                raise InputError(
-                    f"{role.name} is in '{unit}', but the model declares no unit to convert it to. Declare one in the "
-                    "model, or give the column in the model's own unit with none in its name"
-                )
+        for role in (role for role in roles if role.name in rows.values and role.name not in rows.clocks):
+            unit = units.get(role.name) or _stated_unit(role, headings[places[role.name]], layout)
             if not unit or not role.unit:
+                _check_plain(role, unit, rows.values[role.name])
                 unitless.add(role.name)
             elif found := conversion(unit, role.unit):
-                values[role.name] = values[role.name] * found[0] + found[1]
+                rows.values[role.name] = rows.values[role.name] * found[0] + found[1]
             else:
                 raise InputError(
                     f"{role.name} is in '{unit}', which does not convert to {role.unit}. State its unit with "
@@ -132,12 +87,43 @@ def read(
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
     chosen = {role: headings[k].text for role, k in places.items()}
-    return Table(file, values, chosen, lines, frozenset(unitless), unused, texts)
+    return Table(file, rows.values, chosen, rows.lines, frozenset(unitless), unused, rows.texts)
 
 
-def _assign(
-    sheet: Sheet, headings: list[_Heading], roles: Sequence[Role], columns: Mapping[str, str]
-) -> dict[str, int]:
+def _stated_unit(role: Role, heading: Heading, layout: Layout) -> str:
+    if not role.unit or heading.text == role.name:
+        unit = heading.below or ("" if heading.text == role.name else heading.unit)
+    else:
+        unit = heading.unit_for(role.unit)
+    if role.unit and not unit:
+        for line, row in enumerate(layout.above, start=1):
+            # The header's own units belong to their columns.
+            is_header = heading.text in (cell.lstrip("#% ") for cell in row) or (
+                any(layout.units) and line == layout.first
+            )
+            mentioned = () if is_header else units_among(" ".join(row))
+            if other := next((u for u in mentioned if conversion(u, role.unit) not in (None, (1, 0))), None):
+                raise InputError(
+                    f"line {line} mentions {other}, but the column of {role.name} has no unit. State it with "
+                    f"--unit {role.name}={other} or --unit {role.name}={role.unit}"
+                )
+    return unit
+
+
+def _check_plain(role: Role, unit: str, values: np.ndarray) -> None:
+    """Refuse a column that would be taken as it is, where that must be wrong."""
+    if role.unit == "" and is_scaled(unit):
+        raise InputError(
+            f"{role.name} is in '{unit}', but the model declares no unit to convert it to. Declare one in the "
+            "model, or give the column in the model's own unit with none in its name"
+        )
+    if role == TIME and values[0] > 1e11:
+        raise InputError(f"time starts at {values[0]:.0f}, too late for seconds. Add --unit time=ms, =us or =ns")
+    if role == TIME and 36_000 < values[0] < 73_000 and np.ptp(values) < 1:
+        raise InputError("time looks like a spreadsheet's dates. Add --unit time=day, or else --unit time=s")
+
+
+def _assign(sheet: Sheet, headings: list[Heading], roles: Sequence[Role], columns: Mapping[str, str]) -> dict[str, int]:
     places = {role: _chosen(headings, str(choice)) for role, choice in columns.items()}
     free = [k for k in range(len(headings)) if sheet.body[k].notna().any() and k not in places.values()]
     # Exact names are settled first, so that a looser match cannot take their column.
@@ -154,12 +140,14 @@ def _assign(
     if len(missing) == len(free) and all(role.required for role in roles):
         return places | dict(zip(missing, free, strict=True))
     if missing:
-        listed = ", ".join(sheet.names) or f"1 to {len(headings)}, with no names"
-        raise InputError(f"no column is {missing[0]}. Choose one with --column {missing[0]}=NAME, from: {listed}")
+        listed = ", ".join(sheet.layout.names) or f"1 to {len(headings)}, with no names"
+        raise InputError(
+            f"no column is {missing[0]}. Choose one with --column {missing[0]}=NAME or NUMBER, from: {listed}"
+        )
     return places
 
 
-def _chosen(headings: list[_Heading], choice: str) -> int:
+def _chosen(headings: list[Heading], choice: str) -> int:
     known = {str(k + 1): k for k in range(len(headings))}
     for label in ("name", "text"):
         labels = [getattr(heading, label).lower() for heading in headings]
@@ -168,7 +156,7 @@ def _chosen(headings: list[_Heading], choice: str) -> int:
     return known[choice.lower()]
 
 
-def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: bool) -> list[int]:
+def _matches(headings: list[Heading], free: list[int], role: Role, loosely: bool) -> list[int]:
     if loosely:
         tiers = [[k for k in free if word in headings[k].words] for word in role.words]
     else:
@@ -179,51 +167,7 @@ def _matches(headings: list[_Heading], free: list[int], role: Role, loosely: boo
     for tier in tiers:
         found = [k for k in found if k in tier] or found or tier
     si = role.unit or ""
-    fitting = [k for k in found if conversion(headings[k].unit or si, si)] if len(found) > 1 else []
+    fitting = (
+        [k for k in found if conversion(headings[k].below or headings[k].unit or si, si)] if len(found) > 1 else []
+    )
     return fitting or found
-
-
-def _columns(
-    sheet: Sheet, places: Sequence[tuple[Role, int]]
-) -> tuple[dict[str, np.ndarray], dict[str, list[str]], np.ndarray]:
-    """The numbers, texts and lines of the chosen columns, less empty rows, comments, repeated headers and a footer."""
-    body = sheet.body
-    cells = {k: body[k].astype(str).fillna("").str.strip() for _, k in places if body[k].dtype.kind not in "fiub"}
-    numeric = [cells[k] for role, k in places if k in cells and not role.text]
-    decimal = decimal_mark(pd.concat(numeric), sheet.separator) if numeric else "."
-    values, good = {}, np.empty((len(places), len(body)), bool)
-    for (role, k), is_good in zip(places, good, strict=True):
-        if role.text:
-            is_good[:] = body[k].notna() & ~body[0].astype(str).str.startswith(_COMMENTS, na=False)
-        else:
-            values[role.name] = to_numbers(cells[k], decimal, role.labels) if k in cells else body[k].to_numpy(float)
-            is_good[:] = np.isfinite(values[role.name])
-        if role.blanks:
-            is_good |= cells[k].eq("").to_numpy() if k in cells else body[k].isna().to_numpy()
-    is_filled = body.notna().any(axis=1).to_numpy()
-    complete = good.all(axis=0) & is_filled
-    last = np.flatnonzero(complete).max(initial=-1)
-    has_text = len(values) < len(places)
-    for row in np.flatnonzero(~complete & is_filled):
-        found = ["" if pd.isna(cell) else str(cell).strip() for cell in body.iloc[row]]
-        lead = next(filter(None, found), "")
-        is_units = bool(sheet.units) and lead.strip("[]() ") == next(filter(None, sheet.units))
-        is_names = bool(sheet.names) and lead == next(filter(None, sheet.names))
-        repeated = sheet.units if is_units else sheet.names if is_names else None
-        if repeated and any(found[k].strip("[]() ") != repeated[k].strip("[]() ") for _, k in places):
-            raise InputError(f"the header changes on line {body.index[row]}. Split the file there")
-        is_comment = lead.startswith(_COMMENTS) and (has_text or not good[:, row].any())
-        is_footer = row > last >= 0 and not has_text and not re.search(r"\d", lead.split(":")[0])
-        if lead and not is_footer and lead not in sheet.preamble and not is_comment:
-            role, k = places[int(np.argmin(good[:, row]))]
-            allowed = " or ".join(("a number", *role.labels))
-            fault = f"'{found[k]}', which is not {allowed}" if found[k] else "empty"
-            raise InputError(
-                f"{role.name} in line {body.index[row]}, column {k + 1}, is {fault}. Mend or delete that row"
-            )
-    if last < 0:
-        raise InputError(f"no row has a value for each of {', '.join(role.name for role, _ in places)}")
-    texts = {
-        role.name: body[k][complete].fillna("").astype(str).str.strip().tolist() for role, k in places if role.text
-    }
-    return {name: column[complete] for name, column in values.items()}, texts, body.index.to_numpy()[complete]

@@ -9,9 +9,25 @@ from pycosim.errors import InputError
 # Case means nothing in these: nobody measures a road in megametres.
 _CASELESS = "mm cm m km um in ft s ms us min h N kN daN lbf kgf Pa kPa MPa bar mbar psi Hz kg g K degC degF V mph"
 _SPELLINGS = {name.lower(): name for name in _CASELESS.split()}
-_SPELLINGS |= {"sec": "s", "secs": "s", "seconds": "s", "msec": "ms", "kph": "km/h", "kmh": "km/h", "mps": "m/s"}
-_SPELLINGS |= {"metres": "m", "meters": "m", "millimetres": "mm", "millimeters": "mm", "inch": "in", "inches": "in"}
+_SPELLINGS |= {"sec": "s", "secs": "s", "msec": "ms", "kph": "km/h", "kmh": "km/h", "mps": "m/s"}
+_SPELLINGS |= {"minutes": "min", "hours": "h", "inch": "in", "inches": "in"}
 _SPELLINGS |= {"feet": "ft", "ns": "ns", "µm": "um", "μm": "um", "µs": "us", "μs": "us", "°c": "degC", "°f": "degF"}
+_SPELLINGS |= {"lb": "lb", "lbs": "lb", "kip": "kip", "hpa": "hPa"}
+_SPELLINGS |= {unit.lower() + zero: unit for unit in ("bar", "psi", "kPa", "MPa") for zero in "ag"}
+_SPELLINGS |= {
+    f"{prefix}{name}{plural}": letter + unit
+    for prefix, letter in {"": "", "micro": "u", "milli": "m", "centi": "c", "kilo": "k"}.items()
+    for name, unit in {"metre": "m", "meter": "m", "second": "s", "newton": "N", "pascal": "Pa"}.items()
+    for plural in ("", "s")
+}
+_ENGLISH = ("in", "min", "us", "h", "second", "meter")
+_CASED = ("mN", "MN", "mg")
+# What these mean depends on what they measure.
+_BY_KIND = {
+    "m/s**2": {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": "m/s**2", "ms**-2": "m/s**2"},
+    "N": {"lb": "lbf"},
+    "K": {"C": "degC", "F": "degF", "deg C": "degC", "deg F": "degF"},
+}
 _WORD = re.compile(r"[^\W\d_²³]+|°[CFcf]")
 _UNIT = re.compile(r"[^\W\d][\w°/*·. ()^-]{0,30}|°[CFcf]|1/\w+")
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
@@ -21,7 +37,13 @@ Quantity = float | str
 
 def looks_like_unit(text: str) -> bool:
     words = _WORD.findall(text.replace("_per_", "/"))
-    return bool(words) and all(word.lower() in _SPELLINGS for word in words)
+    return bool(words) and all(word.lower() in _SPELLINGS or word in _CASED for word in words)
+
+
+def units_among(text: str) -> list[str]:
+    """The words of a text that are units, but for those of a quantity such as '10 mm' and those that may be English."""
+    found = re.findall(r"(\d[\s_]*)?((?:°|[^\W\d_])[^\W_]*(?:/[^\W_]+(?:\^\d)?)*)", text)
+    return [word for size, word in found if not size and looks_like_unit(word) and word.lower() not in _ENGLISH]
 
 
 def conversion(unit: str, si: str) -> tuple[float, float] | None:
@@ -31,10 +53,7 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
     if not _is_parsable(unit):
         return None
     source, target = _spelled(unit), _spelled(si)
-    if target == "m/s**2":
-        source = {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": target, "ms**-2": target}.get(
-            source, source
-        )
+    source = _BY_KIND.get(target, {}).get(source, source)
     try:
         zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0.0, 1.0))
     # Pint's parser lets the errors of Python's tokenizer through.
@@ -82,6 +101,7 @@ def _is_parsable(unit: str) -> bool:
 
 
 def _spelled(unit: str) -> str:
+    unit = re.sub(r"(?i)(?<=bar|psi|kpa|mpa)[ _(]+(g|a|abs|rel|gauge|absolute)\)?$", "", unit)
     text = re.sub("_per_|_", "/", unit).replace("²", "2").replace("³", "3").replace("^", "").replace("**", "")
     text = re.sub(r"\bNs\b", "N*s", re.sub(r"[.·]", "*", text))
     text = _WORD.sub(lambda word: _SPELLINGS.get(word[0].lower(), word[0]), text)
