@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
 import tomllib
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -78,16 +77,22 @@ def staged(target: PathLike) -> Iterator[Path]:
     target = Path(target).resolve()
     if target.exists() and not (target.is_file() or target.is_dir()):
         raise InputError(f"'{target}' is a device or a pipe. Give the path of a file.")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix=".pycosim-", dir=target.parent))
-    draft = scratch / "new" / target.name
-    draft.parent.mkdir()
+    # Not mkdtemp: on Windows its files would stay closed to other users, wherever they move.
+    scratch = target.parent / f".pycosim-{os.urandom(6).hex()}"
+    draft, old = scratch / "new" / target.name, scratch / "old"
     try:
+        draft.parent.mkdir(parents=True)
         yield draft
         if draft.is_dir() and target.is_dir():
-            target.rename(scratch / "old")
+            target.rename(old)
         draft.replace(target)
+    except OSError as error:
+        if error.filename is None or Path(os.fsdecode(error.filename)).is_relative_to(scratch):
+            error.filename = str(target)
+        raise
     finally:
+        if os.path.lexists(old) and not target.exists():
+            old.rename(target)
         shutil.rmtree(scratch, ignore_errors=True)
 
 

@@ -1,0 +1,217 @@
+"""Faults that users of other FMU tools have reported. Those not here are tested beside their subject:
+
+Results that depend on the step     test_solver: default_accuracy_against_the_matrix_exponential
+State events                        test_compiler: verify_agrees_through_a_bump_stop_hit_and_lift_off
+Stale outputs                       test_envs: outputs_are_fresh_and_observations_are_scaled
+A force that comes one step late    test_blocks: an_undamped_spring_gains_no_energy_in_a_minute
+An ignored parameter                test_solver: every_parameter_is_settable_and_moves_the_trajectory
+An assert that kills the process    test_envs: one_failure_ends_one_env_and_never_pays
+Threads that share memory           test_envs: the_native_vector_env_equals_gymnasiums_own_bit_for_bit
+An env that cannot be pickled       test_envs: an_env_gives_the_same_episodes_in_a_worker_process
+A late `terminated`                 test_envs: flags_come_on_the_step_that_crosses
+Hangs, crashes, other platforms     test_isolation and test_exchange
+Exports that need other libraries   test_export
+Time limits and saved scaling       test_training
+A quick start that raises           test_docs
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+import zipfile
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import psutil
+import pytest
+import truth
+from conftest import CASES
+from scipy import signal
+
+import pycosim
+from pycosim.compiler import build
+from pycosim.curves import Polyline
+from pycosim.files import cache_folder, staged
+from pycosim.roads import parse_road
+from pycosim.vehicles.vehicle import Vehicle
+
+ID = "pycosim/QuarterCar-v0"
+VEHICLES = ["sedan", "air-sedan"]
+GAINED = """
+from pathlib import Path
+from pythonfmu3 import Float64, Fmi3Causality, Fmi3Slave
+
+class Gained(Fmi3Slave):
+    def __init__(self, **options):
+        super().__init__(**options)
+        self.time = self.y = 0.0
+        self.register_variable(Float64("time", causality=Fmi3Causality.independent))
+        self.register_variable(Float64("y", causality=Fmi3Causality.output))
+
+    def do_step(self, time, step):
+        self.y = float(Path(self.resources, "gain.txt").read_text())
+        return True
+"""
+
+
+def sizes(quick, long):
+    return [quick, pytest.param(long, marks=pytest.mark.soak)]
+
+
+def megabytes():
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def test_a_mass_set_at_reset_moves_the_natural_frequency():
+    with Vehicle.load("sedan", {"damping": 0, "bodyMass": 365}).batch(1, 0.005, 1) as batch:
+        batch.drive(0, "road", Polyline.constant(0), 1)
+        for mass in (365, 730, 365):
+            batch.set("bodyMass", mass)
+            batch.reset()
+            batch.inputs[:, batch.input_column["force"]] = 500
+            position = batch.record(2000)[0, :, batch.column["bodyPosition"]]
+            peaks = signal.find_peaks(position, prominence=0.01)[0]
+            expected = np.abs(np.linalg.eigvals(truth.matrices(bodyMass=mass, damping=0)[0])).min()
+            assert 2 * np.pi / (0.005 * np.diff(peaks).mean()) == pytest.approx(expected, rel=5e-3)
+
+
+@pytest.mark.parametrize("vehicle", VEHICLES)
+@pytest.mark.parametrize("resets", sizes(2000, 100_000))
+def test_memory_does_not_grow_with_resets(vehicle, resets):
+    env = gymnasium.make(ID, vehicle=vehicle, road="bump", parameters={"bodyMass": (300, 450)})
+
+    def after(count):
+        for _ in range(count):
+            env.reset()
+            env.step([0.1])
+        return megabytes()
+
+    before = after(200)
+    assert after(resets) - before < 2 + 48 * resets / 100_000
+
+
+@pytest.mark.soak
+def test_3000_envs_opened_and_closed_leave_memory_files_and_folders_flat(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    fmu = pycosim.build("Suspension.FMUs.QuarterCar", out="car.fmu")[0]
+
+    def after(count):
+        for _ in range(count):
+            envs = gymnasium.make_vec(ID, 2, vehicle=fmu, duration=0.1, threads=2)
+            envs.reset()
+            envs.step(np.zeros(2))
+            envs.close()
+        counts = psutil.Process().num_fds(), threading.active_count(), len(psutil.Process().memory_maps())
+        return megabytes(), counts, sorted(tmp_path.iterdir())
+
+    before, then = after(50), after(3000)
+    assert then[0] - before[0] < 20
+    assert then[1:] == before[1:]
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("vehicle", VEHICLES)
+def test_one_instance_takes_ten_million_steps(vehicle):
+    with Vehicle.load(vehicle).batch(1, 0.01, 1) as batch:
+        batch.drive(0, "road", parse_road("sine").profile(np.random.default_rng(0), 20, 1e5), 20)
+        batch.reset()
+        travel, memory = [], []
+        for _ in range(100):
+            travel.append(batch.record(100_000)[0, -100:, batch.column["travel"]].copy())
+            memory.append(megabytes())
+        assert batch.time[0] == 1e5
+    assert truth.error(travel[-1], travel[0]) < 1e-3
+    assert memory[-1] - memory[1] < 20
+
+
+@pytest.mark.parametrize("vehicle", VEHICLES)
+def test_resets_and_steps_print_nothing(vehicle, capfd):
+    env = gymnasium.make(ID, vehicle=vehicle, road="iso:E")
+    capfd.readouterr()
+    for seed in range(3):
+        truth.play(env, np.ones((30, 1)), seed)
+    env.close()
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(("period", "steps"), [(0.1, 100), (0.001, 10_000), (1 / 30, 300), (0.07, 143)])
+def test_ten_seconds_are_ten_seconds(period, steps):
+    env = gymnasium.make(ID, period=period, duration=10, road="sine:amplitude=0.01,frequency=0.3")
+    env.reset()
+    assert [env.step([0])[3] for _ in range(steps)] == [False] * (steps - 1) + [True]
+    assert env.unwrapped.signals["road"] == pytest.approx(0.01 * np.sin(0.6 * np.pi * period * steps), abs=1e-7)
+
+
+def test_a_seeded_run_repeats_across_resets():
+    def episodes(env):
+        return [truth.play(env, np.zeros((5, 1)), seed)["travel"].tolist() for seed in (7, None, None)]
+
+    env = gymnasium.make(ID, speed=(10, 30), parameters={"bodyMass": (300, 450)})
+    first = episodes(env)
+    assert first == episodes(env) == episodes(gymnasium.make(env.spec))
+    assert first[0] != first[1] != first[2]
+
+
+@pytest.mark.soak
+def test_the_linear_model_is_the_same_with_and_without_directional_derivatives(monkeypatch):
+    plain = Vehicle.load("sedan")
+    monkeypatch.setattr(build, "_EXPORT_OPTIONS", (*build._EXPORT_OPTIONS, "-d=-disableDirectionalDerivatives"))
+    cars = [plain, Vehicle.load("sedan")]
+    assert [car.fmu.description.modelExchange.providesDirectionalDerivative for car in cars] == [False, True]
+    for model in (car.linear_model for car in cars):
+        named = model.c[[model.outputs.index(name) for name in truth.STATES]]
+        assert named @ model.a @ np.linalg.inv(named) == pytest.approx(truth.matrices()[0], abs=1e-5)
+        assert named @ model.b == pytest.approx(truth.matrices()[1], abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "size", "message"),
+    [("../outside", 1, "outside its own folder"), ("/outside", 1, "outside"), ("resources/zeros", 5 << 30, "4 GB")],
+)
+def test_an_archive_that_escapes_or_swells_is_refused(case, name, size, message):
+    Path("bad.fmu").write_bytes(case("Events").read_bytes())
+    with zipfile.ZipFile("bad.fmu", "a") as archive:
+        archive.writestr(zipfile.ZipInfo(name), "0")
+        archive.filelist[-1].file_size = size
+    with pytest.raises(pycosim.InputError, match=message):
+        pycosim.simulate("bad.fmu", 1, 1)
+
+
+@pytest.mark.soak
+def test_a_killed_build_leaves_no_broken_cache_and_two_at_once_compile_once(tmp_path):
+    cache = tmp_path / "a cache for Zoë"
+    cache.mkdir()
+    for kept in ("tools", "kernels"):
+        (cache / kept).symlink_to(cache_folder(kept))
+
+    def start(out):
+        command = [Path(sys.executable).with_name("pycosim"), "build", "Cases.Events", "--source", CASES, "--out", out]
+        environment = os.environ | {"PYCOSIM_CACHE": str(cache), "TMPDIR": str(tmp_path)}
+        return psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+    with start("killed.fmu") as killed:
+        while killed.poll() is None and not any(tmp_path.glob("pycosim-*/**/*.c")):
+            time.sleep(0.05)
+        os.killpg(killed.pid, 9)
+    assert not Path("killed.fmu").exists()
+    builds = [start("one.fmu"), start("other.fmu")]
+    assert sum(one.communicate()[1].count("Compiling") for one in builds) == 1
+    assert Path("one.fmu").read_bytes() == Path("other.fmu").read_bytes()
+    assert pycosim.simulate("one.fmu", 0.2, 0.2)["height"][-1] == pytest.approx(1 - 9.81 / 2 * 0.04)
+
+
+def test_a_folder_that_cannot_be_replaced_stays_as_it_was(monkeypatch):
+    def refuse(path, target):
+        raise PermissionError(13, "Access is denied", str(path))
+
+    Path("run").mkdir()
+    Path("run/kept.txt").write_text("a week of training")
+    monkeypatch.setattr(Path, "replace", refuse)
+    with pytest.raises(PermissionError) as raised, staged("run") as draft:
+        draft.mkdir()
+    assert raised.value.filename == str(Path("run").resolve())
+    assert [path.as_posix() for path in Path().rglob("*")] == ["run", "run/kept.txt"]
