@@ -31,7 +31,8 @@ _KINDS: dict[str, Sequence[str]] = {
 }
 _OWN_OPTIONS = {"lqg": ("sensors", "disturbance", "drift"), "preview": ("ahead",)}
 _AHEAD, _MOST_POINTS_AHEAD = 0.3, 3000
-_UNSTATED_NOISE = 0.02  # Of a signal's scale.
+# As shares of a signal's scale. Below the second, rounding would spoil the filter.
+_UNSTATED_NOISE, _LEAST_NOISE = 0.02, 1e-4
 #: In N. A filter that trusts the model fully costs 0.1% less on a linear car, and has almost no stability margin.
 FORCE_ERROR = 50.0
 
@@ -126,7 +127,9 @@ def _lqg(brief: Brief, options: dict[str, str], noise: Mapping[str, Quantity], g
     units = {name: units[name] for name in sensors}
     stated = {name: level for name, level in noise.items() if name in units} | _taken(options, "noise.")
     levels = noise_levels(stated, "sensor", units)
-    levels = {name: levels.get(name) or _UNSTATED_NOISE * scale_of(name) for name in units}
+    levels = {
+        name: max(levels.get(name) or _UNSTATED_NOISE * scale_of(name), _LEAST_NOISE * scale_of(name)) for name in units
+    }
     errors = {name: quantity(name, options.pop(name, FORCE_ERROR), "N") for name in ("disturbance", "drift")}
     for name, error in errors.items():
         check_range(name, error, 0, 1e6, "N")

@@ -41,11 +41,12 @@ def pid(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
     cost, start = plant.cost(weights), skyhook(plant, weights)
     # Each gain's natural size follows from the body's mode, near 10 rad/s.
     sizes = max(start.tuned["c"], 100.0) * np.array([1, 10, 0.1])
+    unit = plant.stationary_cost(start, cost) or 1
     first = np.array([start.tuned["c"] / sizes[0], 0, 0])
     gains = (
         sizes
         * optimize.minimize(
-            lambda x: np.log(plant.stationary_cost(pid_law(plant.period, sizes * x), cost)),
+            lambda x: plant.stationary_cost(pid_law(plant.period, sizes * x), cost) / unit,
             first,
             method="Nelder-Mead",
             options={"initial_simplex": first + 0.1 * np.eye(4, 3), "xatol": 1e-3, "fatol": 1e-6},

@@ -8,7 +8,7 @@ from pycosim.tables.units import Quantity, quantity
 #: 1 m/s2 of body acceleration costs as much as 30 mm of travel, 5 mm of tire deflection or 2,000 N of force.
 WEIGHTS = {"bodyAcceleration": 1.0, "travel": 0.03**-2, "tireDeflection": 0.005**-2, "force": 2000.0**-2}
 #: With those, `preview` holds the road 20% better than a passive car. These spend that gain on comfort.
-PREVIEW_WEIGHTS = WEIGHTS | {"travel": 0.06**-2, "tireDeflection": 0.011**-2, "force": 4000.0**-2}
+PREVIEW_WEIGHTS = WEIGHTS | {"tireDeflection": 0.0115**-2, "force": 4000.0**-2}
 
 
 def checked_weights(weights: Mapping[str, Quantity], signals: Collection[str]) -> dict[str, float]:

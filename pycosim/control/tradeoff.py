@@ -1,13 +1,14 @@
 """Choosing among optimal designs: the one that keeps given limits, and the whole curve of them."""
 
-from collections.abc import Callable, Mapping
+import functools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from pycosim.control import optimal
 from pycosim.control.controller import LinearController
-from pycosim.control.cost import WEIGHTS
+from pycosim.control.cost import WEIGHTS, cost_of
 from pycosim.control.plant import SampledPlant
 from pycosim.control.response import LinearRide
 from pycosim.errors import InputError
@@ -19,6 +20,7 @@ Limits = Mapping[tuple[str, str], float]
 
 # The share of the cost that is given up for each limit, to stay strictly inside it.
 _BARRIER = 1e-4
+_LOGS = (-12.0, 14.0)  # The range of the logarithm of a multiplier.
 
 
 def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: LinearRide) -> LinearController:
@@ -30,28 +32,37 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
 
     names, bounds = [name for _, name in limits], np.array([*limits.values()])
     fixed = {name: weight for name, weight in weights.items() if name not in names}
-    passive = ride.trace(LinearController.feedback(ride.period, (), ()), fixed).rms(fixed)
-    size = sum(weight * passive[name] ** 2 for name, weight in fixed.items()) or 1.0
+    size = cost_of(ride.trace(LinearController.feedback(ride.period, (), ()), fixed).rms(fixed), fixed) or 1.0
 
-    def found(logs: np.ndarray) -> dict[str, float]:
-        return dict(zip(names, (size * np.exp(logs) / bounds**2).tolist(), strict=True))
+    def found(logs: Iterable[float]) -> dict[str, float]:
+        return dict(zip(names, (size * np.exp([*logs]) / bounds**2).tolist(), strict=True))
 
-    def figures(logs: np.ndarray) -> np.ndarray:
-        trace = ride.trace(design(fixed | found(logs)), names)
-        return np.array([trace.rms([n])[n] if kind == "rms" else np.abs(trace.signals[n]).max() for kind, n in limits])
+    @functools.cache
+    def tried(*logs: float) -> tuple[float, np.ndarray]:
+        """The cost, and each figure over its limit."""
+        trace = ride.trace(design(fixed | found(logs)), [*names, *fixed])
+        figures = [trace.rms([n])[n] if kind == "rms" else np.abs(trace.signals[n]).max() for kind, n in limits]
+        return cost_of(trace.rms(fixed), fixed) / size, figures / bounds
 
     def residuals(logs: np.ndarray) -> np.ndarray:
-        return np.log((figures(logs) / bounds) ** 2 + _BARRIER * np.exp(-logs))
+        return np.log(tried(*logs)[1] ** 2 + _BARRIER * np.exp(-logs))
 
     # The offset keeps the unknowns away from zero, since the step of the finite differences is relative.
-    solution = optimize.least_squares(
-        lambda x: residuals(x - 100), np.full(len(names), 98.0), bounds=(88, 110), diff_step=1e-5, max_nfev=60
-    )
-    logs = solution.x - 100
-    reached = figures(logs)
-    if (reached > 1.001 * bounds).any():
-        nearest = ", ".join(f"{kind}.{name}={x:.3g}" for (kind, name), x in zip(limits, reached, strict=True))
-        raise InputError(f"No such controller keeps these limits on this road. The nearest has {nearest}. Relax one.")
+    start, ends = np.full(len(names), 98.0), np.add(_LOGS, 100)
+    logs = optimize.least_squares(lambda x: residuals(x - 100), start, bounds=ends, diff_step=1e-5, max_nfev=30).x - 100
+    if any(kind == "peak" for kind, _ in limits):
+        # A peak is no quadratic, so the multipliers are only a good start.
+        logs = optimize.minimize(
+            lambda x: tried(*x)[0],
+            logs,
+            method="COBYQA",
+            bounds=[_LOGS] * len(names),
+            constraints=optimize.NonlinearConstraint(lambda x: tried(*x)[1], -np.inf, 1),
+            options={"maxfev": 100, "initial_tr_radius": 2, "final_tr_radius": 1e-3},
+        ).x
+    if (shares := tried(*logs)[1]).max() > 1.001:
+        nearest = ", ".join(f"{kind}.{name}={x:.3g}" for (kind, name), x in zip(limits, shares * bounds, strict=True))
+        raise InputError(f"No weights were found that keep these limits here. The nearest has {nearest}. Relax one.")
     return replace(design(fixed | found(logs)), tuned=found(logs))
 
 

@@ -99,7 +99,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
 
 
 def _rivals(square: Course, evaluations: int) -> dict[str, list[Controller]]:
-    """A PID and a state feedback with the least RMS acceleration on the square road, within the policy's peak travel."""
+    """The PID and the state feedback with the least acceleration on the square road, within the limit on travel."""
     from scipy import optimize
 
     plant = Brief(square.vehicle, _PERIOD, Square(), _SPEED).plant
