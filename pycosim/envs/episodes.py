@@ -22,12 +22,13 @@ _UNLIMITED = Action(0.0, 1.0, -math.inf, math.inf)
 class Episodes:
     """Each step reuses `observations`, `rewards`, `terminated`, `truncated` and `failures` for its results."""
 
-    def __init__(self, batch: Batch, task: Task, prepare: Prepare) -> None:
+    def __init__(self, batch: Batch, task: Task, prepare: Prepare, also_sensed: Sequence[str] = ()) -> None:
         self.batch, self.task, self.size, self._prepare = batch, task, batch.size, prepare
         weights = {} if callable(task.reward) else task.reward
-        for name in (*task.observations, *weights):
+        for name in weights:
             check_known("signal", name, batch.column)
-        self._sensors = Sensors(batch, task.period, task.noise, task.delay)
+        sensed = (*task.observations, *(task.prior.signals if task.prior else ()), *also_sensed)
+        self._sensors = Sensors(batch, task.period, task.noise, task.delay, signals=sensed)
         actions = task.actions.values()
         self._board = board = Scoreboard(
             actions=np.zeros((self.size, len(actions))),
@@ -57,8 +58,11 @@ class Episodes:
         self.failures: dict[int, str] = {}
         self._address, self._own_reward = board.address, task.reward if callable(task.reward) else None
         self._resting_inputs = batch.inputs[0].copy()
-        #: The actions that leave each input at the value that the vehicle holds by itself.
-        self.resting_actions = (self._resting_inputs[board.action_columns] - board.centres[0]) / board.spans
+        held = dict(zip(batch.input_column, self._resting_inputs, strict=True)) | (
+            task.prior.held if task.prior else {}
+        )
+        #: The actions that leave each input where the prior holds it, or else the vehicle itself.
+        self.resting_actions = (np.array([held[name] for name in task.actions]) - board.centres[0]) / board.spans
         self._force = list(task.actions).index("force") if "force" in task.actions else None
         self._prior_columns = self._columns(task.prior.signals if task.prior else ())
         self._prior_memory = np.zeros((self.size, task.prior.memory_size if task.prior else 0))
@@ -163,7 +167,7 @@ class Episodes:
                 self.rewards[lane] = board.worst[lane] * max(1, board.step_limit - board.steps[lane] + 1)
 
     def _columns(self, names: Any) -> np.ndarray:
-        return np.array([self.batch.column[name] for name in names], np.int64)
+        return np.array([self._sensors.column[name] for name in names], np.int64)
 
 
 class _Named(dict[str, np.ndarray]):

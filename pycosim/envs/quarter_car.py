@@ -23,7 +23,7 @@ from pycosim.fmi.batch import Batch
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED, check_speed
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.signals import SCALES, STATES
+from pycosim.vehicles.signals import STATES, scale_of
 from pycosim.vehicles.vehicle import Vehicle
 
 # Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
@@ -89,7 +89,7 @@ class Scenario:
             period=period,
             steps=max_episode_steps or steps,
             actions=self._actions(),
-            observations=scaled(s.observations, SCALES),
+            observations=scaled(s.observations, scale_of),
             reward=reward,
             terminate=s.terminate,
             prior=self.classical(s.prior) if s.prior else None,
@@ -101,18 +101,27 @@ class Scenario:
 
     def classical(self, name: str) -> LinearController:
         """A controller designed for the middle of this scenario, and for its cost."""
+        s, speed = self.settings, sum(self._road_speeds[0]) / 2
         controller = make_controller(
-            name, self.vehicle, self._period, self.roads[0], sum(self._road_speeds[0]) / 2, self.weights
+            name,
+            self.vehicle,
+            self._period,
+            self.roads[0],
+            speed,
+            self.weights,
+            delay=s.delay,
+            noise=s.noise,
+            sensors=list(scaled(s.observations)),
         )
         if not isinstance(controller, LinearController):
-            raise InputError(f"The prior is '{name}', but must be passive, skyhook, lqr or gain:K1,K2,K3,K4.")
+            raise InputError(f"The prior is '{name}', but must be a classical controller, such as skyhook or lqg.")
         return controller
 
-    def episodes(self, size: int) -> Episodes:
+    def episodes(self, size: int, also_sensed: Sequence[str] = ()) -> Episodes:
         task = self.task
         samples = max(1, math.ceil(task.period / _LONGEST_INTERVAL - 1e-9))
         batch = self.vehicle.batch(size, task.period / samples, samples, self.settings.threads)
-        return Episodes(batch, task, self.prepare)
+        return Episodes(batch, task, self.prepare, also_sensed)
 
     def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
         """Draw an episode's road, speed and parameters."""

@@ -17,17 +17,22 @@ from pycosim.tables.units import quantity
 
 @dataclass(frozen=True)
 class ResidualReward:
-    """Equation 15 of the residual-RL paper, each of whose three signals is divided by a scale."""
+    """Equation 15 of the residual-RL paper, each of whose three signals is divided by a scale.
+
+    A scale for `velocity` adds the body's velocity as a fourth, which the paper does not have.
+    """
 
     acceleration: float = field(default=1.0, metadata={"unit": "m/s2", "low": 1e-12})
     tire: float = field(default=0.005, metadata={"unit": "m", "low": 1e-12})
     force: float = field(default=1000.0, metadata={"unit": "N", "low": 1e-12})
+    velocity: float = field(default=math.inf, metadata={"unit": "m/s", "low": 1e-12})
 
     def __call__(self, signals: Signals) -> np.ndarray:
         return -(
             (signals["bodyAcceleration"] / self.acceleration) ** 2
             + 0.5 * (signals["tireDeflection"] / self.tire) ** 2
             + 0.01 * (signals["residualForce"] / self.force) ** 2
+            + (signals["bodyVelocity"] / self.velocity) ** 2
         )
 
 

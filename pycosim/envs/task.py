@@ -84,10 +84,12 @@ def split_draws(fmu: Fmu, parameters: Mapping[str, Drawn]) -> tuple[dict[str, fl
     return middles, ranges
 
 
-def scaled(observations: Sequence[str] | Mapping[str, float], defaults: Mapping[str, float] = {}) -> dict[str, float]:
+def scaled(
+    observations: Sequence[str] | Mapping[str, float], default: Callable[[str], float] = lambda _: 1.0
+) -> dict[str, float]:
     if isinstance(observations, Mapping):
         return {name: quantity(f"The scale of {name}", scale, "") for name, scale in observations.items()}
-    return {name: defaults.get(name, 1.0) for name in as_list(observations)}
+    return {name: default(name) for name in as_list(observations)}
 
 
 def as_list(items: Any) -> list[Any]:

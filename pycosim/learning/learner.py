@@ -18,28 +18,6 @@ from pycosim.tracing import to_graph
 
 _REWARD_SIZE = 0.1
 _LOWEST_REWARD = -1e9  # It keeps a runaway's squared errors within single precision.
-_SMALLEST_VARIANCE = 0.01  # Of a direction that is whitened, so that noise in it is not blown up.
-
-
-class Whitening(nn.Module):
-    """A fixed linear map that gives its inputs unit variance and little correlation, which speeds up learning."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.map = nn.Linear(width, width).requires_grad_(False)
-
-    def fit(self, samples: np.ndarray) -> None:
-        samples = samples.reshape(-1, samples.shape[-1]).astype(float)
-        mean, spread = samples.mean(0), samples.std(0)
-        # What has not varied yet keeps its physical scale.
-        spread[spread <= 1e-6 * np.abs(mean)] = 1
-        standard = (samples - mean) / spread
-        variances, directions = np.linalg.eigh(standard.T @ standard / len(standard))
-        matrix = directions / np.sqrt(variances + _SMALLEST_VARIANCE) @ directions.T / spread
-        self.map.load_state_dict({"weight": torch.tensor(matrix), "bias": torch.tensor(-matrix @ mean)})
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return self.map(inputs)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from pycosim.errors import check_known
 from pycosim.learning.adam import Adam
 from pycosim.learning.learner import Learner, Outcome
 from pycosim.learning.ppo_networks import Actor, Critic, memory_matrix
+from pycosim.learning.quadratic import SHARED_WEIGHT, WIDEST, QuadraticForm
 from pycosim.learning.settings import PpoSettings
 
 
@@ -57,6 +58,10 @@ class Ppo(Learner):
         self._state = np.zeros((episodes.size, self._features + len(self._secret_columns)), np.float32)
         self.actor = Actor(self._filter.T, episodes.resting_actions, settings).to(device)
         self.critic = Critic(self._state.shape[1], settings).to(device)
+        # The form takes the true signals if there are any, and otherwise the observations.
+        formed = range(self._features, self._state.shape[1]) or range(self.observed)
+        self._formed = list(formed[: WIDEST if settings.shortcuts else 0])
+        self.form = QuadraticForm(len(self._formed))
         self.log_std = nn.Parameter(self.tensor(np.log(self.exploration)))
         self.actor_adam, self.critic_adam = (
             Adam((parameter for parameter in group if parameter.requires_grad), settings.gradient_limit)
@@ -107,18 +112,27 @@ class Ppo(Learner):
     def _update(self, e: Experience) -> None:
         s, count = self.settings, e.rewards.size
         with torch.no_grad():
-            states = self.tensor(np.concatenate([e.states.reshape(-1, e.states.shape[-1]), e.last_states]))
+            every = np.concatenate([e.states.reshape(-1, e.states.shape[-1]), e.last_states])
+            states, terms = self.tensor(every), self.form.terms(every[:, self._formed])
+            self.actor.follow(states[:, : self._features])
+            self.critic.follow(states)
             seen, judged = self.actor.whitening(states[:count, : self._features]), self.critic.whitening(states)
-            found = torch.cat([self.critic(part) for part in judged.split(s.minibatch)]).cpu().numpy()
+            found = torch.cat([self.critic(part) for part in judged.split(s.minibatch)])
+            found = (self.critic.offset + self.critic.scale * found).cpu().numpy() + self.form(terms)
             old_log_density = -0.5 * (e.noise**2).sum(-1) - self.log_std.sum().item()
         values = found[: count + len(self._state)].reshape(e.states.shape[:2])
         values, next_values, o = values[:-1], values[1:].copy(), e.outcomes
         next_values[o.over] = found[count + len(self._state) :]
         gains = advantages(e.rewards, values, next_values, o.terminated, o.over, s.discount, s.gae_lambda)
+        sound = ~o.failed.any(0).reshape(-1, 2).any(1)
+        self.form.correct(terms[:, :count], gains.ravel(), np.tile(sound, len(gains)))
+        beyond = (gains + values - self.form(terms[:, :count]).reshape(gains.shape)).astype(np.float32)
         actions, old, standard, targets = (
             self.tensor(column).flatten(0, 1)
-            for column in (e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), gains + values)
+            for column in (e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), beyond)
         )
+        with torch.no_grad():
+            targets = self.critic.standardise(targets)
         # Twins stay in one minibatch.
         orders = [(2 * self.random.permutation(count // 2)[:, None] + (0, 1)).ravel() for _ in range(s.epochs)]
 
@@ -137,7 +151,8 @@ class Ppo(Learner):
 
         def improve_critic() -> None:
             for state, target in minibatches(judged, targets):
-                loss = nn.functional.mse_loss(self.critic(state), target)
+                first, second = (self.critic(state) - target).view(-1, 2).unbind(1)
+                loss = ((first - second).square() + SHARED_WEIGHT * (first + second).square()).mean()
                 self.critic_adam.descend(loss, s.critic_learning_rate * self.rate_factor)
 
         with ThreadPoolExecutor(self._threads) as pool:

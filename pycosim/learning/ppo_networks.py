@@ -10,10 +10,10 @@ from torch import nn
 
 from pycosim.envs.task import Task
 from pycosim.errors import InputError
-from pycosim.learning.learner import Whitening
 from pycosim.learning.settings import PpoSettings
+from pycosim.learning.whitening import Whitening
 
-_FORM = 4.0
+_FOLLOWING = 0.1  # How far the units move towards those of the latest experience.
 
 
 class _QuickTanh(torch.autograd.Function):
@@ -82,11 +82,18 @@ class Actor(nn.Module):
         self.network = Perceptron([width, *settings.hidden, len(resting)], settings.activation)
         self.network.layers[-1].bias.data.copy_(torch.from_numpy(resting))  # type: ignore[operator]
         self.shortcut = nn.Linear(width, len(resting), bias=False) if settings.shortcuts else None
+        self.pace = settings.shortcut_pace
         if self.shortcut:
             nn.init.zeros_(self.shortcut.weight)
 
     def mean(self, white: torch.Tensor) -> torch.Tensor:
-        return self.network(white) + self.shortcut(white) if self.shortcut else self.network(white)
+        return self.network(white) + self.pace * self.shortcut(white) if self.shortcut else self.network(white)
+
+    def follow(self, features: torch.Tensor) -> None:
+        """Keep the inputs white as the policy changes what the car does, with no change of any action."""
+        change = self.whitening.follow(features, _FOLLOWING)
+        for layer in filter(None, (self.network.layers[0], self.shortcut)):
+            layer.weight.copy_(layer.weight @ change)
 
     def unfuse(self) -> None:
         """Use the plain tanh, which a graph has."""
@@ -98,19 +105,33 @@ class Actor(nn.Module):
 
 
 class Critic(nn.Module):
-    """A network, beside a quadratic form, which is a linear car's exact value."""
+    """The value beyond the quadratic form's, less `offset` and over `scale`."""
 
     offset: torch.Tensor
+    scale: torch.Tensor
 
     def __init__(self, width: int, settings: PpoSettings) -> None:
         super().__init__()
         self.whitening = Whitening(width)
         hidden = settings.hidden if settings.critic_hidden is None else settings.critic_hidden
         self.network = Perceptron([width, *hidden, 1], settings.activation)
-        self.form = nn.Parameter(torch.zeros(width, width)) if settings.shortcuts else None
         self.register_buffer("offset", torch.tensor(0.0))
+        self.register_buffer("scale", torch.tensor(1.0))
+
+    def follow(self, states: torch.Tensor) -> None:
+        change, first = self.whitening.follow(states, _FOLLOWING), self.network.layers[0].weight
+        first.copy_(first @ change)
+
+    def standardise(self, targets: torch.Tensor) -> torch.Tensor:
+        """Move the output's units towards those of the targets, with no change of any value, and give these in them."""
+        last, shift = self.network.layers[-1], _FOLLOWING * (targets.mean() - self.offset)
+        growth = (targets.std() / self.scale).clamp(1e-3, 1e3) ** _FOLLOWING
+        last.bias -= shift / self.scale
+        last.bias /= growth
+        last.weight /= growth
+        self.offset += shift
+        self.scale *= growth
+        return (targets - self.offset) / self.scale
 
     def forward(self, white: torch.Tensor) -> torch.Tensor:
-        values = self.network(white)[:, 0] + self.offset
-        # Adam moves every entry alike, so a wide form needs small ones.
-        return values if self.form is None else values + (white @ (self.form * _FORM / len(self.form)) * white).sum(1)
+        return self.network(white)[:, 0]

@@ -55,6 +55,7 @@ class PpoSettings(LearnerSettings):
     critic_hidden: Sequence[int] | None = None  # By default, the actor's.
     activation: str = "tanh"
     shortcuts: bool = True  # A linear law beside the actor's network, and a quadratic form beside the critic's.
+    shortcut_pace: float = 1.0  # How much faster than the network the linear law learns.
     history: int = 0  # How many earlier observations the policy keeps.
     observe_prior: bool = False  # Whether the policy sees the prior's memory, such as a Kalman filter's estimate.
     critic_signals: Sequence[str] = ()  # True signals, which only the critic sees.
@@ -62,10 +63,13 @@ class PpoSettings(LearnerSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts("horizon", "epochs")
+        if self.minibatch % 2:
+            raise InputError(f"minibatch is {self.minibatch}, but must be even, because envs work in pairs.")
         self._check_flags("shortcuts", "observe_prior")
         check_range("envs times horizon", self.envs * self.horizon, 2, 1e7)
         check_range("gae_lambda", self.gae_lambda, 0, 1)
         check_range("clip", self.clip, 1e-9, 10)
+        check_range("shortcut_pace", self.shortcut_pace, 1e-3, 1e3)
         check_known("activation", self.activation, ("tanh", "relu"))
         check_count("history", self.history, 0, 64)
         if self.critic_hidden is not None:
@@ -94,11 +98,12 @@ class Td3Settings(LearnerSettings):
     critic_lstm_units: int = 16
     residual_connections: bool = True
     quadratic_critic: bool = True
+    biases: bool = True  # Without them, the actor gives no action while all that it has seen is zero.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts("window", "policy_delay", "target_delay")
-        self._check_flags("lstm", "residual_connections", "quadratic_critic")
+        self._check_flags("lstm", "residual_connections", "quadratic_critic", "biases")
         check_count("critic_lstm_units", self.critic_lstm_units, 1, 4096)
         check_count("minibatch", self.minibatch, 2 * self.window, 1e6)
         check_count("buffer", self.buffer, self.envs * self.window, 1e8)

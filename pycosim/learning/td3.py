@@ -47,7 +47,8 @@ class Td3(Learner):
     def iterate(self) -> None:
         s = self.settings
         if not self.steps:
-            self.actor.whitening.fit(self._collect(max(1, min(self.warm_up_steps, s.buffer // s.envs) // s.window)))
+            seen = self._collect(max(1, min(self.warm_up_steps, s.buffer // s.envs) // s.window))
+            self.actor.whitening.fit(seen, centred=s.biases)
             self.warmed.copy_(self.steps)
             return
         self._collect(1)

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
-from pycosim.learning.learner import Whitening
 from pycosim.learning.settings import Td3Settings
+from pycosim.learning.whitening import Whitening
 
 
 def _xavier(*shape: int) -> torch.Tensor:
@@ -15,8 +15,8 @@ def _xavier(*shape: int) -> torch.Tensor:
     return (2 * torch.rand(shape) - 1) * (6 / (shape[-1] + shape[-2])) ** 0.5
 
 
-def _lstm(inputs: int, units: int) -> nn.LSTM:
-    lstm = nn.LSTM(inputs, units)
+def _lstm(inputs: int, units: int, biases: bool = True) -> nn.LSTM:
+    lstm = nn.LSTM(inputs, units, bias=biases)
     for parameter in lstm.parameters():
         nn.init.xavier_uniform_(parameter.data.view(4 * units, -1))
     return lstm
@@ -33,13 +33,16 @@ class Actor(nn.Module):
         self.observed, self.units, self.is_residual = observed, settings.hidden[0], settings.residual_connections
         self.memory_size = 2 * self.units if settings.lstm else 0
         self.whitening = Whitening(observed)
-        layers = [nn.Linear(*pair) for pair in itertools.pairwise([observed, *settings.hidden, len(resting)])]
+        widths = [observed, *settings.hidden, len(resting)]
+        layers = [nn.Linear(*pair, bias=settings.biases) for pair in itertools.pairwise(widths)]
         for layer in layers:
             nn.init.xavier_uniform_(layer.weight, 0.0 if layer is layers[-1] else 1.0)
-            nn.init.zeros_(layer.bias)
-        layers[-1].bias.data.copy_(torch.from_numpy(np.arctanh(resting.clip(-0.9, 0.9))))
+        if settings.biases:
+            for layer in layers:
+                nn.init.zeros_(layer.bias)
+            layers[-1].bias.data.copy_(torch.from_numpy(np.arctanh(resting.clip(-0.9, 0.9))))
         self.first, self.middle, self.last = layers[0], nn.ModuleList(layers[1:-1]), layers[-1]
-        self.lstm = _lstm(self.units, self.units) if settings.lstm else None
+        self.lstm = _lstm(self.units, self.units, settings.biases) if settings.lstm else None
 
     def run(self, white: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The actions for sequences of whitened observations, and the memory after them."""
@@ -66,7 +69,8 @@ class Actor(nn.Module):
         if self.lstm:
             inner, recurrent, *biases = self.lstm.parameters()
             self.gates = nn.utils.skip_init(nn.Linear, 2 * self.units, 4 * self.units)
-            self.gates.load_state_dict({"weight": torch.cat([inner, recurrent], 1), "bias": sum(biases)})
+            bias = sum(biases, torch.zeros(4 * self.units))
+            self.gates.load_state_dict({"weight": torch.cat([inner, recurrent], 1), "bias": bias})
 
     def _joined(self, inputs: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
         return inputs + outputs if self.is_residual else outputs

@@ -104,7 +104,7 @@ def train(
             rivals["lqr"] = scenario.classical("lqr")
 
     def cost(controller: Controller, stream: int) -> float:
-        episodes = scenario.episodes(plan.validation.roads * (2 if stream == TEST else 1))
+        episodes = scenario.episodes(plan.validation.roads * (2 if stream == TEST else 1), controller.signals)
         with episodes.batch:
             return episodes.play(controller, [(seed, k, stream) for k in range(episodes.size)])
 
