@@ -97,6 +97,13 @@ def test_a_fault_far_into_a_long_log_is_found(separator):
         read("log.csv", ROLES)
 
 
+def test_a_whole_matlab_workspace():
+    time, others = [0, 0.5, 1], {"load11": [1, 2, 3], "gain": [4, 5, 6], "Gain": [7, 8, 9]}
+    savemat("log.mat", {"Tout": time, "tout": time, "load": [1500, -250.5, 0], **others})
+    check("log.mat")
+    assert read("log.mat", ROLES, {"force": "Gain"})["force"].tolist() == [7, 8, 9]
+
+
 def test_a_loggers_structs():
     channels = [
         {"Name": "force", "Unit": "kN", "Data": [1.5, -0.2505, 0]},

@@ -18,7 +18,7 @@ from pycosim.tables.rows import rows_of
 from pycosim.tables.sheet import Sheet, load
 from pycosim.tables.units import conversion, is_scaled, units_among
 
-TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime"))
+TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime", "tout"))
 VALVE = Role("valve", None, ("valve",), required=False, labels={"open": 1, "shut": 0, "closed": 0})
 
 log = logging.getLogger(__name__)
@@ -130,7 +130,7 @@ def _assign(sheet: Sheet, headings: list[Heading], roles: Sequence[Role], column
     for loosely in (False, True):
         for role in (role for role in roles if role.name not in places):
             found = _matches(headings, free, role, loosely)
-            if len(found) > 1:
+            if not all(_is_copy(sheet, headings, k, found[0]) for k in found[1:]):
                 listed = " or ".join(f"'{headings[k].text}'" for k in found)
                 raise InputError(f"{role.name} could be {listed}. Choose with --column {role.name}=NAME")
             if found:
@@ -147,7 +147,14 @@ def _assign(sheet: Sheet, headings: list[Heading], roles: Sequence[Role], column
     return places
 
 
+def _is_copy(sheet: Sheet, headings: list[Heading], k: int, other: int) -> bool:
+    units = {(heading.unit, heading.below) for heading in (headings[k], headings[other])}
+    return len(units) == 1 and sheet.body[k].equals(sheet.body[other])
+
+
 def _chosen(headings: list[Heading], choice: str) -> int:
+    if len(exact := [k for k, heading in enumerate(headings) if heading.text == choice]) == 1:
+        return exact[0]
     known = {str(k + 1): k for k in range(len(headings))}
     for label in ("name", "text"):
         labels = [getattr(heading, label).lower() for heading in headings]
@@ -170,4 +177,5 @@ def _matches(headings: list[Heading], free: list[int], role: Role, loosely: bool
     fitting = (
         [k for k in found if conversion(headings[k].below or headings[k].unit or si, si)] if len(found) > 1 else []
     )
-    return fitting or found
+    found = fitting or found
+    return [k for k in found if headings[k].name.lower() in role.words] or found
