@@ -111,7 +111,7 @@ def test_a_loggers_structs():
     ]
     savemat("log.mat", {"run": {"X": {"Name": "time", "Data": [0, 0.5, 1]}, "Y": channels}})
     check("log.mat")
-    savemat("log.mat", {name: {"time": [0, 1], "force": [1, 2]} for name in "ab"})
+    savemat("log.mat", {"a": {"time": [0, 1], "force": [1, 2]}, "b": {"time": [0, 2], "force": [1, 3]}})
     with pytest.raises(InputError, match=r"'a\.time' or 'b\.time'"):
         read("log.mat", ROLES)
 
