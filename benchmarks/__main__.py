@@ -27,9 +27,7 @@ def main():
         each, growth = apart(envs.memory, vehicle)
         row(f"2,048 `{vehicle}`", f"{each:.0f}", f"{growth:.1f}")
 
-    heading("Command", "Seconds")
-    for command, seconds in commands.timings():
-        row(f"`pycosim {command}`", f"{seconds:.2f}")
+    commands.main()
 
 
 main()

@@ -1,5 +1,6 @@
 """The command line. Each command parses its options, calls the function of the same name, and prints the result."""
 
+import io
 import logging
 import sys
 
@@ -10,6 +11,8 @@ from pycosim.errors import InputError, SimulationError
 
 def main() -> None:
     """Run a command. Results go to standard output, and everything else to standard error."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A Windows code page may lack a unit's superscript.
     log = logging.getLogger("pycosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -1,7 +1,9 @@
 """Commands that test springs and fit surrogates."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
+
+import typer
 
 import pycosim
 from pycosim.cli.options import (
@@ -17,6 +19,7 @@ from pycosim.cli.options import (
     pairs,
     split,
 )
+from pycosim.cli.output import print_table
 
 
 @app.command()
@@ -47,3 +50,61 @@ def rig(
         **given(spring=spring, rate=rate),
     )
     print(f"Wrote {len(logs)} simulated runs.\nReport: {out / 'report.html'}")
+
+
+Sheet = Annotated[Path | None, option("--sheet", "FILE", "A row a log: initial pressure, valve, height, start, end.")]
+Conditions = Annotated[Texts, option("--set", "NAME=VALUE", "One of the sheet's values, for every log. Repeatable.")]
+Signs = Annotated[Texts, option("--sign", "ROLE=-1", "State the sign of compression or force. Repeatable.")]
+Pressure = Annotated[str | None, option("--pressure", "gauge|absolute", "State what the logged pressure is.")]
+_MODELS = "linear, linear-velocity, quadratic, quadratic-reduced, berg, polynomial, fnn, pinn, pehn, dynamic, modelica."
+
+
+@app.command()
+def fit(
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Rig logs, or folders of CSV logs.")],
+    out: Annotated[Path, option("--out", "FOLDER", "Where to keep the surrogate and its report.")],
+    model: Annotated[str, option("--model", "NAME", _MODELS)] = "dynamic",
+    test: Annotated[list[Path] | None, option("--test", "FILE", "A log to score and not fit. Repeatable.")] = None,
+    sheet: Sheet = None,
+    conditions: Conditions = None,
+    columns: Columns = None,
+    units: Units = None,
+    signs: Signs = None,
+    pressure: Pressure = None,
+    exponent: Annotated[float | None, option("--exponent", "N", "Of pehn's gas. By default it is learnt.")] = None,
+    effort: Annotated[float, option("--effort", "X", "Scales the number of iterations.")] = 1.0,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+) -> None:
+    """Fit a model of a spring or a damper to rig logs."""
+    reading = _reading(sheet, conditions, columns, units, signs, pressure)
+    result = pycosim.fit(
+        files, model, out, test or (), exponent=exponent, effort=effort, seed=seed, overwrite=overwrite, **reading
+    )
+    for table in filter(None, (result.table(), result.values())):
+        print_table(table)
+        print()
+    print(f"Report: {out / 'report.html'}")
+
+
+@app.command()
+def predict(
+    surrogate: Annotated[Path, typer.Argument(metavar="FOLDER", help="What pycosim fit wrote.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A log with time and compression.")],
+    out: Annotated[Path, option("--out", "FILE.csv", "Where to write time and force.")],
+    sheet: Sheet = None,
+    conditions: Conditions = None,
+    columns: Columns = None,
+    units: Units = None,
+    signs: Signs = None,
+    pressure: Pressure = None,
+) -> None:
+    """Give a surrogate's force on the motion of a log."""
+    pycosim.predict(surrogate, file, out, **_reading(sheet, conditions, columns, units, signs, pressure))
+
+
+def _reading(
+    sheet: Path | None, conditions: Texts, columns: Texts, units: Texts, signs: Texts, pressure: str | None
+) -> dict[str, Any]:
+    mappings = {"conditions": conditions, "columns": columns, "units": units, "signs": signs}
+    return {"sheet": sheet, "pressure": pressure, **{name: pairs(items) for name, items in mappings.items()}}

@@ -92,7 +92,7 @@ def _apply(address: int, inputs: Matrix, outputs: Matrix, scratch: Vector) -> No
         for k in range(count):
             for j in range(program.inputs):
                 scratch[k * program.inputs + j] = inputs[first + k, j]
-        _run(program, scratch, count)
+        run(program, scratch, count)
         results = scratch[(program.size - program.outputs) * count :]
         for k in range(count):
             for j in range(program.outputs):
@@ -101,14 +101,14 @@ def _apply(address: int, inputs: Matrix, outputs: Matrix, scratch: Vector) -> No
 
 @c_function
 def evaluator(address: int, scratch: int, count: int) -> int:
-    """`_run` for other packages' kernels, whose caches would miss an edit here if they held a copy."""
+    """`run` for other packages' kernels, whose caches would miss an edit here if they held a copy."""
     program = _program(address)
-    _run(program, vector(scratch, program.size * count), count)
+    run(program, vector(scratch, program.size * count), count)
     return 1
 
 
 @routine
-def _run(program: Program, scratch: Vector, count: int) -> None:
+def run(program: Program, scratch: Vector, count: int) -> None:
     """Turn the rows of inputs at the start of the scratch memory into rows of outputs at its end."""
     for step in program.code:
         operation, width, given = step.operation, step.width, step.a_width

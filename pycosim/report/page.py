@@ -2,6 +2,7 @@
 
 import base64
 import io
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -58,7 +59,10 @@ def embed(figure: Figure, legend: Sequence[str] = ()) -> str:
     if legend:
         figure.legend(figure.axes[0].lines, legend, loc="outside upper center", ncols=min(len(legend), 5))
     image = io.BytesIO()
-    figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
+    with warnings.catch_warnings():
+        # The browser draws the text, with fonts of its own.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
     return base64.b64encode(image.getvalue()).decode()
 
 

@@ -2,25 +2,18 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from pycosim.curves import Polyline, Spline
-from pycosim.errors import InputError
 from pycosim.files import PathLike
 from pycosim.rigs.conditions import Run
-from pycosim.tables.reader import TIME, Role, read
+from pycosim.rigs.conventions import check_units, is_compression, signs_of
+from pycosim.rigs.logs import FORCE, MOTION
+from pycosim.tables.reader import TIME, VALVE, read
 from pycosim.tables.sampling import evenly
 
-_MOTION = Role("compression", "m", ("compression", "displacement", "disp", "stroke", "position", "x"))
-_ROLES = (
-    TIME,
-    _MOTION,
-    Role("force", None, ("force", "load"), required=False),
-    Role("valve", None, ("valve",), required=False),
-)
-_LONGEST_STROKE = 0.5
+_ROLES = (TIME, MOTION, replace(FORCE, unit=None, required=False), VALVE)
 
 log = logging.getLogger(__name__)
 
@@ -30,14 +23,11 @@ def replayed(path: PathLike, columns: Mapping[str, str], units: Mapping[str, str
     table = read(path, _ROLES, columns, units)
     values, step = evenly(table)
     motion = values["compression"]
-    if "compression" in table.unitless and np.ptp(motion) > _LONGEST_STROKE:
-        raise InputError(f"{path} states no unit, and moves too far for metres. Add --unit compression=mm.")
-    table.announce_units((TIME, _MOTION))
-    if "compression" not in table.headings["compression"].lower():
-        motion = motion - motion.mean()
-        if "force" in values:
-            motion *= np.copysign(1, values["force"].mean() * (motion @ values["force"]))
-        else:
+    check_units(table, ["compression"])
+    table.announce_units((TIME, MOTION))
+    if not is_compression(table):
+        motion = (motion - motion.mean()) * signs_of(table, values, {}, None if "force" in values else 1)["compression"]
+        if "force" not in values:
             log.warning("%s has no force column, so a rising displacement is taken as compression.", table.path.name)
     time, duration = table["time"] - table["time"][0], step * (len(motion) - 1)
     valve = Polyline(time, table["valve"].clip(0, 1)).held() if "valve" in values else Polyline.constant(1)

@@ -17,14 +17,13 @@ from pycosim.report.page import write_page
 from pycosim.report.rig import Sweep, loop_section, stiffness_section
 from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
 from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
+from pycosim.rigs.sheet import RIG_FILE, RIG_FORMAT
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.spring import check_spring
 
-_SHEET_FILE = "rig.json"
-_FORMAT = 1
 _FREQUENCIES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _AMPLITUDES = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04)
 _SWEEP_AMPLITUDE, _SWEEP_FREQUENCY = 0.005, 1.0
@@ -48,9 +47,9 @@ def rig(
 
     With neither `conditions` nor logs to `replay`, it runs the standard conditions.
     """
-    earlier = Path(out) / _SHEET_FILE
-    logs = read_versioned(earlier, _FORMAT, ["runs"])["runs"] if earlier.is_file() else ()
-    check_vacant(out, _SHEET_FILE, ["report.html", *map(glob.escape, logs)], overwrite)
+    earlier = Path(out) / RIG_FILE
+    logs = read_versioned(earlier, RIG_FORMAT, ["runs"])["runs"] if earlier.is_file() else ()
+    check_vacant(out, RIG_FILE, ["report.html", *map(glob.escape, logs)], overwrite)
     check_count("seed", seed, 0)
     rate = quantity("rate", rate, "Hz")
     check_range("rate", rate, 0.01, 1e5, "Hz")
@@ -77,8 +76,8 @@ def rig(
             panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
         _write_report(draft / "report.html", fmu, values, panels, len(runs))
         sheet = {f"{run.name}.csv": {**values, **run.parameters} for run in runs}
-        record = {"format": _FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
-        (draft / _SHEET_FILE).write_text(json.dumps(record, indent=2))
+        record = {"format": RIG_FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
+        (draft / RIG_FILE).write_text(json.dumps(record, indent=2))
     return [Path(out) / name for name in sheet]
 
 

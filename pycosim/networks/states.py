@@ -1,0 +1,68 @@
+"""Follow a network's states along given inputs.
+
+Each state obeys de/dt = drive - rate e, and the network's last outputs are the derivatives and then the rates. A step
+solves that exactly, with both taken at its middle. That is of second order, and stable at any step.
+"""
+
+import numpy as np
+
+from pycosim.compiled import Indices, Matrix, Vector, inlined, kernel
+from pycosim.networks.graph import Graph
+from pycosim.networks.program import CHUNK, Program, run
+
+_program = Program.at
+
+
+def follow(network: Graph, middles: Matrix, steps: Vector, lengths: Indices, initial: Matrix) -> Matrix:
+    """The states after each step. Runs of these lengths lie end to end, and `middles` has each step's inputs."""
+    program = network.program(middles.shape[1] + initial.shape[1])
+    order = np.argsort(-lengths)
+    states, scratch = np.empty((len(steps), initial.shape[1])), np.empty(program.size * CHUNK)
+    for group in np.split(order, range(CHUNK, len(order), CHUNK)):
+        starts, memory = (np.cumsum(lengths) - lengths)[group], np.zeros((3, len(group), initial.shape[1]))
+        memory[0] = initial[group]
+        _follow(program.address, middles, steps, starts, lengths[group], *memory, scratch, states)
+    return states
+
+
+@kernel
+def _follow(
+    address: int,
+    middles: Matrix,
+    steps: Vector,
+    starts: Indices,
+    lengths: Indices,
+    now: Matrix,
+    drives: Matrix,
+    rates: Matrix,
+    scratch: Vector,
+    states: Matrix,
+) -> None:
+    """The runs come longest first, and go through the network side by side."""
+    program, given, size, count = _program(address), middles.shape[1], now.shape[1], len(lengths)
+    for n in range(lengths[0]):
+        while lengths[count - 1] <= n:
+            count -= 1
+        for k in range(count):
+            row, inputs = starts[k] + n, scratch[k * program.inputs :]
+            for j in range(given):
+                inputs[j] = middles[row, j]
+            for j in range(size):
+                half = steps[row] / 2
+                inputs[given + j] = (now[k, j] + half * drives[k, j]) / (1 + half * rates[k, j])
+        run(program, scratch, count)
+        for k in range(count):
+            row, guess = starts[k] + n, scratch[k * program.inputs + given :]
+            answer = scratch[(program.size - program.outputs) * count + (k + 1) * program.outputs - 2 * size :]
+            for j in range(size):
+                rate = rates[k, j] = answer[size + j]
+                drive = drives[k, j] = answer[j] + rate * guess[j]
+                now[k, j] += steps[row] * _share(rate * steps[row]) * (drive - rate * now[k, j])
+                states[row, j] = now[k, j]
+
+
+@inlined
+def _share(z: float) -> float:
+    """(1 - exp(-z)) / z, with a series for exp(z) that keeps both limits."""
+    series = 1 + z * (1 / 2 + z * (1 / 6 + z * (1 / 24 + z * (1 / 120 + z / 720))))
+    return series / (1 + z * series)

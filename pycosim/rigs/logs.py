@@ -1,0 +1,191 @@
+"""Users' rig logs, in SI and in our signs."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, check_known
+from pycosim.files import PathLike
+from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
+from pycosim.rigs.motion import smoothed, starts_at_rest
+from pycosim.rigs.sheet import Facts, facts_of
+from pycosim.tables.reader import TIME, VALVE, Role, Table, read
+from pycosim.tables.sampling import evenly
+from pycosim.tables.units import Quantity
+
+MOTION = Role("compression", "m", ("compression", "displacement", "disp", "stroke", "position", "travel", "dist", "x"))
+FORCE = Role("force", "N", ("force", "load", "forc", "f"))
+_OPTIONAL = (
+    Role("velocity", "m/s", ("velocity", "v"), required=False),
+    Role("pressure", "Pa", ("pressure", "p"), required=False),
+    Role("temperature", "K", ("temperature", "temp"), required=False),
+    VALVE,
+)
+#: With no pressure to go by, a run's static load over this area stands for its initial pressure.
+NOTIONAL_AREA = 0.01
+_LEAST_ROWS = 50
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RigLog:
+    """One run on an even time grid. `initialPressure` and `height` are columns too, where they are known."""
+
+    name: str
+    columns: Mapping[str, np.ndarray]
+    is_pressure_exact: bool = True  # Whether the initial pressure was stated, and not estimated.
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self.columns[name]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.columns
+
+    def __len__(self) -> int:
+        return len(self["time"])
+
+    @property
+    def step(self) -> float:
+        return float(self["time"][-1] - self["time"][0]) / (len(self) - 1)
+
+    def given(self, **constants: float) -> "RigLog":
+        """With these constants for the columns that it lacks."""
+        added = {name: np.broadcast_to(float(value), len(self)) for name, value in constants.items()}
+        return replace(self, columns=added | dict(self.columns))
+
+    def at_rest(self, name: str) -> float:
+        """A column's value at zero compression and velocity."""
+        x, v = self["compression"], self["velocity"]
+        if starts_at_rest(self["time"], x) and (still := np.argmax(np.abs(x) > 0.005 * np.ptp(x))) > 10:
+            return float(self[name][:still].mean())
+        nearness = np.exp(-np.square(x / (2 * np.sqrt(np.mean(x**2)) + 1e-12)))
+        basis = np.column_stack([np.ones_like(x), x, x**2, x**3, v])
+        return float(np.linalg.lstsq(basis * nearness[:, None], self[name] * nearness)[0][0])
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user has said about the logs."""
+
+    sheet: PathLike | None = None
+    conditions: Mapping[str, Quantity] = field(default_factory=dict)
+    columns: Mapping[str, str] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
+    signs: Mapping[str, float | str] = field(default_factory=dict)
+    pressure: str | None = None  # Gauge or absolute.
+
+
+def read_logs(
+    files: Sequence[PathLike], reading: Reading, known: Mapping[str, Any] | None = None, needs_force: bool = True
+) -> tuple[list[RigLog], dict[str, Any]]:
+    """The logs, and the conventions that were found. `known` are those of the logs that a model was fitted to."""
+    if reading.pressure is not None:
+        check_known("kind of pressure", reading.pressure, PRESSURE_ZEROS)
+    paths, signs = [Path(file) for file in files], parse_signs(reading.signs)
+    roles = (TIME, MOTION, replace(FORCE, required=needs_force), *_OPTIONAL)
+    found: dict[str, Any] = {key: dict((known or {}).get(key, {})) for key in ("signs", "zeros", "pressures")}
+    runs, headings, all_facts = [], [], facts_of(paths, reading.sheet, reading.conditions)
+    for path, facts in zip(paths, all_facts, strict=True):
+        table = read(path, roles, reading.columns, reading.units)
+        check_units(table)
+        table.announce_units((TIME, MOTION, FORCE))
+        runs.append(_cleaned(table, facts, signs, found["signs"]))
+        headings.append(
+            {**table.headings, "compression": "" if is_compression(table) else table.headings["compression"]}
+        )
+    _centre(runs, [own["compression"] for own in headings], all_facts, found["zeros"])
+    _to_gauge(runs, [own.get("pressure", "") for own in headings], reading.pressure, found["pressures"])
+    logs = []
+    for path, columns, facts in zip(paths, runs, all_facts, strict=True):
+        name = path.stem if sum(other.stem == path.stem for other in paths) == 1 else str(path)
+        one = RigLog(name, columns, "initialPressure" in facts)
+        one = one.given(**{key: value for key, value in facts.items() if key not in ("start", "end")})
+        logs.append(one.given(initialPressure=one.at_rest("pressure")) if "pressure" in one else one)
+    found["by_load"] = known["by_load"] if known else not any("initialPressure" in one for one in logs)
+    return [_by_load(one) if found["by_load"] else one for one in logs], found
+
+
+def _cleaned(table: Table, facts: Facts, signs: Mapping[str, float], usual: dict[str, float]) -> dict[str, np.ndarray]:
+    values, step = evenly(table)
+    # A wall clock's zero means nothing.
+    time = values["time"][0] * (values["time"][0] < 1e6) + step * np.arange(len(values["time"]))
+    kept = (time >= facts.get("start", -np.inf) - step / 2) & (time <= facts.get("end", np.inf) + step / 2)
+    if kept.sum() < _LEAST_ROWS:
+        raise InputError(
+            f"{table.path} has {kept.sum()} rows to use, and needs {_LEAST_ROWS}. It runs from {time[0]:g} to "
+            f"{time[-1]:g} s: check any start and end, or log for longer."
+        )
+    columns = {name: column[kept] for name, column in (values | {"time": time}).items()}
+    if "force" in columns and not np.ptp(columns["compression"]):
+        raise InputError(f"Nothing moves in {table.path}. Choose another column with --column compression=NAME.")
+    heading = table.headings["compression"]
+    found = signs_of(table, columns, signs, usual.get(heading))
+    usual[heading] = found["compression"]
+    if "force" in columns:
+        columns["force"] = found["force"] * columns["force"]
+    columns["compression"], derived = smoothed(found["compression"] * columns["compression"], step)
+    columns["velocity"] = _velocity(table, columns["velocity"], derived) if "velocity" in columns else derived
+    if "valve" in columns:
+        if not -0.05 <= columns["valve"].min() <= columns["valve"].max() <= 1.05:
+            raise InputError(f"The valve in {table.path} must be open or shut, or from 0 for shut to 1 for open.")
+        columns["valve"] = columns["valve"].clip(0, 1)
+    if "temperature" in table.unitless:
+        del columns["temperature"]
+    return columns
+
+
+def _velocity(table: Table, logged: np.ndarray, derived: np.ndarray) -> np.ndarray:
+    """The logged velocity, in the sign and any missing unit of the motion. A noisy or lagging one is not used."""
+    ratio = (derived @ derived) / (logged @ derived or 1.0)
+    if "velocity" in table.unitless or 0.8 < abs(ratio) < 1.25:
+        logged = logged * (np.sign(ratio) if 0.8 < abs(ratio) < 1.25 else ratio)
+        return logged if np.std(logged - derived) < 0.01 * derived.std() else derived
+    if derived.any():
+        log.warning("The velocity in %s does not match the motion, so it is derived instead.", table.path.name)
+    return derived
+
+
+def _centre(runs: list[dict], headings: list[str], all_facts: list[Facts], zeros: dict[str, float]) -> None:
+    """Give the displacements of one heading one zero. A run that stays far from it is at another height."""
+    for heading in filter(None, set(headings)):
+        alike = [k for k, own in enumerate(headings) if own == heading]
+        motions = [runs[k]["compression"] for k in alike]
+        middle = float(np.median([motion.mean() for motion in motions]))
+        is_centred = abs(middle) < 0.1 * max(map(np.ptp, motions)) or all(
+            abs(x[0]) < 0.005 * np.ptp(x) for x in motions
+        )
+        zero = zeros.setdefault(heading, 0.0 if is_centred else middle)
+        for k, motion in zip(alike, motions, strict=True):
+            shift = (
+                zero
+                if abs(motion.mean() - zero) <= np.ptp(motion) / 2 or abs(motion[0] - zero) < 0.005 * np.ptp(motion)
+                else motion.mean()
+            )
+            runs[k]["compression"] = motion - shift
+            all_facts[k].setdefault("height", zero - shift)
+
+
+def _to_gauge(runs: list[dict], headings: list[str], stated: str | None, kinds: dict[str, str]) -> None:
+    for heading in filter(None, set(headings)):
+        alike = [run for run, own in zip(runs, headings, strict=True) if own == heading]
+        kind = stated or kinds.get(heading) or pressure_kind(heading, alike)
+        if not kind:
+            raise InputError(
+                f"The logs do not show whether '{heading}' is gauge or absolute. Add --pressure gauge or "
+                "--pressure absolute."
+            )
+        kinds[heading] = kind
+        for run in alike:
+            run["pressure"] = run["pressure"] - PRESSURE_ZEROS[kind]
+
+
+def _by_load(one: RigLog) -> RigLog:
+    columns = {name: column for name, column in one.columns.items() if name != "initialPressure"}
+    one = RigLog(one.name, columns, False)
+    is_loaded = "force" in one and one["force"].min() > 0
+    return one.given(initialPressure=one.at_rest("force") / NOTIONAL_AREA) if is_loaded else one

@@ -1,0 +1,55 @@
+"""A logged motion: without its noise, and with the history that the log leaves out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+_LEAD_IN, _SETTLING, _APPROACH, _APPROACH_STEPS = 12.0, 6.0, 0.04, 20
+
+
+def smoothed(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
+    """A signal and its derivative, less the frequencies that hold only noise. Neither lags."""
+    from scipy import interpolate, signal
+
+    _, power = signal.welch(values, nperseg=min(2048, max(8, len(values) // 4)), detrend="linear")
+    clear = np.flatnonzero(power > 8 * np.median(power[-len(power) // 4 :]))
+    corner = 1.5 * (clear.max(initial=0) + 2) / len(power)
+    if corner < 0.8:
+        sections = signal.butter(5, corner, output="sos")
+        values = signal.sosfiltfilt(sections, values, padlen=min(len(values) - 1, round(12 / corner)))
+    time = step * np.arange(len(values))
+    return values, interpolate.CubicSpline(time, values)(time, 1)
+
+
+def starts_at_rest(time: np.ndarray, compression: np.ndarray) -> bool:
+    """Whether a log shows its run from the start."""
+    return bool(time[0] < time[1] - time[0] and abs(compression[0]) <= 0.005 * np.ptp(compression))
+
+
+def settled_from(log: Mapping[str, np.ndarray]) -> int:
+    """The first row that hardly depends on what the log leaves out. Air that a shut valve holds is not forgotten."""
+    time, valve = log["time"], log["valve"]
+    if starts_at_rest(time, log["compression"]):
+        return 0
+    opened = time[np.argmax(valve > 0.5)] + 0.2
+    settled = max(time[0] + min(_SETTLING, np.ptp(time) / 5), opened * (opened < time.mean()))
+    return int(np.searchsorted(time, settled))
+
+
+def lead_in(time: np.ndarray, compression: np.ndarray, velocity: np.ndarray) -> np.ndarray:
+    """A likely past for a log, from rest at zero: compression and velocity by row, at the log's step.
+
+    It is the log's own motion up to the moment most like its start, which is exact for a periodic motion.
+    """
+    if starts_at_rest(time, compression):
+        return np.zeros((0, 2))
+    step, motion = time[1] - time[0], np.column_stack([compression, velocity])
+    last = min(len(time), round(_LEAD_IN / step) + 2)
+    if np.abs(velocity[:5]).max() < 0.02 * velocity.std():
+        past = np.tile([compression[0], 0.0], (last, 1))
+    else:
+        unlikeness = np.square((motion[last // 2 : last] - motion[0]) / (motion.std(axis=0) + 1e-12)).sum(axis=1)
+        past = motion[: last // 2 + np.argmin(unlikeness)]
+    steps = max(_APPROACH_STEPS, round(_APPROACH / step))
+    approach = past[0, 0] * (1 - np.cos(np.pi * np.arange(steps) / steps)) / 2
+    return np.vstack([np.column_stack([approach, np.gradient(approach, step)]), past])

@@ -1,0 +1,1 @@
+"""Fit models of a spring to rig logs."""

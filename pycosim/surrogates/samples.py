@@ -1,0 +1,37 @@
+"""Rows of logs, for models that have no memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from pycosim.blocks.surrogate import INPUTS
+from pycosim.rigs.logs import RigLog
+from pycosim.rigs.motion import smoothed
+from pycosim.surrogates.envelope import weights_of
+
+_ROWS = 250_000
+
+
+@dataclass(frozen=True)
+class Samples:
+    inputs: np.ndarray
+    force: np.ndarray
+    force_rate: np.ndarray  # Along the logged trajectory.
+    pressure: np.ndarray  # NaN where it was not logged.
+    weights: np.ndarray  # Turn a force error into a relative one.
+
+    @classmethod
+    def of(cls, logs: Sequence[RigLog], random: np.random.Generator) -> "Samples":
+        """Up to the same number from each log, shuffled."""
+        parts = []
+        for log in logs:
+            rows = random.permutation(len(log))[: _ROWS // len(logs) + 1]
+            inputs = np.column_stack([log[name][rows] for name in INPUTS])
+            columns = log["force"], smoothed(log["force"], log.step)[1], log.given(pressure=np.nan)["pressure"]
+            parts.append((inputs, *(column[rows] for column in (*columns, weights_of(log, logs)))))
+        whole = cls(*map(np.concatenate, zip(*parts, strict=True)))
+        return whole[random.permutation(len(whole.force))]
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Samples":
+        return Samples(*(getattr(self, field.name)[rows] for field in fields(self)))

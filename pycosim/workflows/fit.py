@@ -1,0 +1,132 @@
+"""pycosim fit"""
+
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pycosim.blocks.surrogate import FMU_FILE, RECORD_FILE, SETTINGS_FILE, UNITS, WEIGHTS_FILE, Calibrated, Surrogate
+from pycosim.errors import InputError, check_range
+from pycosim.files import PathLike, check_vacant, staged
+from pycosim.report.page import Section, write_page
+from pycosim.report.surrogate import run_section
+from pycosim.rigs.logs import Reading, read_logs
+from pycosim.rigs.response import Score, respond
+from pycosim.surrogates.record import modelica_record
+from pycosim.surrogates.settings import Settings
+from pycosim.tables.units import Quantity
+
+MAX_FILES = 1000
+_POOR = 0.9
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The spring, and its scores by run: on the runs that it was fitted to, and on those that it never saw."""
+
+    spring: Surrogate | Calibrated
+    fitted: Mapping[str, Score]
+    unseen: Mapping[str, Score]
+
+    def table(self) -> list[list[str]]:
+        rows = [["Run", "Used to", "RMS error [N]", "R²", "Loop area error", "Pressure R²"]]
+        for use, scores in (("test", self.unseen), ("fit", self.fitted)):
+            for name, s in scores.items():
+                pressure = "" if s.pressure_r2 is None else f"{s.pressure_r2:.5f}"
+                rows.append([name, use, f"{s.rms:.3g}", f"{s.r2:.5f}", f"{s.loop_error:+.1%}", pressure])
+        return rows
+
+    def values(self) -> list[list[str]]:
+        """The coefficients worth reading, if the model has any."""
+        spring = self.spring
+        if not isinstance(spring, Calibrated):
+            rows = [[term, f"{value:.5g}"] for term, value in spring.details.items()]
+            return [["Term", "Coefficient, in SI"], *rows] if rows else []
+        rows = [["Parameter", "Value", "Unit", "Two standard deviations"]]
+        for name, value in spring.details.items():
+            spread = "not determined" if name in spring.undetermined else f"{spring.uncertainties[name]:.2%}"
+            rows.append([name, f"{value:.5g}", spring.fmu.variables[name].unit, spread])
+        return rows
+
+    def warnings(self) -> list[str]:
+        found = []
+        if poor := [name for name, score in {**self.unseen, **self.fitted}.items() if not score.r2 >= _POOR]:
+            found.append(f"R² is below {_POOR} on {len(poor)} of the runs, such as {poor[0]}. Look at their loops.")
+        if isinstance(self.spring, Calibrated) and self.spring.undetermined:
+            found.append(f"The logs do not determine {', '.join(self.spring.undetermined)}. Do not rely on these.")
+        return found
+
+
+def fit(
+    files: PathLike | Sequence[PathLike],
+    model: str = "dynamic",
+    out: PathLike | None = None,
+    test: PathLike | Sequence[PathLike] = (),
+    *,
+    sheet: PathLike | None = None,
+    conditions: Mapping[str, Quantity] = {},
+    columns: Mapping[str, str] = {},
+    units: Mapping[str, str] = {},
+    signs: Mapping[str, float | str] = {},
+    pressure: str | None = None,
+    exponent: float | None = None,
+    effort: float = 1.0,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Fit:
+    """Fit a model of a spring or a damper to rig logs. A folder stands for its CSV files.
+
+    The `test` logs are only scored, even if they are among `files` too. `out` gets the surrogate and its report.
+    """
+    settings = Settings(model.lower(), seed, effort, exponent)
+    if out is not None:
+        check_vacant(out, SETTINGS_FILE, (WEIGHTS_FILE, FMU_FILE, RECORD_FILE, "report.html"), overwrite)
+    held = _listed(test, sheet)
+    used = [path for place, path in _listed(files, sheet).items() if place not in held]
+    if not used:
+        raise InputError("No log is left to fit. Give at least one that is not a --test file.")
+    check_range("The number of logs", len(used) + len(held), 1, MAX_FILES)
+    reading = Reading(sheet, conditions, columns, units, signs, pressure)
+    logs, conventions = read_logs(used, reading)
+    tests = read_logs(list(held.values()), reading, conventions)[0]
+
+    from pycosim.surrogates.catalogue import fit_model
+
+    spring = fit_model(logs, settings, conventions)
+    # The same name may be in both sets, from two folders.
+    responses = [{one.name: (one, respond(spring, one)) for one in group} for group in (logs, tests)]
+    result = Fit(spring, *({name: Score.of(*pair) for name, pair in group.items()} for group in responses))
+    for warning in result.warnings():
+        log.warning("%s", warning)
+    if out is not None:
+        plotted = {f"{name} (test)": pair for name, pair in responses[1].items()} | responses[0]
+        _save(result, run_section({name: (one.columns, own) for name, (one, own) in plotted.items()}), out)
+    return result
+
+
+def _listed(given: PathLike | Sequence[PathLike], sheet: PathLike | None) -> dict[Path, Path]:
+    """Each file once, by its real place."""
+    paths = [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
+    files = [file for path in paths for file in (sorted(path.glob("*.[cC][sS][vV]")) if path.is_dir() else [path])]
+    return {file.resolve(): file for file in files if not sheet or file.resolve() != Path(sheet).resolve()}
+
+
+def _save(result: Fit, plots: Section, folder: PathLike) -> None:
+    spring = result.spring
+    ranges = [[name, *(f"{end:.4g}" for end in spring.ranges[name]), unit] for name, unit in UNITS.items()]
+    sections = [
+        Section("Errors", "R² is about each run's own mean, so the static load does not count.", result.table()),
+        *([Section("Fitted values", table=result.values())] if result.values() else []),
+        Section("Range of the logs", table=[["Input", "Least", "Greatest", "Unit"], *ranges]),
+        plots,
+    ]
+    summary = f"Runs fitted: {len(result.fitted)}. Runs that it never saw: {len(result.unseen)}."
+    with staged(folder) as draft:
+        draft.mkdir()
+        spring.save(draft)
+        if isinstance(spring, Calibrated):
+            (draft / RECORD_FILE).write_text(modelica_record(spring), encoding="utf-8")
+        write_page(draft / "report.html", f"Surrogate: {spring.model}", summary, sections, result.warnings())
