@@ -20,7 +20,7 @@ def run_section(runs: Mapping[str, tuple[Columns, Columns]]) -> Section:
     height = 0.9 + 1.75 * len(shown)
     with canvas(height, len(shown), columns) as (figure, axes):
         # Fitting the layout of so many axes would take longer than drawing them.
-        figure.set_layout_engine("none")
+        figure.set_layout_engine(None)
         figure.subplots_adjust(0.06, 0.5 / height, 0.99, 1 - 0.65 / height, wspace=0.3, hspace=0.55)
         for row, (name, (log, response)) in zip(axes.reshape(-1, columns), shown, strict=True):
             time, x = log["time"], log["compression"]
