@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.control.controller import Controller
+from pycosim.control.brief import Brief
+from pycosim.control.controller import Controller, LinearController
 from pycosim.metrics.trace import Trace
 from pycosim.report.figures import SHOWN, number
 from pycosim.report.page import Section
+from pycosim.roads import parse_road
 from pycosim.studies.contenders import (
     Course,
     Plan,
@@ -63,7 +65,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     trained, sedan = policies(runs), Vehicle.load("sedan")
     tables, figures, goals = [], [], []
     for grade, (speed, table, pictures, goal) in _CASES.items():
-        course = Course(sedan, f"filtered:{grade}", speed / 3.6, *((4, 1) if quick else (60, 8)))
+        course = Course(sedan, f"filtered:{grade}", speed / 3.6, *((8, 1) if quick else (60, 8)))
         contenders = _designed(course) | trained
         found, place = course.ride_all(contenders), f"class {grade} at {speed} km/h"
         tables.append(_table(f"{table}: {place}", course, found, _PRINTED[grade]))
@@ -82,9 +84,11 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
 
 
 def _designed(course: Course) -> dict[str, list[Controller]]:
-    passive = course.design("passive", _PERIOD)
+    passive = LinearController.feedback(_PERIOD, (), ())
+    sample = Brief(course.vehicle, _PERIOD, parse_road(course.road), course.speed).ride
+    tire = sample.trace(passive, ["tireDeflection"]).rms(["tireDeflection"])["tireDeflection"]
     # Next to nothing but the acceleration counts, within the road holding that the policy is allowed.
-    best = f"lqr:rms.tireDeflection={_TIRE_RATIO * course.ride(passive).rms('tireDeflection')},travel=1,force=1e-10"
+    best = f"lqr:rms.tireDeflection={_TIRE_RATIO * tire},travel=1,force=1e-10"
     others = {_LQR: _GAIN, "best LQR": best, "preview": "preview"}
     return {"passive": [passive]} | {label: [course.design(spec, _PERIOD)] for label, spec in others.items()}
 
