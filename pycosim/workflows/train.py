@@ -30,6 +30,7 @@ from pycosim.report.training import learning_curve
 _RUN_FILE = "run.json"
 _OTHER_FILES = (
     *("policy.json", "policy.safetensors", "vehicle.json", "vehicle.fmu", "spring.fmu", "report.html"),
+    *("surrogate.json", "surrogate.safetensors"),
     *(checkpoint.FILE, checkpoint.DRAFT, *curves.FILES),
 )
 _FORMAT = 2
