@@ -40,7 +40,10 @@ def ride(
             f"{_CONTROLLERS}. Repeatable.",
         ),
     ] = None,
-    spring: Annotated[str | None, option("--spring", "FMU", "Use this spring in place of the vehicle's.")] = None,
+    spring: Annotated[
+        str | None,
+        option("--spring", "FOLDER_OR_FMU", "A surrogate or a spring FMU, in place of the vehicle's spring."),
+    ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,
     seed: Seed = 0,

@@ -20,12 +20,7 @@ _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     changes = _QUICK if quick else {}
     env: dict[str, Any] = {**Recipe.load(_RECIPE, changes).env, "prior": None, "threads": 1}
-    search = {
-        "env": env | {"vehicle": portable(env["vehicle"])},
-        "roads": 2 if quick else 32,
-        "evaluations": 4 if quick else 200,
-    }
-    spec = results(run_trials(_search, {_RIVAL: search}, folder / "trials", scheduler))[_RIVAL]["spec"]
+    spec = _rival(env, folder, quick, scheduler)
     runs = train_all({_RECIPE: Plan(_RECIPE, 1 if quick else 3)}, folder, scheduler, changes)
 
     scenario, seeds = Scenario(**env), [(0, k, STUDY) for k in range(2 if quick else 256)]
@@ -55,6 +50,12 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     )
     header = ["", "Cost", "Ratio to the best LQG", "Bump-stop hits", "Time off the ground [s]"]
     return [targets(goals), Section("Unseen roads", note, [header, *rows]), training("Training", runs)]
+
+
+def _rival(env: Mapping[str, Any], folder: Path, quick: bool, scheduler: str | None) -> str:
+    roads, evaluations = (2, 4) if quick else (32, 200)
+    search = {"env": {**env, "vehicle": portable(env["vehicle"])}, "roads": roads, "evaluations": evaluations}
+    return results(run_trials(_search, {_RIVAL: search}, folder / "trials", scheduler))[_RIVAL]["spec"]
 
 
 def _search(trial: Mapping[str, Any], folder: Path) -> dict[str, str]:

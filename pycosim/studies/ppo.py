@@ -33,7 +33,7 @@ from pycosim.vehicles.signals import STATES
 from pycosim.vehicles.vehicle import Vehicle
 
 _PLANS = {"ppo": Plan("ppo", 3), "ppo-paper": Plan("ppo-paper")}
-_REWARD_STEPS = 1_000_000
+_REWARD_TRAINING = {"road": "square", "speed": 20, "roads": 1, "steps": 1_000_000}
 _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 0.2}
 _QUICK_REWARDS = (1, 12, 13)
 _PERIOD, _SPEED, _TRAVEL = 0.002, 20.0, 0.14
@@ -62,7 +62,7 @@ _PRINTED_STEP = 0.8  # In cm: the height of road that those figures fit.
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     plans = {label: replace(plan, seeds=1) for label, plan in _PLANS.items()} if quick else _PLANS
     rewards = {
-        f"reward {k}": Plan("ppo", 1, {"reward": f"ppo:{k}", "steps": _REWARD_STEPS})
+        f"reward {k}": Plan("ppo", 1, {"reward": f"ppo:{k}", **_REWARD_TRAINING})
         for k in (_QUICK_REWARDS if quick else range(1, 14))
     }
     runs = train_all(plans | rewards, folder, scheduler, _QUICK if quick else {})
@@ -178,7 +178,7 @@ def _table_8(found: Results) -> Section:
         )
     header = ["", "RMS", "printed", "Weighted", "Highest", "printed", "Lowest", "printed", "Peak travel [mm]", "Tire"]
     note = (
-        "Recipe ppo with each reward, for one seed and fewer steps. Accelerations and the tire's deflection are RMS "
+        "Recipe ppo with each reward, trained on the square road for one seed and fewer steps. Accelerations and the tire's deflection are RMS "
         "ratios to passive. The body's highest and lowest points are beyond the road's, as shares of the step."
     )
     return Section("Table 8: the rewards", note, [header, *rows])

@@ -7,6 +7,7 @@ import numpy as np
 
 from pycosim.control.brief import Brief
 from pycosim.control.controller import Controller, LinearController
+from pycosim.learning.recipe import Recipe
 from pycosim.metrics.trace import Trace
 from pycosim.report.figures import SHOWN, number
 from pycosim.report.page import Section
@@ -33,7 +34,8 @@ _PLANS = {
     _PAPERS: Plan(_PAPERS),
     "without the LSTM": Plan(_TUNED, 3, {"lstm": False}),
     "without residual connections": Plan(_TUNED, 3, {"residual_connections": False}),
-    "without the prior": Plan(_TUNED, 3, {"prior": "passive"}),
+    # The whole force is then the residual, so the reward needs the wider scale that td3 has for it.
+    "without the prior": Plan(_TUNED, 3, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
 }
 _QUICK = {"steps": 600, "rounds": 1, "roads": 1, "duration": 1}
 _PERIOD, _GAIN = 0.01, "gain:-20300,461,-4440,974"

@@ -33,6 +33,7 @@ from pycosim.roads.base import SPEED, check_speed
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.signals import look_ahead
+from pycosim.vehicles.spring import range_warning
 from pycosim.vehicles.vehicle import Vehicle
 
 _DURATION = 10.0
@@ -132,6 +133,7 @@ def ride(
         except SimulationError as error:
             raise SimulationError(f"With the controller '{name}': {error}") from error
     warnings = _tire_warnings(traces)
+    warnings += filter(None, [range_warning(car, [trace.signals for trace in traces.values()])])
     if unstable := [name for name, found in robustness.items() if not found.stable]:
         warnings.append(f"The linearised loop is unstable with {', '.join(unstable)}. Lower the gains or the delay.")
     if whole and duration > whole + period:
