@@ -42,7 +42,7 @@ def ride(
     ] = None,
     spring: Annotated[
         str | None,
-        option("--spring", "FOLDER_OR_FMU", "A surrogate or a spring FMU, in place of the vehicle's spring."),
+        option("--spring", "FOLDER_OR_FMU", "A surrogate or an FMU to use as the spring."),
     ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,

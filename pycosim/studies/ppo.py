@@ -178,8 +178,9 @@ def _table_8(found: Results) -> Section:
         )
     header = ["", "RMS", "printed", "Weighted", "Highest", "printed", "Lowest", "printed", "Peak travel [mm]", "Tire"]
     note = (
-        "Recipe ppo with each reward, trained on the square road for one seed and fewer steps. Accelerations and the tire's deflection are RMS "
-        "ratios to passive. The body's highest and lowest points are beyond the road's, as shares of the step."
+        "Recipe ppo with each reward, trained on the square road for one seed and fewer steps. Accelerations and the "
+        "tire's deflection are RMS ratios to passive. The body's highest and lowest points are beyond the road's, as "
+        "shares of the step."
     )
     return Section("Table 8: the rewards", note, [header, *rows])
 
