@@ -47,6 +47,7 @@ FORMS = {
     "milliseconds after a colon": "Time [hh:mm:ss],Force\n10:00:00:000,1500\n10:00:00:500,-250.5\n10:00:01:000,0\n",
     "a clock over noon": "Time [ms],Force\n11:59:59.5 AM,1500\n12:00:00 PM,-250.5\n12:00:00.50 PM,0\n",
     "a row that starts with a word": "n,time,force\n1,0,1500\nsecond,0.5,-250.5\n3,1,0\n",
+    "volts beside newtons": "time,Force (V),Load (N)\n0,3,1500\n0.5,1,-250.5\n1,0,0\n",
     "old Mac line ends": "time,force\r0,1500\r0.5,-250.5\r1,0",
 }
 
@@ -194,8 +195,11 @@ def test_words_stand_for_a_valve_s_state():
     Path("log.csv").write_text("time,force,Valve\n0,1,Open\n1,2,shut\n2,3,CLOSED\n3,4,0.5\n")
     assert read("log.csv", (*ROLES, VALVE))["valve"].tolist() == [1, 0, 0, 0.5]
     Path("log.csv").write_text("time,force,Valve\n0,1,open\n1,2,ajar\n")
-    with pytest.raises(InputError, match="line 3, column 3, is 'ajar', which is not a number or open or shut"):
+    with pytest.raises(
+        InputError, match="line 3, column 3, is 'ajar', which is not a number or open or shut.*valve=none"
+    ):
         read("log.csv", (*ROLES, VALVE))
+    assert list(read("log.csv", (*ROLES, VALVE), {"valve": "none"}).values) == ["time", "force"]
 
 
 SHEET = (

@@ -32,6 +32,10 @@ class Heading:
     def words(self) -> list[str]:
         return words_of(self.name)
 
+    def fits(self, si: str | None, if_unstated: bool) -> bool:
+        unit = self.below or self.unit
+        return conversion(unit, si or "") is not None if unit else if_unstated
+
     def unit_for(self, si: str) -> str:
         """The unit that it states for a quantity of this kind. It may be in the midst of the name: Force_kN_1."""
         if factor := re.search(r"(\b[xX]|[\u00d7*]) ?10+\b.*|\b10 ?\^.*", self.text):

@@ -57,7 +57,7 @@ def read(
 ) -> Table:
     """Read CSV, TSV, a whitespace table, a workbook or a MATLAB file.
 
-    `columns` settles a role's column, by name or by number from 1. `units` settles its unit.
+    `columns` settles a role's column: by name, by number from 1, or as `none`. `units` settles its unit.
     """
     file = existing_file(path)
     for name in (*columns, *units):
@@ -68,7 +68,7 @@ def read(
         sheet = load(file, words, any(role.text for role in roles))
         layout, blank = sheet.layout, [""] * sheet.layout.width
         headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
-        places = _assign(sheet, headings, roles, columns)
+        places = _assign(sheet, headings, roles, columns, units)
         rows = rows_of(sheet, [(role, places[role.name]) for role in roles if role.name in places])
         unitless = set()
         for role in (role for role in roles if role.name in rows.values and role.name not in rows.clocks):
@@ -81,7 +81,7 @@ def read(
             else:
                 raise InputError(
                     f"{role.name} is in '{unit}', which does not convert to {role.unit}. State its unit with "
-                    f"--unit {role.name}=UNIT, or choose another column with --column {role.name}=NAME"
+                    f"--unit {role.name}=UNIT, or choose another column with --column {role.name}=NAME{role.way_out}"
                 )
     except InputError as error:
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
@@ -123,16 +123,23 @@ def _check_plain(role: Role, unit: str, values: np.ndarray) -> None:
         raise InputError("time looks like a spreadsheet's dates. Add --unit time=day, or else --unit time=s")
 
 
-def _assign(sheet: Sheet, headings: list[Heading], roles: Sequence[Role], columns: Mapping[str, str]) -> dict[str, int]:
-    places = {role: _chosen(headings, str(choice)) for role, choice in columns.items()}
+def _assign(
+    sheet: Sheet, headings: list[Heading], roles: Sequence[Role], columns: Mapping[str, str], units: Mapping[str, str]
+) -> dict[str, int]:
+    """The column of each role that has one."""
+    roles = [role for role in roles if role.required or str(columns.get(role.name, "")).lower() != "none"]
+    places = {role.name: _chosen(headings, str(columns[role.name])) for role in roles if role.name in columns}
     free = [k for k in range(len(headings)) if sheet.body[k].notna().any() and k not in places.values()]
     # Exact names are settled first, so that a looser match cannot take their column.
     for loosely in (False, True):
         for role in (role for role in roles if role.name not in places):
             found = _matches(headings, free, role, loosely)
+            if found and role.name not in units and not any(headings[k].fits(role.unit, True) for k in found):
+                # Load (N) beats Force (V).
+                found = _matches(headings, [k for k in free if headings[k].fits(role.unit, False)], role, True) or found
             if not all(_is_copy(sheet, headings, k, found[0]) for k in found[1:]):
                 listed = " or ".join(f"'{headings[k].text}'" for k in found)
-                raise InputError(f"{role.name} could be {listed}. Choose with --column {role.name}=NAME")
+                raise InputError(f"{role.name} could be {listed}. Choose with --column {role.name}=NAME{role.way_out}")
             if found:
                 places[role.name] = found[0]
                 free.remove(found[0])
@@ -173,9 +180,5 @@ def _matches(headings: list[Heading], free: list[int], role: Role, loosely: bool
     found: list[int] = []
     for tier in tiers:
         found = [k for k in found if k in tier] or found or tier
-    si = role.unit or ""
-    fitting = (
-        [k for k in found if conversion(headings[k].below or headings[k].unit or si, si)] if len(found) > 1 else []
-    )
-    found = fitting or found
+    found = [k for k in found if headings[k].fits(role.unit, True)] or found
     return [k for k in found if headings[k].name.lower() in role.words] or found

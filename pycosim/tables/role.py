@@ -18,3 +18,8 @@ class Role:
     text: bool = False  # Its cells go to `Table.texts` as they are. Such a table needs a header.
     blanks: bool = False  # A cell may be empty, and is then NaN or "".
     labels: Mapping[str, int] = field(default_factory=dict)  # Words that stand for numbers, in lower case.
+
+    @property
+    def way_out(self) -> str:
+        """The end of a message about its column."""
+        return "" if self.required else f", or do without by --column {self.name}=none"

@@ -100,7 +100,10 @@ def _check_others(
             role, k = places[int(np.argmin(good))]
             allowed = " or ".join(("a number", *role.labels))
             fault = f"'{row[k]}', which is not {allowed}" if row[k] else "empty"
-            raise InputError(f"{role.name} in line {line}, column {k + 1}, is {fault}. Mend or delete that row")
+            raise InputError(
+                f"{role.name} in line {line}, column {k + 1}, is {fault}. Mend or delete that row"
+                + ("" if has_text else role.way_out)
+            )
 
 
 def _lead(row: Sequence[str]) -> str:
