@@ -1,5 +1,6 @@
-"""A block that is another Model Exchange FMU."""
+"""A block that is another FMU."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -11,7 +12,7 @@ from pycosim.fmi.coupling import Block
 
 
 class FmuBlock(Block):
-    """Its states are integrated with those of the host, and its events are located like the host's.
+    """With Model Exchange, its states and events join the host's. With only Co-Simulation, it steps beside the host.
 
     `inputs` maps each of its inputs to the host variable that feeds it. `outputs` maps each of its outputs to the host
     input that it feeds.
@@ -27,7 +28,8 @@ class FmuBlock(Block):
         parameters: Mapping[str, float] = {},
     ) -> None:
         self.fmu = fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)
-        self.name, self.nominals = self.fmu.name, self.fmu.nominals
+        self.name = self.fmu.name
+        self.nominals, self.cosimulated = ((), [self.fmu]) if self.fmu.is_cosimulated else (self.fmu.nominals, [])
         self.reads, self.writes = tuple(inputs.values()), tuple(outputs.values())
         self._inputs, self._outputs, self._parameters = tuple(inputs), tuple(outputs), self.fmu.checked(parameters)
 
@@ -41,6 +43,7 @@ class FmuBlock(Block):
             values=self._parameters,
             threads=1,
         )
+        batch.communication_step = self.fmu.fixed_step or math.inf
         self._fed = [batch.input_column[name] for name in self._inputs]
         self._taken = [batch.column[name] for name in self._outputs]
 
@@ -61,11 +64,12 @@ class FmuBlock(Block):
         results[: len(self._taken)] = outputs[:, self._taken].T
         results[len(self._taken) :] = derivatives.T
 
-    def has_event(self, lanes: np.ndarray) -> np.ndarray:
-        return self.batch.has_event(lanes)
+    def has_event(self, lanes: np.ndarray) -> np.ndarray | bool:
+        return not self.cosimulated and self.batch.has_event(lanes)
 
     def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
-        states[:] = self.batch.handle_event(lanes).T
+        if not self.cosimulated:
+            states[:] = self.batch.handle_event(lanes).T
 
     def complaint(self, lane: int) -> str:
         return self.batch.last_error(lane)

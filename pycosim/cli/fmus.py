@@ -27,11 +27,7 @@ def inspect(fmu: Fmu, json: Json = False) -> None:
     if json:
         return print_json(found)
     print(f"{found.name}: {found.description}".rstrip(": "))
-    print(f"FMI {found.fmi_version} for {' and '.join(found.interfaces)}, made by {found.tool}.")
-    print(f"It holds {', '.join(found.platforms) or 'no binary'}, and ", end="")
-    print(f"cannot run here: {found.obstacle}." if found.obstacle else "runs here.")
-    print(f"It has {len(found.states)} states and {found.event_indicators} event indicators, and ", end="")
-    print("is a vehicle." if found.is_vehicle else "lacks a vehicle's signals.")
+    print(*found.summary, sep="\n")
     for heading, variables in {"Input": found.inputs, "Output": found.outputs, "Parameter": found.parameters}.items():
         rows = [[v.name, "" if v.start is None else f"{v.start:g}", v.unit, v.description] for v in variables]
         if rows:

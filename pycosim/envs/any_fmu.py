@@ -13,6 +13,7 @@ from pycosim.envs.gym import SingleEnv, VectorEnv
 from pycosim.envs.task import Drawn, Reward, Signals, Task, bounds, scaled, split_draws, timing
 from pycosim.errors import check_known
 from pycosim.files import PathLike
+from pycosim.fmi.archive import Fmu
 from pycosim.fmi.batch import Batch
 from pycosim.fmi.coupling import Block
 from pycosim.tables.units import Quantity
@@ -36,19 +37,23 @@ def _episodes(
     failure_reward: float = Task.failure_reward,
     tolerance: float = 1e-6,
     threads: int | None = None,
+    isolated: bool = False,
 ) -> Episodes:
     fmu, preset = open_fmu(source)
     middles, ranges = split_draws(fmu, parameters)
     period, steps = timing(period, period if duration is None else duration)
+    actions, scales = _each_element(fmu, actions), _each_element(fmu, scaled(observations))
     for name in actions:
         check_known("input", name, fmu.names("input"))
-    scales = scaled(observations)
+    limits = {name: bounds(name, ends, fmu.variables[name].unit) for name, ends in actions.items()}
+    if isinstance(reward, Mapping):
+        reward = checked_weights(_each_element(fmu, reward), fmu.variables)
     task = Task(
         period=period,
         steps=1000 if duration is None else steps,
-        actions={name: Action.between(*bounds(name, ends, fmu.variables[name].unit)) for name, ends in actions.items()},
+        actions={name: Action.between(*ends) for name, ends in limits.items()},
         observations=scales,
-        reward=checked_weights(reward, fmu.variables) if isinstance(reward, Mapping) else reward,
+        reward=reward,
         terminate=terminate,
         ranges=ranges,
         noise=noise,
@@ -66,12 +71,19 @@ def _episodes(
         blocks=[copy.copy(block) for block in blocks],
         tolerance=tolerance,
         threads=threads,
+        isolated=isolated,
     )
+    batch.rehearse(limits)
     return Episodes(batch, task, task.draw_parameters)
 
 
+def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """What is said of an array holds for each of its elements."""
+    return {element: value for name, value in settings.items() for element in fmu.elements([name])}
+
+
 class FmuEnv(SingleEnv):
-    """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/envs.md explains the other keywords."""
+    """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/fmus.md explains the other keywords."""
 
     def __init__(self, fmu: PathLike, **settings: Any) -> None:
         super().__init__(_episodes(1, fmu, **settings))

@@ -3,34 +3,30 @@
 import functools
 import hashlib
 import io
-import math
+import json
+import re
 import zipfile
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import fmpy
+import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import PathLike, cache_folder, existing_file, staged
+from pycosim.fmi import openmodelica
+from pycosim.fmi.variables import NUMERIC, Alias, Storage, Variable, element_names, read_variables
 from pycosim.tables.units import Quantity, quantity
 
 MAX_UNPACKED_BYTES = 4 << 30
+MAX_XML_BYTES = 256 << 20
+MAX_FILES = 200_000
 
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    reference: int
-    kind: str
-    causality: str
-    start: float | None
-    unit: str
-    description: str
-    low: float
-    high: float
-    nominal: float
+# The standard keeps `extra` for what tools add. Settings kept there go wherever the FMU is saved or sent.
+_SETTINGS = "extra/pycosim/"
+_SETTINGS_FORMAT = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,33 +37,86 @@ class Fmu:
     content: bytes
     description: Any
     variables: Mapping[str, Variable]
-    platforms: tuple[str, ...]
+    storages: Mapping[str, Storage]
+    states: tuple[str, ...]
+    nominals: tuple[float, ...]  # Of the states.
+    dependencies: Mapping[str, tuple[str, ...]]  # What each output depends on at once, where that is declared.
+    files: tuple[str, ...]
+    chosen_step: float | None = None
 
     @staticmethod
     def open(path: PathLike) -> "Fmu":
         if existing_file(path).stat().st_size > MAX_UNPACKED_BYTES:
             raise InputError(f"'{path}' is over the limit of 4 GB for an FMU.")
+        content = Path(path).read_bytes()
         try:
-            return _parse(Path(path).read_bytes())
+            return _parse(content)
         # FMPy and its parsers raise plain exceptions.
         except Exception as error:
-            raise InputError(f"'{path}' is not a usable FMU: {error}. Export or build it again.") from error
+            cause = error.args[0] if isinstance(error, KeyError) else error
+            raise InputError(f"'{path}' is not a usable FMU: {cause}. Export or build it again.") from error
+
+    def adapted(self, aliases: Mapping[str, Alias] = {}, step: float | None = None) -> "Fmu":
+        """The FMU with variables under other names or in other units, or with a communication step of the user's."""
+        if not aliases and step is None:
+            return self
+        settings = {"format": _SETTINGS_FORMAT, "aliases": {k: asdict(v) for k, v in aliases.items()}, "step": step}
+        content = io.BytesIO(self.content)
+        with zipfile.ZipFile(content, "a") as archive:
+            archive.writestr(zipfile.ZipInfo(f"{_SETTINGS}{len(self.files)}.json"), json.dumps(settings))
+        return _parse(content.getvalue())
 
     def __repr__(self) -> str:
         return f"Fmu({self.name})"
 
+    def __reduce__(self) -> Any:
+        return _parse, (self.content,)
+
+    @property
+    def version(self) -> int:
+        return int(self.description.fmiVersion[0])
+
+    @functools.cached_property
+    def is_cosimulated(self) -> bool:
+        """Whether it has to step itself. Wherever our solver can do that, it does."""
+        return self.description.modelExchange is None and not openmodelica.hides_model_exchange(self.description)
+
+    @property
+    def interface(self) -> Any:
+        return self.description.modelExchange or self.description.coSimulation
+
+    @property
+    def fixed_step(self) -> float | None:
+        """The communication step, if it is not ours to choose."""
+        return self.chosen_step or float(getattr(self.interface, "fixedInternalStepSize", None) or 0) or None
+
+    @property
+    def suggested_step(self) -> float | None:
+        return float(getattr(self.description.defaultExperiment, "stepSize", None) or 0) or None
+
+    @property
+    def platforms(self) -> tuple[str, ...]:
+        """Those that it has binaries for, as it names them."""
+        folders = (name.split("/") for name in self.files if name.endswith((".so", ".dll", ".dylib")))
+        return tuple(sorted({parts[1] for parts in folders if parts[0] == "binaries" and len(parts) > 2}))
+
+    @property
+    def binary(self) -> str:
+        """Where in it the binary for this machine is, or would be."""
+        platform = fmpy.platform_tuple if self.version == 3 else fmpy.platform
+        return f"binaries/{platform}/{self.interface.modelIdentifier}{fmpy.sharedLibraryExtension}"
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self.description.buildConfigurations) and any(name.startswith("sources/") for name in self.files)
+
     def names(self, causality: str) -> tuple[str, ...]:
         """The numeric variables of one causality, in the model's order."""
-        return tuple(v.name for v in self.variables.values() if v.causality == causality and v.kind != "String")
+        return self._names.get(causality, ())
 
-    @property
-    def states(self) -> tuple[str, ...]:
-        # A state that is also an output has two names. The one that its derivative points to is the state itself.
-        return tuple(unknown.variable.derivative.name for unknown in self.description.derivatives)
-
-    @property
-    def nominals(self) -> list[float]:
-        return [self.variables[name].nominal for name in self.states]
+    def elements(self, names: Iterable[str]) -> list[str]:
+        """The same names, with each array's replaced by those of its elements."""
+        return [element for name in names for element in self._arrays.get(name, [name])]
 
     def lacks(self, inputs: Iterable[str], outputs: Iterable[str]) -> list[str]:
         """Those of these ports that it does not have."""
@@ -76,29 +125,42 @@ class Fmu:
 
     def obstacle(self) -> str | None:
         """What stops this FMU from running here, if anything."""
-        if self.description.fmiVersion != "2.0":
-            return f"it is FMI {self.description.fmiVersion}. Export it as FMI 2.0"
-        if self.description.modelExchange is None:
-            return "it has no Model Exchange interface. Export it with one"
-        if fmpy.platform not in self.platforms:
-            held = ", ".join(self.platforms) or "nothing"
-            return f"it has no binary for {fmpy.platform}, and holds {held}. Build it on this platform"
+        if self.version == 1:
+            return "it is FMI 1.0. Export it as FMI 2.0 or 3.0"
+        if self.interface is None:
+            return "it has neither Model Exchange nor Co-Simulation. Export it with one of them"
+        if clocks := [v.name for v in self.variables.values() if (v.kind, v.causality) == ("Clock", "input")]:
+            return f"its clock {clocks[0]} has to be ticked from outside. Export it with no input clocks"
+        if self.binary not in self.files and not self.has_sources:
+            held = f"binaries for {', '.join(self.platforms)}" if self.platforms else "no binary"
+            return f"it holds {held}, but neither {self.binary} nor sources. Export it for this platform"
         return None
 
     def settable(self, name: str) -> Variable:
         """A parameter or an input. Any other variable would accept a value and ignore it."""
-        if name in self.variables and self.variables[name].causality == "calculatedParameter":
+        variable = self.variables.get(name)
+        if variable and variable.causality == "calculatedParameter":
             raise InputError(
                 f"'{name}' is calculated from other parameters, so setting it would do nothing. "
                 f"Set one of: {', '.join(self.names('parameter'))}."
             )
-        check_known("parameter", name, (*self.names("parameter"), *self.names("input")))
+        if not (variable and variable.causality in ("parameter", "input") and variable.kind in NUMERIC):
+            check_known("parameter", name, (*self.names("parameter"), *self.names("input")))
         return self.variables[name]
 
     def checked(self, values: Mapping[str, Quantity]) -> dict[str, float]:
-        """Values for parameters and inputs, in the FMU's own units and within the ranges that it declares."""
+        """Values for parameters and inputs, in the FMU's own units and within the ranges that it declares.
+
+        An array takes a value for each element, in a sequence or with commas between.
+        """
         numbers = {}
         for name, value in values.items():
+            if elements := self._arrays.get(name):
+                items = re.sub(r"[][{}]", "", value).split(",") if isinstance(value, str) else np.ravel(value).tolist()
+                if len(items) != len(elements):
+                    raise InputError(f"{name} has {len(elements)} elements. Give a value for each, not {len(items)}.")
+                numbers |= self.checked(dict(zip(elements, items, strict=True)))
+                continue
             variable = self.settable(name)
             numbers[name] = number = quantity(name, value, variable.unit)
             check_range(name, number, variable.low, variable.high, variable.unit)
@@ -114,44 +176,82 @@ class Fmu:
         folder = cache_folder("unpacked") / hashlib.sha256(self.content).hexdigest()[:24]
         with FileLock(f"{folder}.lock"):
             if not folder.exists():
-                with staged(folder) as draft:
-                    fmpy.extract(io.BytesIO(self.content), draft)
+                with staged(folder) as draft, zipfile.ZipFile(io.BytesIO(self.content)) as archive:
+                    for entry in archive.infolist():
+                        entry.filename = entry.filename.replace("\\", "/")
+                        archive.extract(entry, draft)
         return folder
+
+    @functools.cached_property
+    def _names(self) -> dict[str, tuple[str, ...]]:
+        numeric = [variable for variable in self.variables.values() if variable.kind in NUMERIC]
+        return {c: tuple(v.name for v in numeric if v.causality == c) for c in {v.causality for v in numeric}}
+
+    @functools.cached_property
+    def _arrays(self) -> dict[str, list[str]]:
+        arrays: dict[str, list[str]] = {}
+        for name in self.variables:
+            if name.endswith("]") and (array := name.rpartition("[")[0]) not in self.variables:
+                arrays.setdefault(array, []).append(name)
+        return arrays
 
 
 @functools.lru_cache(maxsize=16)
 def _parse(content: bytes) -> Fmu:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        paths = [PurePosixPath(name.replace("\\", "/")) for name in archive.namelist()]
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise ValueError("it unpacks to more than 4 GB")
-        if any(path.is_absolute() or ".." in path.parts for path in paths):
-            raise ValueError("it has files outside its own folder")
-        if damaged := archive.testzip():
-            raise ValueError(f"{damaged} is damaged")
+        files = _checked_files(archive)
+        settings = [json.loads(archive.read(name)) for name in files if re.fullmatch(rf"{_SETTINGS}\d+\.json", name)]
     description = fmpy.read_model_description(io.BytesIO(content), validate=False)
-    variables = {variable.name: _variable(variable) for variable in description.modelVariables}
-    platforms = tuple(fmpy.supported_platforms(io.BytesIO(content)))
-    return Fmu(description.modelName, content, description, variables, platforms)
+    for interface in filter(None, (description.modelExchange, description.coSimulation)):
+        if not re.fullmatch(r"\w[\w.-]*", interface.modelIdentifier or ""):
+            raise ValueError(f"its modelIdentifier {interface.modelIdentifier!r} is not a name")
+    variables, storages = read_variables(description)
+    # A state that is also an output has two names. The one that its derivative points to is the state itself.
+    states = tuple(name for unknown in description.derivatives for name in element_names(unknown.variable.derivative))
+    dependencies = {
+        unknown.variable.name: tuple(variable.name for variable in unknown.dependencies)
+        for unknown in description.outputs
+        if unknown.dependencies is not None
+    }
+    nominals = tuple(variables[name].nominal for name in states)
+    fmu = Fmu(description.modelName, content, description, variables, storages, states, nominals, dependencies, files)
+    return functools.reduce(_with_settings, settings, fmu)
 
 
-def _variable(declared: Any) -> Variable:
-    def attribute(name: str) -> Any:
-        return getattr(declared, name, None) or getattr(declared.declaredType, name, None)
+def _checked_files(archive: zipfile.ZipFile) -> tuple[str, ...]:
+    """Reading stops at each entry's stated size, so the statements can be trusted."""
+    entries = archive.infolist()
+    if len(entries) > MAX_FILES:
+        raise ValueError(f"it has more than {MAX_FILES:,} files")
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+        raise ValueError("it unpacks to more than 4 GB")
+    paths = [PurePosixPath(entry.filename.replace("\\", "/")) for entry in entries]
+    for entry, path in zip(entries, paths, strict=True):
+        if path.is_absolute() or ".." in path.parts or entry.filename[1:2] == ":":
+            raise ValueError(f"its file {entry.filename!r} lies outside its own folder")
+        is_read = path.name.endswith("Description.xml") or entry.filename.startswith(_SETTINGS)
+        if is_read and entry.file_size > MAX_XML_BYTES:
+            raise ValueError(f"its {path.name} is over {MAX_XML_BYTES >> 20} MB")
+    if damaged := archive.testzip():
+        raise ValueError(f"{damaged} is damaged")
+    return tuple(map(str, paths))
 
-    is_boolean = declared.type == "Boolean"
-    start = None
-    if declared.start is not None and declared.type in ("Real", "Integer", "Enumeration", "Boolean"):
-        start = float(declared.start in ("true", "1") if is_boolean else declared.start)
-    return Variable(
-        name=declared.name,
-        reference=declared.valueReference,
-        kind=declared.type,
-        causality=declared.causality,
-        start=start,
-        unit=attribute("unit") or "",
-        description=declared.description or "",
-        low=0 if is_boolean else float(attribute("min") or -math.inf),
-        high=1 if is_boolean else float(attribute("max") or math.inf),
-        nominal=abs(float(attribute("nominal") or 1)) or 1.0,
-    )
+
+def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
+    if settings["format"] != _SETTINGS_FORMAT:
+        raise ValueError("a newer pycosim has added settings to it")
+    aliases = {name: Alias(**fields) for name, fields in settings["aliases"].items()}
+    # The old name can still be read, but is no longer a port.
+    retired = {alias.variable: replace(fmu.variables[alias.variable], causality="local") for alias in aliases.values()}
+    variables, storages = {**fmu.variables, **retired}, dict(fmu.storages)
+    for name, alias in aliases.items():
+        variable, storages[name] = alias.of(name, fmu.variables[alias.variable], fmu.storages[alias.variable])
+        is_inner = variable.causality == "local"
+        variables[name] = replace(variable, causality="output") if is_inner else variable
+    renamed = {alias.variable: name for name, alias in aliases.items()}
+    dependencies = {
+        renamed.get(output, output): tuple(renamed.get(name, name) for name in names)
+        for output, names in fmu.dependencies.items()
+    }
+    step = settings["step"] or fmu.chosen_step
+    return replace(fmu, variables=variables, storages=storages, dependencies=dependencies, chosen_step=step)

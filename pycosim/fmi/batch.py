@@ -1,29 +1,30 @@
 """Many instances of one FMU, stepped together."""
 
-import ctypes
-import re
+import functools
+import logging
+import math
 import weakref
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 
-from pycosim.curves import Curve
-from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
-from pycosim.fmi import drives, openmodelica
+from pycosim.curves import Curve, Spline
+from pycosim.errors import InputError, SimulationError, check_count, check_range
+from pycosim.fmi import convergence
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.coupling import Block, Coupling
-from pycosim.fmi.crew import Crew, board_size, default_threads
-from pycosim.fmi.library import Library
-from pycosim.fmi.workspace import DRIVE, FIRST, FUNCTIONS, INSTANCE, LANE, SCRATCH, Job, Kind, Status, Workspace
+from pycosim.fmi.coupling import Block
+from pycosim.fmi.crew import default_threads
+from pycosim.fmi.instances import Instances
+from pycosim.fmi.layout import Layout
+from pycosim.fmi.library import is_in_use, unpacked_binary
+from pycosim.fmi.workers import MAX_WORKERS, Workers
+from pycosim.fmi.workspace import FIRST, Job, Status
 
 MAX_INSTANCES = 16_384
 TOLERANCE = 1e-7
 
-# Lanes that are stepped together. Few stay in the processor's cache, and many share the cost of calling Python.
-_GROUP, _GROUP_WITH_NETWORK, _GROUP_WITH_PYTHON = 2, 16, 128
-_KINDS = {"Real": Kind.REAL, "Integer": Kind.INTEGER, "Enumeration": Kind.INTEGER, "Boolean": Kind.BOOLEAN}
+REHEARSAL = 200  # Advances.
 _REASONS = {
     Status.ENDED: "the model ended the simulation",
     Status.NOT_FINITE: "a value is no longer finite. Check the parameters, and that the model is stable",
@@ -32,6 +33,8 @@ _REASONS = {
     Status.UNSTARTED: "it has not been reset",
 }
 _ADVANCE = int(Job.ADVANCE)
+
+log = logging.getLogger(__name__)
 
 
 class Batch:
@@ -43,6 +46,9 @@ class Batch:
 
     `driven` maps each input that follows a curve to the input that takes its derivative, or to None. `values`
     gives parameters and constant inputs, and names those that `set` can change.
+
+    With a Co-Simulation FMU, `record` finds the communication step, and so does `rehearse` for `advance`. If
+    `isolated`, the instances live in worker processes, and one that crashes or hangs only stops its own lane.
     """
 
     def __init__(
@@ -60,59 +66,53 @@ class Batch:
         tolerance: float = TOLERANCE,
         longest_step: float = np.inf,
         threads: int | None = None,
+        isolated: bool = False,
     ) -> None:
         check_count("The number of instances", size, 1, MAX_INSTANCES)
         check_range("tolerance", tolerance, 1e-12, 1e-2)
-        threads = default_threads(size, samples) if threads is None else threads
+        unpacked_binary(fmu)
+        if threads is None:
+            # An FMU that runs on Python would only wait for the interpreter's lock.
+            shares_a_tool = fmu.interface.needsExecutionTool and not isolated
+            threads = 1 if shares_a_tool else default_threads(size, samples)
         check_count("threads", threads, 1, 256)
-        self._coupling = Coupling(fmu, blocks)
-        # Python blocks hold the interpreter's lock, so more threads would only wait.
-        parts = 1 if self._coupling.needs_python else min(threads, size)
-        self._libraries = [Library.get(fmu, copy) for copy in range(parts)]
-        if size > 1 and fmu.description.modelExchange.canBeInstantiatedOnlyOncePerProcess:
-            raise InputError(f"{fmu.name} allows one instance a process. Use gymnasium.vector.AsyncVectorEnv.")
-
-        self.fmu, self.size = fmu, size
-        parameters = [name for name in values if fmu.settable(name).causality == "parameter"]
-        fed = [*dict.fromkeys([*inputs, *(name for name in values if name not in parameters)])]
-        fed += [*driven, *filter(None, driven.values())]
-        if twice := {name for name, count in Counter(fed + self._coupling.writes).items() if count > 1}:
-            raise InputError(
-                f"The input {min(twice)} has two sources. Leave it to one block, action, table or set value."
-            )
-        numeric = [name for name, variable in fmu.variables.items() if variable.kind in _KINDS]
-        self.parameter_column = _columns(fmu, "parameter", parameters, fmu.names("parameter"))
-        self.input_column = _columns(fmu, "input", fed, fmu.names("input"))
-        self.column = _columns(fmu, "variable", fmu.names("output") if outputs is None else outputs, numeric)
-        self._drive_columns = {
-            name: (slot, self.input_column[name], self.input_column[slope] if slope else -1)
-            for slot, (name, slope) in enumerate(driven.items())
-        }
+        self.fmu, self.size, self.interval = fmu, size, interval
+        self._layout = layout = Layout(
+            fmu,
+            fmu.names("output") if outputs is None else outputs,
+            inputs,
+            driven,
+            values,
+            blocks,
+            interval=interval,
+            samples=samples,
+            tolerance=tolerance,
+            longest_step=longest_step,
+        )
+        self.parameter_column, self.input_column = layout.parameter_column, layout.input_column
+        self.column = layout.column
         self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
-        bounds = np.linspace(0, size, parts + 1).astype(np.int64)
-        homes = [self._libraries[part] for part in np.repeat(np.arange(parts), np.diff(bounds))]
-        self._messages = [""] * size
-        self._on_error = _error_callback(homes, self._messages)
-        self._workspace = w = self._allocate(bounds, interval, samples, tolerance, longest_step)
+        self._engine: Instances | Workers
+        is_solitary = fmu.interface.canBeInstantiatedOnlyOncePerProcess
+        if is_solitary and size > MAX_WORKERS:
+            raise InputError(f"{fmu.name} needs a process for each instance. Use {MAX_WORKERS} or fewer, not {size}.")
+        if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
+            self._engine = Workers(layout, size, size if is_solitary else min(threads, size), self._curves)
+        else:
+            self._engine = Instances(layout, size, min(threads, size))
+        self.close = weakref.finalize(self, self._engine.close)
+        self._workspace = w = self._engine.workspace
         self.inputs, self.outputs, self.samples = w.inputs, w.outputs, w.samples
         self.status, self.time, self.states = w.lanes["status"], w.lanes["time"], w.states
-        self.status[:] = Status.UNSTARTED
-        w.lanes["home"] = np.repeat(bounds[:-1], np.diff(bounds))
         self._selected = w.lanes["selected"]
         self._sample_count = samples
         for name, value in values.items():
             self.set(name, value)
-
-        self._coupling.open(w)
-        components = [library.borrow() for library in homes]
-        w.instances["component"] = components
-        for library, first, last in zip(self._libraries, bounds, bounds[1:], strict=False):
-            w.instances["end_flag"][first:last] = ctypes.addressof(library.end_flag)
-            for function in FUNCTIONS:
-                w.instances[function][first:last] = library.address(function)
-        self._crew = Crew(w)
-        self.close = weakref.finalize(self, _release, self._crew, self._coupling, homes, components)
+        self.cosimulated = layout.cosimulated
+        fixed = [step for inner in self.cosimulated if (step := inner.fixed_step)]
+        self.chooses_step = bool(self.cosimulated) and not fixed
+        self.communication_step = interval if self.chooses_step else min(fixed, default=math.inf)
 
     def __enter__(self) -> Self:
         return self
@@ -129,8 +129,7 @@ class Batch:
 
     def drive(self, lane: int, name: str, curve: Curve, rate: float = 1.0) -> None:
         """Make an input follow a curve of rate times time. Reset the lane next."""
-        slot, column, slope_column = self._drive_columns[name]
-        self._workspace.drives[lane, slot] = drives.describe(curve, rate, column, slope_column)
+        self._layout.drive(self._workspace, lane, name, curve, rate)
         self._curves[lane, name] = curve, rate
 
     def driven_values(self, lane: int, name: str, times: np.ndarray) -> np.ndarray:
@@ -142,6 +141,7 @@ class Batch:
         """Start lanes again from time zero. `lanes` is any NumPy index."""
         self._select(lanes)
         assert self._workspace.drives["values"][lanes].all(), "a driven input has no curve"
+        self._workspace.lanes["communication_step"][lanes] = self.communication_step
         self._run(Job.RESET.value)
 
     def advance(self, samples: int | None = None) -> bool:
@@ -153,22 +153,53 @@ class Batch:
 
     def record(self, count: int) -> np.ndarray:
         """Reset, and give the outputs by lane, sample and column, from time zero through this many intervals."""
-        self.reset()
-        record = np.empty((self.size, count + 1, len(self.column)))
-        for first in range(0, count, self._sample_count):
-            chunk = min(self._sample_count, count - first)
-            self.advance(chunk)
-            record[:, first : first + chunk + 1] = self.samples[:, : chunk + 1]
-        return record
+
+        def play() -> np.ndarray:
+            self.reset()
+            record = np.empty((self.size, count + 1, len(self.column)))
+            for first in range(0, count, self._sample_count):
+                chunk = min(self._sample_count, count - first)
+                self.advance(chunk)
+                record[:, first : first + chunk + 1] = self.samples[:, : chunk + 1]
+            return record
+
+        return self._converged([(play, count)], slice(None)) if self.chooses_step else play()
+
+    def rehearse(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Find the communication step for `advance`, if there is one to find. Reset next.
+
+        The first lane follows its drives, with held inputs drawn from these ranges for each advance.
+        """
+        if not self.chooses_step:
+            return
+        resting, columns = self.inputs[0].copy(), [self.input_column[name] for name in ranges]
+        lows, highs = np.array(list(ranges.values()), float).reshape(-1, 2).T
+        draws = np.random.default_rng(0).uniform(lows, highs, (REHEARSAL, len(ranges)))
+
+        def play(periods: int) -> np.ndarray:
+            self.inputs[0] = resting
+            self.reset([0])
+            record = np.empty((periods, self._sample_count, len(self.column)))
+            for period in range(periods):
+                self.inputs[0, columns] = draws[period]
+                self.advance()
+                record[period] = self.samples[0, 1:]
+            return record.reshape(1, -1, len(self.column))
+
+        # A chaotic model converges only over a short time.
+        lengths = (REHEARSAL, REHEARSAL // 10, REHEARSAL // 100)
+        self._converged([(functools.partial(play, n), n * self._sample_count) for n in lengths], [0])
+        self.inputs[0], self.status[0] = resting, Status.UNSTARTED
 
     def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The derivatives and outputs at any point, or NaN where the model fails. The lanes do not move there."""
+        """The derivatives and outputs at any point, or NaN where the model fails. The lanes do not move there.
+
+        Those of a Co-Simulation FMU do, in one step if `communication_step` was infinite at their reset.
+        """
         w = self._workspace
         w.lanes["trial_time"][lanes], w.trial[lanes] = time, states
         self._select(lanes)
         self._run(Job.PROBE.value)
-        if (w.lanes["fault"][lanes] == Status.INTERRUPTED).any():
-            self._coupling.raise_error()
         failed = w.lanes["fault"][lanes, None]
         return np.where(failed, np.nan, w.slopes[lanes, FIRST]), np.where(failed, np.nan, w.outputs[lanes])
 
@@ -186,18 +217,15 @@ class Batch:
     def failure(self, lane: int) -> str:
         """Why a lane has stopped, and when."""
         status = Status(self.status[lane])
-        if status == Status.BLOCK_NOT_FINITE:
-            reason = self._coupling.blame(lane)
-        else:
-            reason = _REASONS.get(status) or self._messages[lane] or "it reported an error, with no message"
+        reason = _REASONS.get(status) or self.last_error(lane) or "it reported an error, with no message"
         return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
 
     def has_faulty_block(self, lane: int) -> bool:
-        return self.status[lane] == Status.BLOCK_NOT_FINITE and self._coupling.is_bug(lane)
+        return self._engine.account(lane).is_bug
 
     def last_error(self, lane: int) -> str:
-        """What the FMU said when a call to this instance last failed."""
-        return self._messages[lane]
+        """What the FMU or a block said when a call to this instance last failed."""
+        return self._engine.account(lane).reason
 
     def raise_failure(self, lanes: Any = slice(None)) -> None:
         """Raise if any of these lanes has stopped."""
@@ -208,7 +236,7 @@ class Batch:
     @property
     def messages(self) -> list[str]:
         """The FMU's latest messages, which are never printed."""
-        return [message for library in self._libraries for message in library.messages]
+        return self._engine.messages
 
     def _select(self, lanes: Any) -> None:
         self._selected[:] = False
@@ -217,103 +245,45 @@ class Batch:
     def _run(self, job: int, samples: int = 0) -> bool:
         if not self.close.alive:
             raise InputError("This simulation has been closed. Make a new one.")
-        for library in self._libraries:
-            library.lock.acquire()
-        try:
-            any_stopped = self._crew.run(job, samples)
-        finally:
-            for library in self._libraries:
-                library.lock.release()
-        if any_stopped and (self.status == Status.INTERRUPTED).any():
-            self.status[self.status == Status.INTERRUPTED] = Status.UNSTARTED
-            self._coupling.raise_error()
-        return any_stopped
+        return self._engine.run(job, samples)
 
-    def _allocate(
-        self, bounds: np.ndarray, interval: float, samples: int, tolerance: float, longest_step: float
-    ) -> Workspace:
-        size, variables, coupling = self.size, self.fmu.variables, self._coupling
-        model_states, indicators = len(self.fmu.states), self.fmu.description.numberOfEventIndicators
-        states = model_states + coupling.size
+    def _converged(self, plays: Sequence[tuple[Callable[[], np.ndarray], int]], lanes: Any) -> np.ndarray:
+        """Settle the communication step on the first play that converges. Each comes with its number of intervals."""
+        layout, fmus = self._layout, self.cosimulated
+        smooth = np.array([self.fmu.variables[name].is_continuous for name in self.column], bool)
+        floors = np.array([1e-9 * self.fmu.variables[name].nominal for name in self.column])
+        # Halving a step that spans many points of a curve might change nothing, and so prove nothing.
+        spacing = min((_spacing(curve) / rate for curve, rate in self._curves.values()), default=math.inf)
+        first = layout.interval / 2 ** math.ceil(math.log2(max(1, layout.interval / spacing * (1 - 1e-6))))
 
-        def references(names: Iterable[str]) -> np.ndarray:
-            return np.array([variables[name].reference for name in names], np.uint32)
+        def attempt(play: Callable[[], np.ndarray], step: float) -> convergence.Attempt:
+            self.communication_step = step
+            record = play()
+            return convergence.Attempt(step, record, np.where(self.status[lanes], self.time[lanes], np.inf))
 
-        def kinds(names: Iterable[str]) -> np.ndarray:
-            return np.array([_KINDS[variables[name].kind] for name in names], np.int64)
-
-        def starts(names: Iterable[str]) -> np.ndarray:
-            return np.tile(np.array([variables[name].start or 0.0 for name in names]), (size, 1))
-
-        real_inputs = int(np.sum(kinds(self.input_column) == Kind.REAL))
-        return Workspace(
-            instances=np.zeros(size, INSTANCE),
-            lanes=np.zeros(size, LANE),
-            drives=np.zeros((size, len(self._drive_columns)), DRIVE),
-            replies=np.zeros((size, 8), np.int32),
-            queues=np.zeros((4, size), np.uint32),
-            group=_GROUP_WITH_PYTHON if coupling.needs_python else _GROUP_WITH_NETWORK if coupling.blocks else _GROUP,
-            part_bounds=bounds,
-            board=np.zeros(board_size(len(bounds) - 1), np.int64),
-            parameter_references=references(self.parameter_column),
-            parameter_kinds=kinds(self.parameter_column),
-            parameters=starts(self.parameter_column),
-            input_references=references(self.input_column),
-            input_kinds=kinds(self.input_column),
-            held_inputs=min([column for _, column, _ in self._drive_columns.values()] + [real_inputs]),
-            real_inputs=real_inputs,
-            inputs=starts(self.input_column),
-            output_references=references(self.column),
-            output_kinds=kinds(self.column),
-            real_outputs=int(np.sum(kinds(self.column) == Kind.REAL)),
-            outputs=np.zeros((size, len(self.column))),
-            samples=np.zeros((size, samples + 1, len(self.column))),
-            interval=interval,
-            longest_step=longest_step,
-            tolerance=tolerance,
-            model_states=model_states,
-            states=np.zeros((size, states)),
-            trial=np.zeros((size, states)),
-            slopes=np.zeros((size, SCRATCH + 1, states)),
-            nominal=np.array([*self.fmu.nominals, *coupling.nominals], float),
-            lowest=np.zeros((size, states)),
-            highest=np.zeros((size, states)),
-            jacobian=np.zeros((size, states, states)),
-            pivots=np.zeros((size, states), np.int64),
-            signs=np.zeros((size, indicators)),
-            indicators=np.zeros((size, indicators)),
-            on_error=ctypes.cast(self._on_error, ctypes.c_void_p).value or 0,
-            on_blocks=coupling.address or 0,
-            compiled_block=np.zeros(2, np.int64),
-            read_references=references(coupling.reads),
-            read_states=np.array(coupling.read_states, np.int64),
-            write_references=references(coupling.writes),
-            asked=np.zeros((1 + len(coupling.reads) + coupling.size, size)),
-            answered=np.zeros((1 + len(coupling.writes) + coupling.size, size)),
-            exchange=np.zeros((size, len(coupling.reads) + len(coupling.writes) + coupling.size)),
-        )
+        for play, count in plays:
+            found = convergence.converge(
+                functools.partial(attempt, play), first, count * layout.interval, layout.tolerance, smooth, floors
+            )
+            if found.record is not None:
+                self.communication_step = layout.interval / math.ceil(layout.interval / found.step - 1e-6)
+                return found.record
+            if found.step:
+                break
+        names = " and ".join(fmu.name for fmu in fmus)
+        suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=None)
+        if not (suggested or found.step):
+            raise SimulationError(
+                f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
+                "draws noise or is chaotic, state its step as communication_step in a settings file for the FMU."
+            )
+        if not found.step and all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
+            log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)
+        return attempt(play, suggested or found.step).record
 
 
-def _columns(fmu: Fmu, kind: str, names: Iterable[str], known: Sequence[str]) -> dict[str, int]:
-    unique, lookup = list(dict.fromkeys(names)), dict.fromkeys(known)
-    for name in unique:
-        check_known(kind, name, lookup)
-    return {name: k for k, name in enumerate(sorted(unique, key=lambda name: _KINDS[fmu.variables[name].kind]))}
-
-
-def _error_callback(homes: list[Library], messages: list[str]) -> Any:
-    def on_error(lane: int) -> int:
-        pending = homes[lane].messages
-        texts = list(dict.fromkeys(re.sub(r"\s+", " ", text).strip() for text in pending))
-        pending.clear()
-        messages[lane] = " ".join(texts[-4:]) or messages[lane]
-        return Status.BROKEN if any(map(openmodelica.is_beyond_retry, texts)) else Status.REFUSED
-
-    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64)(on_error)
-
-
-def _release(crew: Crew, coupling: Coupling, homes: list[Library], components: list[int]) -> None:
-    crew.dismiss()
-    coupling.close()
-    for library, component in zip(homes, components, strict=True):
-        library.give_back(component)
+def _spacing(curve: Curve) -> float:
+    if isinstance(curve, Spline):
+        return curve.spacing
+    gaps = np.diff(curve.knots)
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else math.inf

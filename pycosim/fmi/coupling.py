@@ -2,7 +2,6 @@
 
 import ctypes
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -24,6 +23,7 @@ class Block:
     reads: tuple[str, ...]
     writes: tuple[str, ...]
     nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
+    cosimulated: Sequence[Fmu] = ()  # The FMUs in it that step themselves. With any, calls come in order of time.
     is_compiled = False  # Alone, such a block needs no Python between resets, and so runs on many threads.
 
     @property
@@ -66,23 +66,31 @@ class Block:
         return ""
 
 
-class Coupling:
-    """Answers the solver's calls with a list of blocks."""
+class Wiring:
+    """What a list of blocks reads and writes, in the order of their rows."""
 
     def __init__(self, fmu: Fmu, blocks: Sequence[Block]) -> None:
         self.blocks = tuple(blocks)
         self.reads = [name for block in blocks for name in block.reads]
-        states = fmu.states
-        self.read_states = [states.index(name) for name in self.reads] if set(self.reads) <= set(states) else []
         self.writes = [name for block in blocks for name in block.writes]
+        _check_wiring(fmu, blocks, self.writes)
+        states = () if fmu.is_cosimulated else fmu.states
+        are_states = all(name in states and fmu.storages[name].is_plain for name in self.reads)
+        self.read_states = [states.index(name) for name in self.reads] if are_states else []
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)
-        _check_wiring(fmu, blocks, self.writes)
         self.needs_python = bool(blocks) and not (len(blocks) == 1 and blocks[0].is_compiled)
+
+
+class Coupling:
+    """Answers the solver's calls with a list of blocks."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring, self.blocks = wiring, wiring.blocks
         self._error: BaseException | None = None
         self._culprits: dict[int, Block] = {}
         self._callback = _Callback(self._answer)
-        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if blocks else 0
+        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if self.blocks else 0
 
     def open(self, workspace: Workspace) -> None:
         self._lanes, self._asked, self._answered = workspace.queues[3], workspace.asked, workspace.answered
@@ -91,15 +99,15 @@ class Coupling:
         for block in self.blocks:
             block.open(len(self._lanes))
             signals = self._asked[read : (read := read + len(block.reads))]
-            states = self._asked[1 + len(self.reads) + state :][: block.size]
+            states = self._asked[1 + workspace.reads + state :][: block.size]
             rows = np.r_[
-                write : (write := write + len(block.writes)), 1 + len(self.writes) + state + np.arange(block.size)
+                write : (write := write + len(block.writes)), 1 + workspace.writes + state + np.arange(block.size)
             ]
             state += block.size
             # A lone block's rows are adjacent, so it writes straight into the solver's memory.
             results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
             self._wired.append((block, signals, states, results, rows))
-        if self.blocks and not self.needs_python:
+        if self.blocks and not self._wiring.needs_python:
             workspace.compiled_block[:] = block.compile(self._lanes, signals, states, results)
 
     def close(self) -> None:
@@ -155,13 +163,12 @@ class Coupling:
 
 def _check_wiring(fmu: Fmu, blocks: Sequence[Block], writes: list[str]) -> None:
     reals = [name for name, variable in fmu.variables.items() if variable.kind == "Real"] if blocks else []
-    dependencies: dict[str, Any] = {unknown.variable.name: unknown.dependencies for unknown in fmu.description.outputs}
     for block in blocks:
         for name in block.writes:
-            check_known("real input", name, [name for name in fmu.names("input") if name in reals])
+            check_known("real input", name, [name for name in fmu.names("input") if fmu.variables[name].is_continuous])
         for name in block.reads:
             check_known("real variable", name, reals)
-            if looped := {name, *(variable.name for variable in dependencies.get(name) or ())}.intersection(writes):
+            if looped := {name, *fmu.dependencies.get(name, ())}.intersection(writes):
                 raise InputError(
                     f"The block '{block.name}' reads {name}, which depends at once on {min(looped)}, which a block "
                     "writes. Break this algebraic loop with a state, such as a first-order lag."

@@ -6,8 +6,6 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from pycosim.fmi.archive import Fmu
-
 
 class _FileInfo(ctypes.Structure):
     _fields_ = [("file", ctypes.c_char_p), *((name, ctypes.c_int) for name in ("line", "a", "b", "c", "d"))]
@@ -44,10 +42,16 @@ def is_beyond_retry(message: str) -> bool:
     return "non-linear system" in message.lower() or "nonlinear system" in message.lower()
 
 
-def reading_completes_a_step(fmu: Fmu) -> bool:
+def hides_model_exchange(description: Any) -> bool:
+    """A Co-Simulation export has the Model Exchange functions too, and they spare it its Euler steps."""
+    is_ours = description.fmiVersion == "2.0" and "OpenModelica" in (description.generationTool or "")
+    return is_ours and description.coSimulation is not None and bool(description.derivatives)
+
+
+def reading_completes_a_step(description: Any) -> bool:
     """In this version GetReal does all that CompletedIntegratorStep does, but for choosing among possible states."""
-    is_known = bool(re.search(r"OpenModelica\D*1\.27\.", fmu.description.generationTool or ""))
-    return is_known and not any("STATESET" in name for name in fmu.variables)
+    is_known = bool(re.search(r"OpenModelica\D*1\.27\.", description.generationTool or ""))
+    return is_known and not any("STATESET" in variable.name for variable in description.modelVariables)
 
 
 def thrifty(dll: ctypes.CDLL, instantiate: Callable[[], int]) -> Callable[[], int]:

@@ -36,7 +36,7 @@ def run(
     check_range("step", step, 1e-12, unit="s")
     check_range("stop", stop, step, unit="s")
     # A model with no outputs is still worth looking at.
-    names = list(outputs) or list(fmu.names("output") or fmu.states or fmu.names("local"))
+    names = fmu.elements(outputs) or list(fmu.names("output") or fmu.states or fmu.names("local"))
     rows = math.floor(stop / step * (1 + 1e-12))
     if rows * (len(names) + 1) > MAX_VALUES:
         raise InputError(
@@ -55,8 +55,8 @@ def run(
         longest_step=stop / 1000,
     ) as batch:
         for name, curve in curves.items():
-            # A whole number has no values between, so it keeps each until the next.
-            batch.drive(0, name, curve if fmu.variables[name].kind == "Real" else curve.held())
+            # A discrete input has no values between, so it keeps each until the next.
+            batch.drive(0, name, curve if fmu.variables[name].is_continuous else curve.held())
         (record,) = batch.record(rows)
         if batch.status[0] == Status.ENDED:
             record = record[: math.floor(batch.time[0] / step * (1 + 1e-12)) + 1]

@@ -7,11 +7,13 @@ all. A lane's result does not depend on its group.
 import numpy as np
 
 from pycosim.compiled import inlined, routine
-from pycosim.fmi.calls import complete_step, evaluate, fail, handle_event, initialize, update_blocks
+from pycosim.fmi.access import copy, cosimulate, fail, instant
+from pycosim.fmi.asking import update_blocks
+from pycosim.fmi.calls import complete_step, evaluate, handle_event, initialize
 from pycosim.fmi.drives import pass_knots
 from pycosim.fmi.explicit import attempt_explicit, is_stiff
 from pycosim.fmi.implicit import attempt_implicit
-from pycosim.fmi.workspace import CHORD, FIRST, LAST, SCRATCH, Job, Status, Workspace
+from pycosim.fmi.workspace import CHORD, FIRST, LAST, SCRATCH, Job, Status, Task, Workspace
 
 # Errors add up over as many steps as the model remembers, so a step shorter than this gets less of the tolerance.
 _FULL_STEP = 3e-3
@@ -26,6 +28,7 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
     queue, count = w.queues[0, first:last], 0
     for i in range(first, last):
         if w.lanes[i].status == Status.RUNNING if job == Job.ADVANCE else w.lanes[i].selected:
+            w.lanes[i].fault = 0
             queue[count] = i
             count += 1
         elif job == Job.ADVANCE:
@@ -33,36 +36,55 @@ def work(w: Workspace, job: int, first: int, last: int, samples: int) -> None:
             _hold_outputs(w, i, samples)
     for start in range(0, count, w.group):
         lanes = queue[start : min(start + w.group, count)]
-        for i in lanes:
-            w.lanes[i].fault = 0
+        _count_pass(w, lanes)
         if job == Job.ADVANCE:
-            _advance(w, lanes, w.queues[1, first:last], w.queues[2, first:last], samples)
+            _begin_advance(w, lanes)
+            if w.cosimulated:
+                cosimulate(w, Task.ADVANCE.value, lanes, samples)
+            else:
+                _integrate(w, lanes, samples)
+            for i in lanes:
+                if w.lanes[i].status:
+                    copy(w.samples[i, w.lanes[i].row], w.outputs[i])
+                    _hold_outputs(w, i, samples)
         elif job == Job.RESET:
-            _reset(w, lanes)
+            _reset(w, lanes, w.queues[1, first:last])
+        elif w.cosimulated:
+            cosimulate(w, Task.PROBE.value, lanes, 0)
         else:
             evaluate(w, lanes, FIRST, True)
             if job == Job.EVENT:
                 for i in lanes:
                     handle_event(w, i)
+        _count_pass(w, lanes)
+
+
+@inlined
+def _count_pass(w: Workspace, lanes: np.ndarray) -> None:
+    for i in lanes:
+        w.lanes[i].passes += 1
 
 
 @routine
-def _reset(w: Workspace, lanes: np.ndarray) -> None:
+def _reset(w: Workspace, lanes: np.ndarray, started: np.ndarray) -> None:
     count = 0
     for i in lanes:
         lane = w.lanes[i]
-        lane.ticks = lane.implicit = lane.votes = lane.attempts = lane.selected = 0
-        lane.time = lane.trial_time = lane.checkpoint = 0.0
+        lane.ticks = lane.implicit = lane.votes = lane.attempts = lane.selected = lane.communications = 0
+        lane.time = lane.trial_time = lane.checkpoint = lane.ramp_time = 0.0
+        lane.next_communication = lane.communication_step
         lane.step, lane.before_event, lane.after_event = w.interval, np.inf, np.inf
         for j in range(w.drives.shape[1]):
             w.drives[i, j].cursor = -1
         pass_knots(w, i, 0.0)
+        for j in range(w.ramps.shape[2]):
+            w.ramps[i, 0, j] = w.ramps[i, 1, j] = 0.0
         initialize(w, i)
         lane.status = lane.fault
         if not lane.fault:
-            lanes[count] = i
+            started[count] = i
             count += 1
-    lanes = lanes[:count]
+    lanes = started[:count]
     if w.on_blocks and count:
         update_blocks(w, lanes, Job.RESET.value)
     for i in lanes:
@@ -71,50 +93,58 @@ def _reset(w: Workspace, lanes: np.ndarray) -> None:
             margin = 0.05 * w.nominal[j] * (w.nominal[j] != 1)
             value = w.states[i, j] = w.trial[i, j]
             w.lowest[i, j], w.highest[i, j] = value - margin, value + margin
-    _restart(w, lanes, False)
+    _restart(w, lanes, False, True)
 
 
 @routine
-def _restart(w: Workspace, lanes: np.ndarray, event: bool) -> None:
+def _restart(w: Workspace, lanes: np.ndarray, event: bool, new_inputs: bool) -> None:
     """Evaluate afresh where inputs may have jumped, and handle the events that are due."""
     if len(lanes) == 0:
         return
+    if w.ramped and new_inputs:
+        cosimulate(w, Task.COMMUNICATE.value, lanes, 0)
+    if w.cosimulated:
+        cosimulate(w, Task.OBSERVE.value, lanes, 0)
+        return
     for i in lanes:
         w.lanes[i].trial_time = w.lanes[i].time
-        _copy(w.states[i], w.trial[i])
+        copy(w.states[i], w.trial[i])
     evaluate(w, lanes, FIRST, True)
     for k, i in enumerate(lanes):
         lane = w.lanes[i]
-        if not lane.fault and (event or lane.crossed or w.real_inputs < w.inputs.shape[1]):
+        if not lane.fault and (event or lane.crossed or len(w.discrete_runs) > 0):
             alone = lanes[k : k + 1]
-            if w.on_blocks:
+            if w.on_blocks and not w.ramped:
                 update_blocks(w, alone, Job.EVENT.value)
                 evaluate(w, alone, FIRST, True)
             handle_event(w, i)
             if not lane.fault:
-                _copy(w.trial[i], w.states[i])
+                copy(w.trial[i], w.states[i])
                 evaluate(w, alone, FIRST, True)
         lane.status = lane.fault
 
 
 @routine
-def _advance(w: Workspace, lanes: np.ndarray, explicit: np.ndarray, implicit: np.ndarray, samples: int) -> None:
+def _begin_advance(w: Workspace, lanes: np.ndarray) -> None:
     for i in lanes:
         w.lanes[i].row = 0
-        _copy(w.outputs[i], w.samples[i, 0])
-    _restart(w, lanes, False)
+        copy(w.outputs[i], w.samples[i, 0])
+    _restart(w, lanes, False, True)
     for i in lanes:
         if not w.lanes[i].status:
-            _copy(w.outputs[i], w.samples[i, 0])
-    count = len(lanes)
+            copy(w.outputs[i], w.samples[i, 0])
+
+
+@routine
+def _integrate(w: Workspace, group: np.ndarray, samples: int) -> None:
+    count, home = len(group), w.lanes[group[0]].home
+    explicit, implicit, lanes = w.queues[1, home:], w.queues[2, home:], w.queues[4, home:]
+    copy(group, lanes)
     while True:
         waiting, count, explicit_count = count, 0, 0
         for i in lanes[:waiting]:
             lane = w.lanes[i]
-            if lane.status:
-                _copy(w.samples[i, lane.row], w.outputs[i])
-                _hold_outputs(w, i, samples)
-            elif lane.row < samples:
+            if not lane.status and lane.row < samples:
                 _plan(w, i)
                 if lane.implicit:
                     implicit[count - explicit_count] = i
@@ -132,20 +162,33 @@ def _advance(w: Workspace, lanes: np.ndarray, explicit: np.ndarray, implicit: np
         for k in range(count):
             if _judge(w, lanes[k : k + 1]):
                 _accept(w, lanes[k : k + 1])
+        if w.ramped:
+            _meet_blocks(w, lanes[:count], explicit)
 
 
-@inlined
-def _instant(w: Workspace, time: float) -> float:
-    """Times closer than this are the same but for rounding."""
-    return 1e-13 * max(time, w.interval)
+@routine
+def _meet_blocks(w: Workspace, lanes: np.ndarray, due: np.ndarray) -> None:
+    """Communicate with co-simulated blocks, in the lanes that have reached the time for it."""
+    count = 0
+    for i in lanes:
+        lane = w.lanes[i]
+        if not lane.status and lane.next_communication <= lane.time + instant(w, lane.time):
+            lane.communications += 1
+            lane.next_communication = (lane.communications + 1) * lane.communication_step
+            due[count] = i
+            count += 1
+    cosimulate(w, Task.COMMUNICATE.value, due[:count], 0)
+    evaluate(w, due[:count], FIRST, False)
+    for i in due[:count]:
+        w.lanes[i].status = w.lanes[i].fault
 
 
 @inlined
 def _plan(w: Workspace, i: int) -> None:
     """Choose where the next attempt ends: in equal steps to the next sample, knot or time event."""
     lane = w.lanes[i]
-    goal = min((lane.ticks + 1) * w.interval, lane.next_knot)
-    if lane.next_event <= goal + _instant(w, goal):
+    goal = min((lane.ticks + 1) * w.interval, lane.next_knot, lane.next_communication)
+    if lane.next_event <= goal + instant(w, goal):
         goal = lane.next_event
     steps = np.ceil((goal - lane.time) / min(lane.step, lane.longest_step) - 1e-9)
     lane.end = goal if steps <= 1 else lane.time + (goal - lane.time) / steps
@@ -156,7 +199,7 @@ def _plan(w: Workspace, i: int) -> None:
 @inlined
 def _resolution(w: Workspace, time: float) -> float:
     """How closely an event or a failure is located."""
-    return max(w.tolerance * min(w.interval, _FULL_STEP), 8 * _instant(w, time))
+    return max(w.tolerance * min(w.interval, _FULL_STEP), 8 * instant(w, time))
 
 
 @inlined
@@ -179,7 +222,7 @@ def _judge(w: Workspace, alone: np.ndarray) -> bool:
     i = alone[0]
     lane = w.lanes[i]
     step = lane.end - lane.time
-    error, shortest = _error(w, i, step), 4 * _instant(w, lane.time)
+    error, shortest = _error(w, i, step), 4 * instant(w, lane.time)
     lane.attempts += 1
     if lane.time - lane.checkpoint > 1e-3 * min(w.interval, 1.0):
         lane.checkpoint, lane.attempts = lane.time, 0
@@ -246,28 +289,22 @@ def _accept(w: Workspace, alone: np.ndarray) -> None:
         value = w.states[i, j] = w.trial[i, j]
         w.lowest[i, j], w.highest[i, j] = min(w.lowest[i, j], value), max(w.highest[i, j], value)
         w.slopes[i, FIRST, j] = w.slopes[i, LAST, j]
-    now = lane.time + _instant(w, lane.time)
+    now = lane.time + instant(w, lane.time)
     event = complete_step(w, i) or lane.crossed != 0 or lane.next_event <= lane.time
     if event or lane.after_event <= now:
         lane.before_event = lane.after_event = np.inf
     lane.status = lane.fault
     if not lane.fault and (event or lane.next_knot <= now):
         pass_knots(w, i, now)
-        _restart(w, alone, event)
+        _restart(w, alone, event, False)
     if lane.status <= Status.ENDED and (lane.ticks + 1) * w.interval <= now:
         lane.ticks += 1
         lane.row += 1
-        _copy(w.outputs[i], w.samples[i, lane.row])
+        copy(w.outputs[i], w.samples[i, lane.row])
 
 
 @routine
 def _hold_outputs(w: Workspace, i: int, samples: int) -> None:
     """Fill a stopped lane's remaining samples with its last good values."""
     for row in range(w.lanes[i].row, samples + 1):
-        _copy(w.outputs[i], w.samples[i, row])
-
-
-@inlined
-def _copy(source: np.ndarray, target: np.ndarray) -> None:
-    for j in range(len(source)):
-        target[j] = source[j]
+        copy(w.outputs[i], w.samples[i, row])

@@ -18,29 +18,39 @@ class Status(IntEnum):
     STALLED = 6
     INTERRUPTED = 7  # A block raised.
     UNSTARTED = 8
+    LOST = 9  # The FMU crashed or hung, and its worker process is gone.
 
 
 class Job(IntEnum):
     RESET = 0
     ADVANCE = 1
-    PROBE = 2  # Evaluate at the trial time and states.
+    PROBE = 2  # Evaluate at the trial time and states. A Co-Simulation FMU steps there.
     EVENT = 3  # Handle an event at the trial time and states.
 
 
-class Kind(IntEnum):
-    REAL = 0
-    INTEGER = 1
-    BOOLEAN = 2
+class Task(IntEnum):
+    """What the solver asks of the kernel for Co-Simulation."""
+
+    COMMUNICATE = 0
+    OBSERVE = 1
+    ADVANCE = 2
+    PROBE = 3
 
 
+class Form(IntEnum):
+    FLOAT = 0
+    SIGNED = 1
+    UNSIGNED = 2
+
+
+# By their names in FMI 2.0.
 FUNCTIONS = (
+    *("SetTime", "SetContinuousStates", "SetReal", "GetDerivatives", "GetReal", "GetEventIndicators"),
+    *("CompletedIntegratorStep", "DoStep", "GetBooleanStatus"),
+    *("EnterEventMode", "NewDiscreteStates", "EnterContinuousTimeMode", "GetContinuousStates"),
     *("Reset", "SetupExperiment", "EnterInitializationMode", "ExitInitializationMode"),
-    *("GetReal", "GetInteger", "GetBoolean", "SetReal", "SetInteger", "SetBoolean"),
-    *("SetTime", "SetContinuousStates", "GetContinuousStates", "GetDerivatives"),
-    *("GetEventIndicators", "CompletedIntegratorStep", "EnterEventMode", "NewDiscreteStates"),
-    "EnterContinuousTimeMode",
 )
-# Addresses. The flag is set when an instance of that library asks to stop.
+# Addresses, with 0 for a function not to be called. The flag is set when an instance of that library asks to stop.
 INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", *FUNCTIONS)])
 
 LANE = np.dtype(
@@ -48,6 +58,7 @@ LANE = np.dtype(
         ("status", np.int64),
         ("fault", np.int64),  # The worst status met in the current attempt.
         ("selected", np.int64),  # Whether a job other than ADVANCE applies to this lane.
+        ("passes", np.int64),  # How often a job has entered or left this lane, so odd while the FMU may run.
         ("home", np.int64),  # The first lane of its part, and so the first column that the part has in `asked`.
         ("ticks", np.int64),  # Samples since the reset. Sample times come from this count, so they never drift.
         ("row", np.int64),  # The last sample written by the current job.
@@ -66,6 +77,10 @@ LANE = np.dtype(
         ("explicit_step", np.float64),  # What the explicit method managed before it was left.
         ("attempts", np.int64),  # Attempts since the checkpoint.
         ("checkpoint", np.float64),
+        ("communication_step", np.float64),  # Infinite if nothing is co-simulated.
+        ("communications", np.int64),  # Whole such steps since the reset.
+        ("next_communication", np.float64),
+        ("ramp_time", np.float64),  # When the blocks last answered.
     ]
 )
 
@@ -77,8 +92,17 @@ DRIVE = np.dtype(
     ]
 )
 
+# Variables of one type that one call reads or writes, with a SLOT for each number that the call passes.
+RUN = np.dtype(
+    [(name, np.int64) for name in ("sets", "form", "width", "first_reference", "references", "first_slot", "slots")]
+)
+# Our column holds the FMU's value times scale plus offset. An element that has no column keeps its start.
+SLOT = np.dtype([("column", np.int64), *((name, np.float64) for name in ("scale", "offset", "start"))])
+
 References = Annotated[np.ndarray, np.uint32, 1]
 
+# The addresses in `links`. These two kernels are compiled apart, since Numba optimises a callee again in each caller.
+SELF, TRANSFER, COSIMULATE = range(3)
 # The rows of `slopes` beyond the stages.
 FIRST, LAST, TIME_SLOPE, CHORD, SCRATCH = 0, 6, 7, 8, 9
 
@@ -88,24 +112,29 @@ class Workspace(Struct):
     lanes: Annotated[np.ndarray, LANE, 1]
     drives: Annotated[np.ndarray, DRIVE, 2]
     replies: Annotated[np.ndarray, np.int32, 2]  # Room for the integers that FMI calls return.
-    # Room for lists of lanes, unsigned so that indexing needs no check for negatives. The last goes with `asked`.
+    # Room for lists of lanes, unsigned so that indexing needs no check for negatives. Row 3 goes with `asked`.
     queues: Annotated[np.ndarray, np.uint32, 2]
     group: int
     part_bounds: Indices
+    links: Indices
     board: Indices  # Where threads find their job and claim its parts.
 
-    # Real variables come first in each group, so that one call serves them all.
-    parameter_references: References
-    parameter_kinds: Indices
+    # Plain variables are continuous doubles that need no conversion. Their columns come first, so that one call
+    # serves them all in place. The others go through runs.
+    runs: Annotated[np.ndarray, RUN, 1]  # The other fields with runs list numbers of these.
+    references: References
+    slots: Annotated[np.ndarray, SLOT, 1]
+    accessors: Annotated[np.ndarray, np.int64, 2]  # By lane, the address of each run's function.
+    buffers: Matrix  # Room for a run's numbers as the FMU has them.
+    parameter_runs: Indices
     parameters: Matrix
-    input_references: References
-    input_kinds: Indices
-    held_inputs: int  # How many of the real inputs come before the driven ones.
-    real_inputs: int
+    plain_inputs: References
+    held_inputs: int  # How many of the plain inputs come before the driven ones.
+    continuous_runs: Indices
+    discrete_runs: Indices
     inputs: Matrix
-    output_references: References
-    output_kinds: Indices
-    real_outputs: int
+    plain_outputs: References
+    output_runs: Indices
     outputs: Matrix
     samples: Stack  # By lane, sample and output.
 
@@ -127,9 +156,17 @@ class Workspace(Struct):
     on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
     on_blocks: int  # int(job, first, count, full), or 0 with no blocks: turns `asked` into `answered`, and gives 1.
     compiled_block: Indices  # A function and its context that evaluate in place of `on_blocks`, or zeros.
-    read_references: References
+    reads: int
+    read_runs: Indices
     read_states: Indices  # If the blocks read only states, which. They then need no evaluation of the model.
-    write_references: References
+    writes: int
+    write_runs: Indices
     asked: Matrix  # A column a lane: time, the signals read, the blocks' states.
     answered: Matrix  # A column a lane: whether an event is due, the signals written, the states' derivatives.
     exchange: Matrix  # Room for a row a lane.
+
+    cosimulated: int  # Whether the FMU steps itself.
+    splits_steps: int  # Whether it may be given steps of any length.
+    previous_inputs: Matrix  # Those of the last probe.
+    ramped: int  # Whether the blocks answer only at communication points, and straight lines stand in between.
+    ramps: Stack  # By lane: the last answers, and their slopes.

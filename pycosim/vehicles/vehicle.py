@@ -8,12 +8,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pycosim.errors import InputError
 from pycosim.files import PathLike, read_versioned
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.batch import Batch
-from pycosim.fmi.linearize import LinearModel, linearize
+from pycosim.fmi.batch import REHEARSAL, Batch
+from pycosim.fmi.linearize import LinearModel, identify, linearize
+from pycosim.roads import parse_road
+from pycosim.roads.base import SPEED
 from pycosim.tables.units import Quantity
+from pycosim.vehicles.mapping import in_si
 from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.spring import SpringBlock, keep_spring, kept_spring, open_spring
@@ -21,6 +26,10 @@ from pycosim.vehicles.spring import SpringBlock, keep_spring, kept_spring, open_
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5
 _FORMAT = 1
+# A communication step is tried with commands that stir the car about as much as a good road does.
+_REHEARSED = {"force": (-300.0, 300.0), "valve": (0.0, 1.0), "damperCommand": (0.0, 1.0)}
+_NUDGES = {"force": 10.0, "road": 1e-4, "roadVelocity": 1e-2}
+_MASSES = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity")
 
 
 @dataclass(frozen=True)
@@ -32,7 +41,7 @@ class Vehicle:
 
     @staticmethod
     def load(source: "Vehicle | PathLike", values: Mapping[str, Quantity] = {}, spring: Any = None) -> "Vehicle":
-        """From a preset, an FMU file, or the folder of a training run."""
+        """From a preset, an FMU or its settings file, or the folder of a training run."""
         if isinstance(source, Vehicle):
             base = source
         elif isinstance(source, str | os.PathLike) and (Path(source) / "vehicle.json").is_file():
@@ -41,15 +50,15 @@ class Vehicle:
             base = Vehicle(stored["name"], Fmu.open(Path(source) / "vehicle.fmu"), stored["values"], kept)
         else:
             fmu, preset = open_fmu(source)
-            base = Vehicle(Path(source).name, fmu, preset)
+            base = Vehicle(Path(source).name, in_si(fmu), preset)
         values = base.fmu.checked({**base.values, **values})
         return replace(base, values=values, spring=base.spring if spring is None else open_spring(spring))
 
     def __post_init__(self) -> None:
         if missing := missing_signals(self.fmu):
             raise InputError(
-                f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Give it these ports, for instance "
-                "by extending Suspension.FMUs.QuarterCar."
+                f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Map its own names to these in a "
+                "settings file, or give it these ports, for instance by extending Suspension.FMUs.QuarterCar."
             )
         if driven := {"force", "road", "roadVelocity", "springForce"}.intersection(self.values):
             raise InputError(f"{min(driven)} cannot be set. It comes from the controller, the road or the spring.")
@@ -76,19 +85,31 @@ class Vehicle:
         """All that can be observed or rewarded."""
         return (*self.fmu.names("output"), *self.commands, "road")
 
-    def batch(self, size: int, interval: float, samples: int, threads: int | None = None) -> Batch:
+    def batch(
+        self, size: int, interval: float, samples: int, threads: int | None = None, isolated: bool = False
+    ) -> Batch:
         """Instances that take commands as held inputs and the road as a curve."""
-        slope = "roadVelocity" if "roadVelocity" in self.fmu.names("input") else None
-        return self._batch(size, interval, self.commands, samples=samples, driven={"road": slope}, threads=threads)
+        driven = {"road": "roadVelocity" if "roadVelocity" in self.fmu.names("input") else None}
+        options = {"samples": samples, "driven": driven, "threads": threads, "isolated": isolated}
+        batch = self._batch(size, interval, self.commands, **options)
+        if batch.chooses_step:
+            road = parse_road("iso:B").profile(np.random.default_rng(0), SPEED, REHEARSAL * samples * interval)
+            batch.drive(0, "road", road, SPEED)
+            batch.rehearse({name: _REHEARSED[name] for name in self.commands})
+        return batch
 
     @functools.cached_property
     def linear_model(self) -> LinearModel:
         """The vehicle about its equilibrium, from the force and the road to every signal."""
         inputs = [name for name in (*REQUIRED_INPUTS, "roadVelocity") if name in self.fmu.names("input")]
         with self._batch(1, 1.0, inputs) as batch:
-            batch.reset()
-            batch.raise_failure()
-            return linearize(batch, inputs, self.signals)
+            if not batch.cosimulated:
+                batch.reset()
+                batch.raise_failure()
+                return linearize(batch, inputs, self.signals)
+            interval = max([1e-3, *(fmu.fixed_step or fmu.suggested_step or 0 for fmu in batch.cosimulated)])
+        with self._batch(1, interval, (), samples=100, driven=dict.fromkeys(inputs)) as batch:
+            return identify(batch, {name: _NUDGES[name] for name in inputs}, _MASSES, self.signals)
 
     def _batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
         blocks = [] if self.spring is None else [SpringBlock(self.spring, self.fmu)]

@@ -3,9 +3,12 @@
 from dataclasses import dataclass, replace
 
 from pycosim.files import PathLike
-from pycosim.fmi.archive import Variable
-from pycosim.vehicles.signals import missing_signals
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import Variable
+from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
+
+_SYSTEMS = {"linux": "Linux", "win": "Windows", "darwin": "macOS"}
 
 
 @dataclass(frozen=True)
@@ -15,9 +18,10 @@ class Inspection:
     tool: str
     fmi_version: str
     interfaces: tuple[str, ...]
-    platforms: tuple[str, ...]
+    platforms: tuple[str, ...]  # Those that it has binaries for, and `c-code` if it has sources.
     obstacle: str | None  # What stops it from running here.
     is_vehicle: bool
+    summary: tuple[str, ...]  # In sentences: what it holds, how it would run here, and what it can serve as.
     states: tuple[str, ...]
     event_indicators: int
     inputs: tuple[Variable, ...]
@@ -29,7 +33,13 @@ def inspect(fmu: PathLike) -> Inspection:
     """Describe an FMU, without running any of its code."""
     opened, preset = open_fmu(fmu)
     declared = opened.description
-    interfaces = {"Model Exchange": declared.modelExchange, "Co-Simulation": declared.coSimulation}
+    offered = {
+        "Model Exchange": declared.modelExchange,
+        "Co-Simulation": declared.coSimulation,
+        "Scheduled Execution": declared.scheduledExecution,
+    }
+    interfaces = tuple(name for name, present in offered.items() if present)
+    tool, obstacle = declared.generationTool or "an unnamed tool", opened.obstacle()
 
     def listed(causality: str) -> tuple[Variable, ...]:
         variables = (opened.variables[name] for name in opened.names(causality))
@@ -38,15 +48,66 @@ def inspect(fmu: PathLike) -> Inspection:
     return Inspection(
         name=opened.name,
         description=declared.description or "",
-        tool=declared.generationTool or "an unnamed tool",
+        tool=tool,
         fmi_version=declared.fmiVersion,
-        interfaces=tuple(name for name, present in interfaces.items() if present),
-        platforms=opened.platforms,
-        obstacle=opened.obstacle(),
+        interfaces=interfaces,
+        platforms=("c-code",) * opened.has_sources + opened.platforms,
+        obstacle=obstacle,
         is_vehicle=not missing_signals(opened),
+        summary=(
+            f"FMI {declared.fmiVersion} for {' and '.join(interfaces) or 'no interface'}, made by {tool}.",
+            _contents(opened),
+            *([f"It cannot run here: {obstacle}."] if obstacle else _running(opened)),
+            _role(opened),
+        ),
         states=opened.states,
         event_indicators=declared.numberOfEventIndicators or 0,
         inputs=listed("input"),
         outputs=listed("output"),
         parameters=listed("parameter"),
     )
+
+
+def _contents(fmu: Fmu) -> str:
+    def named(platform: str) -> str:
+        # darwin has win in it.
+        systems = [system for word, system in _SYSTEMS.items() if word in platform]
+        return f"{systems[-1]} ({platform})" if systems else platform
+
+    held = [f"a binary for {' and '.join(map(named, fmu.platforms))}" if fmu.platforms else "no binary"]
+    held += ["its sources"] * fmu.has_sources
+    counts = {"state": len(fmu.states), "event indicator": fmu.description.numberOfEventIndicators or 0}
+    declared = " and ".join(f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+    return f"It holds {', and '.join(held)}. It declares {declared}."
+
+
+def _running(fmu: Fmu) -> list[str]:
+    if not fmu.is_cosimulated:
+        way = "with pycosim's solver"
+    elif fmu.fixed_step:
+        way = f"with its own solver, in steps of {fmu.fixed_step:g} s"
+    else:
+        way = "with its own solver, at a communication step that is halved until the results converge"
+    notes = {
+        "It is compiled on first use, which needs a C compiler.": fmu.binary not in fmu.files,
+        "It needs the tool that made it, or its runtime, to be installed.": fmu.interface.needsExecutionTool,
+        "It allows one instance a process, so a vector env starts a worker process for each.": (
+            fmu.interface.canBeInstantiatedOnlyOncePerProcess
+        ),
+        "Its text and binary variables keep their start values, and are not listed.": any(
+            variable.kind in ("String", "Binary") for variable in fmu.variables.values()
+        ),
+    }
+    return [f"It runs here, {way}.", *(note for note, applies in notes.items() if applies)]
+
+
+def _role(fmu: Fmu) -> str:
+    if not (missing := missing_signals(fmu)):
+        return "It is a vehicle."
+    if not fmu.lacks(("compression", "compressionVelocity"), ["force"]):
+        return "It is a spring, for --spring."
+    if set(COMMANDS) & set(fmu.names("output")) and set(REQUIRED_OUTPUTS) & set(fmu.names("input")):
+        return "It is a controller, for --controller."
+    if len(missing) == len(REQUIRED_INPUTS + REQUIRED_OUTPUTS):
+        return "It has none of a vehicle's signal names. A settings file can map its own to them."
+    return f"To be a vehicle it lacks {', '.join(missing)}. A settings file can map its own names to these."

@@ -71,7 +71,14 @@ def input_curves(
 
 
 def _from_arrays(fmu: Fmu, source: Any) -> dict[str, np.ndarray]:
-    arrays = {name: np.array(values, float) for name, values in source.items()}
+    arrays = {}
+    for name, values in source.items():
+        elements, numbers = fmu.elements([name]), np.array(values, float)
+        # An array input has a row of values for each time.
+        if elements != [name] and numbers.ndim > 1 and numbers[0].size == len(elements):
+            arrays.update(zip(elements, numbers.reshape(len(numbers), -1).T.copy(), strict=True))
+        else:
+            arrays[name] = numbers
     time = arrays.get("time", np.zeros(0))
     if time.ndim != 1 or not time.size or (np.diff(time) < 0).any():
         raise InputError("The input needs an array 'time' that never falls.")

@@ -1,0 +1,350 @@
+"""Other tools' FMUs, against exact solutions and against FMPy's own simulation."""
+
+import functools
+import tempfile
+import zipfile
+from pathlib import Path
+
+import fmpy
+import foreign
+import gymnasium
+import numpy as np
+import pytest
+import truth
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import signal
+
+import pycosim
+from pycosim.compiler import LIBRARY, Model, cached_fmu, omc
+from pycosim.fmi.archive import Fmu
+from pycosim.vehicles.vehicle import Vehicle
+
+TIME = np.linspace(0, 1, 101)
+WAVE = np.random.default_rng(0).uniform(-1, 1, len(TIME))
+SIGNALS = ("bodyAcceleration", "travel", "tireDeflection", "wheelVelocity")
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """Make an FMU once, with a function of `foreign`."""
+    return functools.cache(lambda make, *args, **options: make(tmp_path_factory.mktemp("fmu"), *args, **options))
+
+
+def oscillator(model):
+    stiffness = model.add("stiffness", "parameter", "tunable", {"start": 4})
+    damping = model.add("damping", "parameter", "tunable", {"start": 1})
+    force = model.add("force", "input", {"start": 0})
+    x, v = model.add("x", "output", {"start": 0, "initial": "exact"}), model.add("v", {"start": 0, "initial": "exact"})
+    model.eq(model.der(x), v)
+    model.eq(model.der(v), force - stiffness * x - damping * v)
+
+
+def car(model):
+    """The sedan with other names, in mm and kN, with down as positive and the body 450 mm above its zero."""
+    road, push = (
+        model.add("zr", "input", {"start": 0, "unit": "mm"}),
+        model.add("F", "input", {"start": 0, "unit": "kN"}),
+    )
+    body = model.add("zs", "output", {"start": -450, "initial": "exact", "unit": "mm"})
+    wheel = model.add("zu", "output", {"start": 0, "initial": "exact", "unit": "mm"})
+    vs, vu = (model.add(name, "output", {"start": 0, "initial": "exact"}) for name in ("vs", "vu"))
+    mass = model.add("ms", "parameter", "tunable", {"start": 365, "unit": "kg"})
+    strut = 24e3 * (wheel - body - 450) + 1000 * (vu - vs) - 1e6 * push
+    for state, rate in [(body, vs), (wheel, vu), (vs, strut / mass), (vu, (350e3 * (road - wheel) - strut) / 43)]:
+        model.eq(model.der(state), rate)
+    outputs = {"a": (strut / mass / 9806.65, "g"), "travel": (wheel - body - 450, "mm"), "tire": (road - wheel, "mm")}
+    for name, (value, unit) in outputs.items():
+        model.eq(model.add(name, "output", {"unit": unit}), value)
+
+
+CAR_SETTINGS = """
+fmu = '{}'
+[signals]
+road = "-zr"
+force = "F"
+bodyPosition = {{ variable = "-zs", zero = "-0.45m" }}
+wheelPosition = "-zu"
+bodyVelocity = {{ variable = "-vs", unit = "mm/s" }}
+wheelVelocity = {{ variable = "-vu", unit = "mm/s" }}
+bodyAcceleration = "-a"
+tireDeflection = "tire"
+[parameters]
+ms = 400
+"""
+
+
+def response(numerator, denominator, inputs=WAVE, time=TIME):
+    """Exact, for an input that is linear between its points."""
+    return signal.lsim((numerator, denominator), inputs, time)[1]
+
+
+def difference(one, other, names=SIGNALS):
+    return max(truth.error(one[name], other[name]) for name in names)
+
+
+def ride(steps=100, **settings):
+    env = gymnasium.make("pycosim/QuarterCar-v0", **settings)
+    return truth.play(env, np.random.default_rng(0).uniform(-0.3, 0.3, (steps, 1)))
+
+
+def bouncing(time):
+    fall = np.sqrt(2 / 9.81)
+    impacts = fall * np.cumsum([1, 2 * 0.8, 2 * 0.8**2])
+    bounces = np.searchsorted(impacts, time)
+    since = time - np.r_[0, impacts][bounces]
+    return np.where(bounces, 9.81 * fall * 0.8**bounces * since, 1) - 9.81 / 2 * since**2, bounces
+
+
+@pytest.mark.parametrize(("stiffness", "damping"), [(400, 1), (1e9, 1e8)])
+def test_a_casadi_fmu_stiff_or_not(made, stiffness, damping):
+    path, values = made(foreign.casadi_fmu, oscillator), {"stiffness": stiffness, "damping": damping}
+    ours = pycosim.simulate(path, 1, 0.01, {"time": TIME, "force": stiffness * WAVE}, values)["x"]
+    assert truth.error(ours, response([stiffness], [1, damping, stiffness])) < 1e-5
+
+
+def test_a_casadi_fmu_as_in_fmpy(made):
+    path = made(foreign.casadi_fmu, oscillator)
+    theirs = fmpy.simulate_fmu(
+        path, stop_time=1, output_interval=0.01, start_values={"force": 2}, relative_tolerance=1e-9, validate=False
+    )
+    assert truth.error(pycosim.simulate(path, 1, 0.01, parameters={"force": 2})["x"], theirs["x"]) < 1e-6
+
+
+def test_events_in_fmi_3(made):
+    result = pycosim.simulate(made(foreign.python_fmu, "Ball"), 1.5, 0.01)
+    height, bounces = bouncing(result["time"])
+    assert result["height"] == pytest.approx(height, abs=1e-6)
+    assert result["bounces"].tolist() == bounces.tolist()
+
+
+def test_arrays_whole_numbers_and_switches_in_an_fmu_that_takes_euler_steps(made):
+    path = made(foreign.python_fmu, "Tanks")
+    inputs = {"time": [0, 1, 2], "inflow": [[1, 0.5]] * 3, "running": [1, 0, 0]}
+    result = pycosim.simulate(path, 2, 0.1, inputs, {"drain": "3, 1", "pumps": 4})
+    system = [[-3.0, 0], [3, -1]], [[4], [2]], np.eye(2), [[0], [0]]
+    exact = signal.lsim(system, 1.0 * (result["time"] < 1), result["time"], interp=False)[1]
+    assert list(result) == ["time", "level[1]", "level[2]", "full"]
+    assert truth.error(np.c_[result["level[1]"], result["level[2]"]], exact) < 1e-4
+    assert result["full"].tolist() == (exact[:, 1] > 1).tolist()
+
+
+def test_a_stated_step_gives_what_fmpy_gives(made):
+    path = made(foreign.python_fmu, "Tanks")
+    Path("tanks.toml").write_text(f"fmu = '{path}'\ncommunication_step = '50ms'\n[parameters]\ninflow = [1, 2]")
+    theirs = fmpy.simulate_fmu(path, stop_time=1, output_interval=0.05, start_values={"inflow": [1, 2]}, validate=False)
+    ours = pycosim.simulate("tanks.toml", 1, 0.1, outputs=["level"])
+    assert ours["level[2]"] == pytest.approx(theirs["level"][::2, 1], abs=1e-12)
+
+
+def test_an_env_on_arrays_is_converged(made):
+    settings = {"actions": {"inflow": (0, 2)}, "observations": ["level"], "reward": {"level": 1}, "period": 0.1}
+    env = pycosim.FmuEnv(made(foreign.python_fmu, "Tanks"), duration=2, **settings)
+    actions = np.random.default_rng(3).uniform(-1, 1, (21, 2))
+    ours = truth.play(env, actions[:-1])
+    system = [[-2.0, 0], [2, -1]], np.eye(2), np.eye(2), np.zeros((2, 2))
+    exact = signal.lsim(system, actions + 1, 0.1 * np.arange(21), interp=False)[1][1:]
+    assert truth.error(np.c_[ours["level[1]"], ours["level[2]"]], exact) < 3e-4
+
+
+@given(st.floats(-1e6, 1e6), st.integers(-128, 127), st.integers(0, 65535))
+def test_every_width_of_number_comes_back(made, single, small, word):
+    result = pycosim.simulate(
+        made(foreign.lag, 3), 1, 1, {"time": [0, 1], "single": [0, single]}, {"small[2]": small, "word": word}
+    )
+    assert [values[-1] for values in result.values()] == [1, 0, np.float32(single), 1, small, 3, word]
+
+
+@pytest.mark.parametrize("options", [{}, {"version": 3}, {"variable": False}, {"binary": False}])
+def test_cosimulation_follows_a_table_between_its_rows(made, options, capfd):
+    result = pycosim.simulate(made(foreign.lag, **options), 1, 0.05, {"time": TIME, "u": WAVE})
+    assert truth.error(result["y"], response([1], [0.05, 1])[::5]) < 1e-4
+    assert capfd.readouterr().out == ""
+
+
+def test_a_jump_between_rows_is_met_exactly(made):
+    result = pycosim.simulate(made(foreign.lag), 1, 0.5, {"time": [0, 0.4711, 0.4711, 1], "u": [0, 0, 1, 1]})
+    assert result["y"] == pytest.approx([0, -np.expm1(-0.0289 / 0.05), -np.expm1(-0.5289 / 0.05)], abs=1e-12)
+
+
+@pytest.mark.parametrize(
+    "options", [{"version": 2, "variable": False, "step": 0.001}, {"version": 2, "variable": False}]
+)
+def test_an_fmu_that_refuses_finer_steps_gets_the_finest_that_it_takes(made, options):
+    grid = options.get("step", 0.0025)
+    result = pycosim.simulate(made(foreign.lag, **options), 1, 0.01, {"time": TIME, "u": WAVE}, {"grid": grid})
+    assert truth.error(result["y"], response([1], [0.05, 1])) == pytest.approx(0, abs=(grid / 0.05) ** 2)
+
+
+def test_rows_between_the_steps_of_a_fixed_step_fmu_hold(made):
+    path = made(foreign.lag, 3, flags='fixedInternalStepSize="0.03"')
+    result = pycosim.simulate(path, 0.1, 0.01, parameters={"u": 1})
+    assert result["y"] == pytest.approx(-np.expm1(-0.03 * (np.arange(11) // 3) / 0.05))
+
+
+def test_an_fmu_that_counts_its_steps_needs_its_step_stated(made):
+    with pytest.raises(pycosim.SimulationError, match=r"do not converge.*communication_step"):
+        pycosim.simulate(made(foreign.lag, counts=True), 1, 0.1, outputs=["count"])
+    declared = made(foreign.lag, counts=True, variable=False, step=0.02)
+    assert pycosim.simulate(declared, 1, 0.1, outputs=["count"])["count"].tolist() == list(range(0, 51, 5))
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_cosimulation_can_end_or_fail(made, version):
+    def run(fault):
+        return pycosim.simulate(
+            made(foreign.lag, version), 1, 0.01, None, {"u": 1, "fault": foreign.FAULTS.index(fault)}
+        )
+
+    assert run("finish")["time"][-1] == 0.12
+    with pytest.raises(pycosim.SimulationError, match=r"Lag stopped at t = 0\.11"):
+        run("refuse")
+
+
+def test_casadis_sources_are_compiled(made):
+    result = pycosim.simulate(made(foreign.casadi_fmu, oscillator, False), 1, 0.01, {"time": TIME, "force": WAVE})
+    assert truth.error(result["x"], response([1], [1, 1, 4])) < 1e-6
+
+
+@pytest.fixture(scope="module")
+def euler(tmp_path_factory):
+    """The sedan, as OMEdit's menu exports it for Co-Simulation."""
+    model, folder = Model.of(f"{LIBRARY.name}.FMUs.QuarterCar"), tmp_path_factory.mktemp("euler")
+    (built,) = omc.run(model, [f'buildModelFMU({model.name}, version="2.0", fmuType="cs")'], folder)
+    return Path(built)
+
+
+@pytest.fixture(scope="module")
+def cvode(tmp_path_factory):
+    """Gives a model of the library with nothing but its own solver."""
+    return functools.cache(
+        lambda name: foreign.cosimulation_only(
+            cached_fmu(Model.of(f"{LIBRARY.name}.FMUs.{name}")), tmp_path_factory.mktemp("cvode") / f"{name}.fmu"
+        )
+    )
+
+
+def test_openmodelicas_euler_export_is_right(euler):
+    inputs = {"time": TIME, "road": 0.01 * (WAVE - WAVE[0]), "force": np.full(len(TIME), 500)}
+    exact = truth.exact([500] * 100, inputs["road"], 0.01)
+    for path, limit in [(euler, 1e-6), (foreign.cosimulation_only(euler, "euler.fmu"), 1e-4)]:
+        result = pycosim.simulate(path, 1, 0.01, inputs)
+        assert difference({name: values[1:] for name, values in result.items()}, exact) < limit
+    assert difference(ride(vehicle=euler), ride()) < 1e-9
+
+
+@pytest.mark.soak
+def test_an_env_on_euler_steps_is_converged(euler):
+    assert difference(ride(vehicle=foreign.cosimulation_only(euler, "euler.fmu")), ride()) < 1e-3
+
+
+def test_a_cosimulated_vehicle_rides_like_the_same_car(cvode):
+    assert 0 < difference(ride(vehicle=cvode("QuarterCar"), road="iso:C"), ride(road="iso:C")) < 1e-3
+    ours, same = (
+        pycosim.ride(v, controllers=["lqr"], duration=1).summaries["lqr"] for v in (cvode("QuarterCar"), None)
+    )
+    assert ours.rms == pytest.approx(same.rms, rel=2e-3)
+
+
+def test_a_python_block_on_a_cosimulated_vehicle(cvode):
+    class Rubber:
+        initial_state = (0.0,)
+
+        def __call__(self, state, x, v):
+            return 24e3 * x + state[0], [9000 * v - state[0] / 0.05]
+
+    assert difference(ride(30, vehicle=cvode("QuarterCar"), spring=Rubber()), ride(30, spring=Rubber())) < 1e-3
+
+
+def test_a_cosimulated_actuator_is_as_accurate_as_a_modelled_one(made):
+    class Lag:
+        initial_state = (0.0,)
+
+        def __call__(self, state, command):
+            return state[0], [(command - state[0]) / 0.05]
+
+    inputs = {"time": TIME, "road": 0.01 * WAVE * (TIME > 0)}
+    blocks = [
+        pycosim.FmuBlock(made(foreign.lag), {"u": "damper.tension"}, {"y": "force"}),
+        pycosim.FunctionBlock(Lag(), ["damper.tension"], ["force"]),
+    ]
+    ours, exact = (pycosim.simulate("sedan", 1, 0.01, inputs, blocks=[block]) for block in blocks)
+    assert difference(ours, exact) < 1e-4 < 0.1 < difference(pycosim.simulate("sedan", 1, 0.01, inputs), exact)
+
+
+def test_a_cosimulated_air_spring_matches_the_air_car(cvode):
+    assert difference(ride(50, vehicle="air-sedan", spring=cvode("AirSpring")), ride(50, vehicle="air-sedan")) < 1e-3
+
+
+@pytest.mark.soak
+def test_a_block_whose_force_comes_a_step_late_is_converged_too(made):
+    assert difference(ride(spring=made(foreign.python_fmu, "Strut")), ride(parameters={"damping": 1200})) < 1e-3
+
+
+def test_a_vehicle_with_other_names_units_and_signs(made):
+    Path("cars").mkdir()
+    Path("cars/car.toml").write_text(CAR_SETTINGS.format(made(foreign.casadi_fmu, car)))
+    names, same = (*SIGNALS, "bodyPosition", "force", "road"), ride(parameters={"bodyMass": 400})
+    assert difference(ride(vehicle="cars/car.toml"), same, names) < 3e-4
+    Vehicle.load("cars/car.toml").save(kept := Path(tempfile.mkdtemp(dir=".")))
+    assert difference(ride(vehicle=kept), same, names) < 3e-4
+    ours, same = (
+        pycosim.ride(*car, controllers=["lqr"], duration=1, **more).summaries["lqr"].rms["force"]
+        for *car, more in [("cars/car.toml", {}), ({"parameters": {"bodyMass": 400}},)]
+    )
+    assert ours == pytest.approx(same, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"F"', '"f"', "Did you mean 'F'"),
+        ('"F"', '"zr"', "zr of car is in 'mm', but force needs a unit like N"),
+        ('wheelPosition = "-zu"', "", "lacks wheelPosition"),
+        ('wheelPosition = "-zu"', 'wheelPosition = "zr"', "mapped twice"),
+        ("zero", "zeros", "Did you mean 'zero'"),
+        ("[signals]", "[signal]", "Did you mean 'signals'"),
+        ("fmu =", "#", "which FMU"),
+    ],
+)
+def test_a_wrong_mapping_is_named(made, old, new, message):
+    Path("car.toml").write_text(CAR_SETTINGS.replace(old, new).format(made(foreign.casadi_fmu, car)))
+    with pytest.raises(pycosim.InputError, match=message):
+        Vehicle.load("car.toml")
+
+
+def skyhook(model):
+    model.eq(model.add("force", "output", {"unit": "kN"}), -3 * model.add("bodyVelocity", "input", {"start": 0}))
+
+
+def test_a_controller_fmu_acts_with_no_delay(made):
+    path = made(foreign.casadi_fmu, skyhook)
+    ours, same = pycosim.ride(controllers=[path, "skyhook:3000"], duration=1).summaries.values()
+    assert ours.rms == pytest.approx(same.rms, rel=1e-9)
+
+
+def test_a_cosimulated_controller_takes_one_step_a_period(made):
+    Path("filter.toml").write_text(f"fmu = '{made(foreign.lag)}'\n[signals]\ntireLoad = 'u'\nforce = '-y'")
+    (trace,) = pycosim.ride(controllers=["filter.toml"], duration=1, period="20ms").traces.values()
+    readings, pole = np.r_[trace.signals["tireLoad"][0, 0], trace.signals["tireLoad"][:-1, -1]], np.exp(-0.02 / 0.05)
+    assert trace.signals["force"][:, 0] == pytest.approx(-signal.lfilter([1 - pole], [1, -pole], readings))
+
+
+def test_a_controller_fmu_with_an_unfed_input_is_refused(made):
+    Path("filter.toml").write_text(f"fmu = '{made(foreign.lag)}'\n[signals]\nforce = 'y'")
+    with pytest.raises(pycosim.InputError, match="input of Lag, 'u'"):
+        pycosim.ride(controllers=["filter.toml"])
+
+
+def test_inspect_says_what_would_stop_an_fmu_and_runs_none_of_it(made, cli):
+    source = made(foreign.lag, 3, once=True)
+    assert "worker process for each" in cli("inspect", source).stdout
+    with zipfile.ZipFile("windows.fmu", "w") as archive:
+        archive.writestr("modelDescription.xml", zipfile.ZipFile(source).read("modelDescription.xml"))
+        archive.writestr("binaries/x86-windows/lag.dll", "")
+    found = pycosim.inspect("windows.fmu")
+    assert "a binary for Windows (x86-windows)" in found.summary[1]
+    assert [port.name for port in found.inputs] == ["u", "single", "small[1]", "small[2]", "small[3]", "word"]
+    assert "folder" not in vars(Fmu.open("windows.fmu"))
+    with pytest.raises(pycosim.InputError, match="holds binaries for x86-windows, but neither binaries/"):
+        pycosim.simulate("windows.fmu", 1, 1)
