@@ -19,9 +19,10 @@ from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.mapping import in_si
+from pycosim.vehicles.mounting import mount
 from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
-from pycosim.vehicles.spring import SpringBlock, keep_spring, kept_spring, open_spring
+from pycosim.vehicles.spring import keep_spring, kept_spring, open_spring
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5
@@ -112,7 +113,7 @@ class Vehicle:
             return identify(batch, {name: _NUDGES[name] for name in inputs}, _MASSES, self.signals)
 
     def _batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
-        blocks = [] if self.spring is None else [SpringBlock(self.spring, self.fmu)]
+        blocks = [] if self.spring is None else [mount(self.spring, self.fmu)]
         values = {**self.values, **({"externalSpring": 1.0} if blocks else {})}
         return Batch(
             self.fmu,
