@@ -20,8 +20,8 @@ _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     changes = _QUICK if quick else {}
     env: dict[str, Any] = {**Recipe.load(_RECIPE, changes).env, "prior": None, "threads": 1}
-    spec = _rival(env, folder, quick, scheduler)
     runs = train_all({_RECIPE: Plan(_RECIPE, 1 if quick else 3)}, folder, scheduler, changes)
+    spec = _rival(env, folder, quick, scheduler)
 
     scenario, seeds = Scenario(**env), [(0, k, STUDY) for k in range(2 if quick else 256)]
     designed = {"passive": "passive", "skyhook": "skyhook", "lqg": "lqg", _RIVAL: spec}
