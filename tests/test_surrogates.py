@@ -75,6 +75,12 @@ def test_a_regression_recovers_its_own_law(model, truth):
     assert fit_model(logs, Settings(model)).details == pytest.approx(truth, rel=1e-6)
 
 
+def test_one_sine_gives_no_wild_coefficients(logs):
+    (log,) = (log for log in logs if log.name == "slow")
+    full, reduced = (fit_model([log], Settings(model)).details for model in ("quadratic", "quadratic-reduced"))
+    assert full["1"] == pytest.approx(reduced["1"], rel=0.02)
+
+
 def test_the_gas_stiffness_is_estimated_from_the_logs(logs):
     assert gas_stiffness(logs) == pytest.approx([0.0124**2 / 1.7e-3, 0.0124**2 / 2.7e-3], rel=0.1)
 

@@ -17,6 +17,7 @@ TERMS = {
     "berg": ("x", "x x", "sgn", "v sgn", "v v sgn"),
     "polynomial": ("x", "v", "x x", "v v", "x v", "P0 P0", "P0 x", "P0 v", "h x"),
 }
+_STATIC, _INDISTINCT = ("1", "P0", "h"), 2e-3
 _STICKING = 5e-4  # m/s. A solver cannot step through a true jump.
 
 
@@ -26,7 +27,7 @@ class Regression(nn.Module):
     def __init__(self, model: str, envelope: Envelope) -> None:
         super().__init__()
         fixed = {name for name, k in (("P0", PRESSURE), ("h", HEIGHT)) if not envelope.varies[k]}
-        self.terms = [term for term in ("1", "P0", "h", *TERMS[model]) if not fixed.intersection(term.split())]
+        self.terms = [term for term in (*_STATIC, *TERMS[model]) if not fixed.intersection(term.split())]
         self.valves = (", open", ", shut") if envelope.varies[VALVE] else ("",)
         self.coefficients = nn.Linear(len(self.terms) * len(self.valves), 2, bias=False, dtype=torch.float64)
 
@@ -48,8 +49,11 @@ class Regression(nn.Module):
 def fit_regression(model: str, envelope: Envelope, samples: Samples) -> Surrogate:
     core = Regression(model, envelope).requires_grad_(False)
     basis = core.basis(torch.tensor(samples.inputs)).numpy() * samples.weights[:, None]
-    sizes = np.linalg.norm(basis, axis=0) + 1e-300
-    solution = np.linalg.lstsq(basis / sizes, samples.force * samples.weights, 1e-9)[0] / sizes
+    sizes, force = np.linalg.norm(basis, axis=0) + 1e-300, samples.force * samples.weights
+    # On one sine, x² and v² add up to a constant. Taking the static load first keeps it from being spread over them.
+    is_static = np.tile([term in _STATIC for term in core.terms], len(core.valves))
+    solution = np.linalg.lstsq(basis * is_static / sizes, force, 1e-9)[0] / sizes
+    solution += np.linalg.lstsq(basis / sizes, force - basis @ solution, _INDISTINCT)[0] / sizes
     core.coefficients.weight[:] = torch.tensor(np.stack([solution, 0 * solution]))
     names = [term + valve for valve in core.valves for term in core.terms]
     return envelope.surrogate(model, core, details=dict(zip(names, solution.tolist(), strict=True)))
