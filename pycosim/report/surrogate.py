@@ -36,7 +36,7 @@ def run_section(runs: Mapping[str, tuple[Columns, Columns]]) -> Section:
             error = response["force"] - log["force"]
             band = (extreme.reduceat(error, buckets) for extreme in (np.minimum, np.maximum))
             row[1].fill_between(time[buckets], *band, color="C2", linewidth=0.4)
-            row[2].set(xlim=(frequency.min() / 3, frequency.max() * 3), ylim=(0, 1.4e-3 * stiffness.max()))
+            row[2].set(xlim=(frequency.min() / 3, frequency.max() * 3), ylim=(0, 1.3 * row[2].dataLim.ymax))
             logarithmic(row[2], "x")
             row[2].minorticks_off()
             labels = ("Force [N] by compression [mm]", "Error [N] by time [s]", "Stiffness [N/mm] by frequency [Hz]")

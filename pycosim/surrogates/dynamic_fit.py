@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
+from scipy.optimize import lsq_linear
 
 from pycosim.blocks.surrogate import INPUTS, Surrogate
 from pycosim.networks.graph import Graph
@@ -67,6 +68,23 @@ class _Problem:
         given, forces = self.simulate(point)
         return (forces.sum(axis=0) + point[self.count :] @ self.terms(given) - self.data.force) * self.data.weights
 
+    def scaled_start(self) -> np.ndarray:
+        """The start, with the best frame and the best strength of each part, which one linear problem gives."""
+        point, (given, forces) = self.limits.start.copy(), self.simulate(self.limits.start)
+        terms = np.vstack([forces, self.terms(given)]) * self.data.weights
+        # A part with no strength would give its other knobs no gradient.
+        low = np.r_[np.full(FORCES, 0.1), self.limits.low[self.count :]]
+        root = np.linalg.cholesky(
+            terms @ terms.T + np.diag(np.r_[np.full(FORCES, _PULL), self.limits.pull[self.count :]] ** 2)
+        )
+        factors = lsq_linear(
+            root.T, np.linalg.solve(root, terms @ (self.data.force * self.data.weights)), (low, np.inf), "bvls"
+        ).x
+        strengths = np.flatnonzero([name.endswith(("weak", "strong")) for name in self.names])
+        point[strengths] = np.arcsinh(np.sinh(point[strengths]) * (self.owners[strengths] @ factors[:FORCES]))
+        point[self.count :] = factors[FORCES:]
+        return point.clip(self.limits.low, self.limits.high)
+
     def jacobian(self, point: np.ndarray) -> np.ndarray:
         turns = np.r_[self.turns, np.full(len(point) - self.count, np.nan)]
         points = [point + _NUDGE * (turns == turn) for turn in range(-1, self.turns.max() + 1)]
@@ -83,6 +101,8 @@ def fit_dynamic(logs: Sequence[RigLog], envelope: Envelope, iterations: int) -> 
     point = problem.limits.start
     for rows, rows_a_stroke, share in _STAGES:
         problem.use(excerpt(logs, envelope, rows, rows_a_stroke))
+        if point is problem.limits.start:
+            point = problem.scaled_start()
         point = minimise(problem.residuals, problem.jacobian, problem.limits, point, max(1, round(share * iterations)))
 
     model, data = problem.model, problem.data

@@ -116,11 +116,12 @@ def _listed(given: PathLike | Sequence[PathLike], sheet: PathLike | None) -> dic
 
 def _save(result: Fit, plots: Section, folder: PathLike) -> None:
     spring = result.spring
-    ranges = [[name, *(f"{end:.4g}" for end in spring.ranges[name]), unit] for name, unit in UNITS.items()]
+    spans = {f"{name} [{UNITS[name]}]": spring.ranges[name] for name in spring.used} | {"load [N]": spring.loads}
+    ranges = [[name, *(f"{end:.6g}" for end in span)] for name, span in spans.items()]
     sections = [
         Section("Errors", "R² is about each run's own mean, so the static load does not count.", result.table()),
         *([Section("Fitted values", table=result.values())] if result.values() else []),
-        Section("Range of the logs", table=[["Input", "Least", "Greatest", "Unit"], *ranges]),
+        Section("Range of the logs", table=[["Input", "Least", "Greatest"], *ranges]),
         plots,
     ]
     summary = f"Runs fitted: {len(result.fitted)}. Runs that it never saw: {len(result.unseen)}."
