@@ -19,7 +19,7 @@ def _actions(*shape):
     return np.random.default_rng(0).uniform(-1, 1, (*shape, 1)).astype(np.float32)
 
 
-def _episode_time(env, steps=STEPS):
+def episode_time(env, steps=STEPS):
     """Microseconds for each step of each env, with a reset and a new road."""
     count = getattr(env, "num_envs", None)
     actions = _actions(steps, count) if count else _actions(steps)
@@ -30,18 +30,18 @@ def _episode_time(env, steps=STEPS):
     return (time.perf_counter() - start) / (steps * (count or 1)) * 1e6
 
 
-def _medians(envs, rounds):
+def medians(envs, rounds):
     """Take turns, so that a slow spell of the machine falls on all alike."""
     for env in envs:
         env.reset(seed=0)
-    times = np.median([[_episode_time(env) for env in envs] for _ in range(rounds)], axis=0)
+    times = np.median([[episode_time(env) for env in envs] for _ in range(rounds)], axis=0)
     for env in envs:
         env.close()
     return times.tolist()
 
 
 def single(vehicle):
-    return _medians([gymnasium.make(ID, vehicle=vehicle), PlainEnv(Vehicle.load(vehicle).fmu)], 21)
+    return medians([gymnasium.make(ID, vehicle=vehicle), PlainEnv(Vehicle.load(vehicle).fmu)], 21)
 
 
 def vector(vehicle):
@@ -49,14 +49,14 @@ def vector(vehicle):
     plain = [functools.partial(PlainEnv, Vehicle.load(vehicle).fmu)] * ENVS
     processes = gymnasium.vector.AsyncVectorEnv(plain, context="fork")
     processes.reset(seed=0)
-    apart = _episode_time(processes, STEPS // 5)
+    apart = episode_time(processes, STEPS // 5)
     processes.close()
-    return [*_medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle), gymnasium.vector.SyncVectorEnv(plain)], 3), apart]
+    return [*medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle), gymnasium.vector.SyncVectorEnv(plain)], 3), apart]
 
 
 def numpy_spring():
     springs = (lambda compression, velocity: 24e3 * compression, None)
-    return _medians([gymnasium.make_vec(ID, ENVS, spring=spring, threads=1) for spring in springs], 5)
+    return medians([gymnasium.make_vec(ID, ENVS, spring=spring, threads=1) for spring in springs], 5)
 
 
 def errors(vehicle):

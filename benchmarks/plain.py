@@ -31,6 +31,7 @@ class PlainEnv(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.fmu.reset()
+        self.set_parameters()
         self.fmu.setupExperiment()
         self.fmu.enterInitializationMode()
         self.fmu.exitInitializationMode()
@@ -39,10 +40,16 @@ class PlainEnv(gymnasium.Env):
         self.heights, self.count = profile((np.arange(STEPS) + 0.5) * PERIOD * SPEED).tolist(), 0
         return np.zeros(len(STATES), np.float32), {}
 
+    def set_parameters(self):
+        pass
+
+    def advance(self):
+        self.fmu.doStep(self.count * PERIOD, PERIOD)
+
     def step(self, action):
         force = FORCE_LIMIT * min(1.0, max(-1.0, float(action[0])))
         self.fmu.setReal(self.inputs, [force, self.heights[self.count]])
-        self.fmu.doStep(self.count * PERIOD, PERIOD)
+        self.advance()
         self.count += 1
         *states, acceleration = self.fmu.getReal(self.outputs)
         cost = acceleration**2 + WEIGHTS["travel"] * states[0] ** 2

@@ -51,6 +51,8 @@ def test_signs_units_and_zeros_are_worked_out(x_sign, force_sign, atmosphere, of
         ({"displacement": X, "force": 100 * np.sin(31 * TIME)}, "--sign compression=-1"),
         ({"compression": X, "force": FORCE, "valve": 12 + 0 * X}, "0 for shut"),
         ({"compression": 0 * X, "force": FORCE}, "Nothing moves"),
+        ({"compression": X, "force": FORCE, "pressure": GAUGE / 50}, "--unit pressure"),
+        ({"compression": X, "force": FORCE, "valve_current": 0.6 + 0 * X}, "--column valve=none"),
     ],
 )
 def test_what_cannot_be_worked_out_is_asked_for(columns, message):
@@ -66,6 +68,13 @@ def test_velocity_from_a_noisy_displacement_does_not_lag(seed, frequency):
     assert np.std((velocity - truth)[inner]) < 0.01 * truth.std()
     (_, quadrature), *_ = np.linalg.lstsq(np.column_stack([np.cos(phase), np.sin(phase)])[inner], velocity[inner])
     assert abs(quadrature) < 1e-3 * truth.max()
+
+
+def test_milliseconds_are_not_read_as_seconds():
+    pd.DataFrame({"time": 1e3 * TIME, "compression": X, "force": FORCE}).to_csv("log.csv", index=False)
+    with pytest.raises(pycosim.InputError, match="--unit time=ms"):
+        read("log.csv")
+    assert read("log.csv", units={"time": "ms"})[0].step == pytest.approx(0.002)
 
 
 def test_a_test_sheet_supplies_what_the_logs_lack():

@@ -7,6 +7,7 @@ import sys
 from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
 from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
+from pycosim.fmi import guard
 
 
 def main() -> None:
@@ -16,6 +17,7 @@ def main() -> None:
     log = logging.getLogger("pycosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
+    guard.enforce()
     try:
         app()
     except (InputError, SimulationError) as error:

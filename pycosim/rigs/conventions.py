@@ -11,7 +11,7 @@ from pycosim.tables.reader import Table
 
 ATMOSPHERE = 101_325.0
 PRESSURE_ZEROS = {"gauge": 0.0, "absolute": ATMOSPHERE}
-_LONGEST_STROKE, _LEAST_FORCE, _LEAST_PRESSURE = 0.5, 30.0, 5000.0
+_LONGEST_STROKE, _LEAST_FORCE, _LEAST_PRESSURE = 0.35, 30.0, 20_000.0
 _CLEAR_CORRELATION, _CLEAR_PRESSURE = 0.3, 35_000.0
 
 Columns = Mapping[str, np.ndarray]
@@ -19,9 +19,10 @@ Columns = Mapping[str, np.ndarray]
 log = logging.getLogger(__name__)
 
 
-def check_units(table: Table, roles: Sequence[str] = ("compression", "force", "pressure")) -> None:
+def check_units(table: Table, roles: Sequence[str] = ("time", "compression", "force", "pressure")) -> None:
     """Refuse a column with no unit whose values make no sense in SI."""
     doubts = {
+        "time": (lambda t: np.ptp(t) >= len(t) - 1, "steps by a second or more", "ms"),
         "compression": (lambda x: np.ptp(x) > _LONGEST_STROKE, "moves too far for metres", "mm"),
         "force": (lambda f: np.abs(f).max() < _LEAST_FORCE, "is very small for newtons", "kN"),
         "pressure": (lambda p: np.abs(p).max() < _LEAST_PRESSURE, "is too small for pascals", "bar"),

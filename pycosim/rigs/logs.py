@@ -13,15 +13,17 @@ from pycosim.files import PathLike
 from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
 from pycosim.rigs.motion import smoothed, starts_at_rest
 from pycosim.rigs.sheet import Facts, facts_of
+from pycosim.tables.cells import words_of
 from pycosim.tables.reader import TIME, VALVE, Role, Table, read
 from pycosim.tables.sampling import evenly
 from pycosim.tables.units import Quantity
 
-MOTION = Role("compression", "m", ("compression", "displacement", "disp", "stroke", "position", "travel", "dist", "x"))
-FORCE = Role("force", "N", ("force", "load", "forc", "f"))
+_MOTIONS = ("compression", "displacement", "disp", "stroke", "position", "travel", "deflection", "weg", "dist", "x")
+MOTION = Role("compression", "m", _MOTIONS)
+FORCE = Role("force", "N", ("force", "load", "kraft", "forc", "f"))
 _OPTIONAL = (
     Role("velocity", "m/s", ("velocity", "v"), required=False),
-    Role("pressure", "Pa", ("pressure", "p"), required=False),
+    Role("pressure", "Pa", ("pressure", "druck", "p"), required=False),
     Role("temperature", "K", ("temperature", "temp"), required=False),
     VALVE,
 )
@@ -131,8 +133,13 @@ def _cleaned(table: Table, facts: Facts, signs: Mapping[str, float], usual: dict
     columns["compression"], derived = smoothed(found["compression"] * columns["compression"], step)
     columns["velocity"] = _velocity(table, columns["velocity"], derived) if "velocity" in columns else derived
     if "valve" in columns:
-        if not -0.05 <= columns["valve"].min() <= columns["valve"].max() <= 1.05:
-            raise InputError(f"The valve in {table.path} must be open or shut, or from 0 for shut to 1 for open.")
+        # A solenoid's current does not say which way it moves the valve.
+        is_electric = {"current", "voltage", "a", "ma", "v"}.intersection(words_of(table.headings["valve"]))
+        if is_electric or not -0.05 <= columns["valve"].min() <= columns["valve"].max() <= 1.05:
+            raise InputError(
+                f"'{table.headings['valve']}' in {table.path} must say open or shut, or run from 0 for shut to 1 for "
+                "open. Convert it, or leave it out with --column valve=none."
+            )
         columns["valve"] = columns["valve"].clip(0, 1)
     if "temperature" in table.unitless:
         del columns["temperature"]
@@ -177,7 +184,7 @@ def _to_gauge(runs: list[dict], headings: list[str], stated: str | None, kinds: 
         if not kind:
             raise InputError(
                 f"The logs do not show whether '{heading}' is gauge or absolute. Add --pressure gauge or "
-                "--pressure absolute."
+                "--pressure absolute, or leave it out with --column pressure=none."
             )
         kinds[heading] = kind
         for run in alike:

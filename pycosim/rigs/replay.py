@@ -23,7 +23,7 @@ def replayed(path: PathLike, columns: Mapping[str, str], units: Mapping[str, str
     table = read(path, _ROLES, columns, units)
     values, step = evenly(table)
     motion = values["compression"]
-    check_units(table, ["compression"])
+    check_units(table, ["time", "compression"])
     table.announce_units((TIME, MOTION))
     if not is_compression(table):
         motion = (motion - motion.mean()) * signs_of(table, values, {}, None if "force" in values else 1)["compression"]

@@ -1,5 +1,6 @@
 """What is known about each run beyond its log."""
 
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
@@ -49,12 +50,12 @@ def facts_of(files: Sequence[Path], sheet: PathLike | None, values: Mapping[str,
 
 def _rows(sheet: PathLike, files: Sequence[Path]) -> list[Facts]:
     table = read(sheet, (_FILE, *_FACTS))
-    # This kind of path takes either separator, and ignores case.
-    names = [PureWindowsPath(text.strip()) for text in table.texts["file"]]
+    names = [_comparable(text) for text in table.texts["file"]]
     rows = []
-    for file in map(PureWindowsPath, files):
-        found = [k for k, name in enumerate(names) if name.name.lower() in (file.name.lower(), file.stem.lower())]
-        found = [k for k in found if names[k].parent.name.lower() == file.parent.name.lower()] or found
+    for file in files:
+        own = _comparable(str(file))
+        found = [k for k, name in enumerate(names) if name.name in (own.name, own.stem)]
+        found = [k for k in found if names[k].parent.name == own.parent.name] or found
         if len(found) != 1:
             problem = f"lists it on lines {table.lines[found].tolist()}" if found else "has no row for it"
             raise InputError(f"{file.name} needs one row in the test sheet, and {sheet} {problem}.")
@@ -62,6 +63,11 @@ def _rows(sheet: PathLike, files: Sequence[Path]) -> list[Facts]:
         _check(row, f"{sheet}, line {table.lines[found[0]]}")
         rows.append(row)
     return rows
+
+
+def _comparable(name: str) -> PureWindowsPath:
+    """With either separator, in any case, and however its accents are stored."""
+    return PureWindowsPath(unicodedata.normalize("NFKC", name).strip().lower())
 
 
 def _check(facts: Facts, source: str) -> None:

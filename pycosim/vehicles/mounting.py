@@ -30,10 +30,8 @@ def mount(spring: Any, vehicle: Fmu) -> Block:
 
 def _motion(vehicle: Fmu) -> Iterable[str]:
     """The states if the outputs are just these, since reading an output costs an evaluation of the model."""
-    sources = {
-        output.variable.name: [v.name for v in output.dependencies or ()] for output in vehicle.description.outputs
-    }
-    return MOTION.values() if all(sources[name] == [state] for name, state in MOTION.items()) else MOTION
+    is_plain = all(vehicle.dependencies.get(name) == (state,) for name, state in MOTION.items())
+    return MOTION.values() if is_plain else MOTION
 
 
 class _Spring(Block):
@@ -104,7 +102,7 @@ class _FmuSpring(_Spring):
         super().__init__(vehicle, "valve" in fmu.names("input"), _STEADY)
         self._starts = {name: fmu.variables[name].start or 0.0 for name in INPUTS[3:] if name in fmu.names("parameter")}
         self._inner = FmuBlock(fmu, {name: name for name in self.ports}, {"force": "force"}, {**values, **self._starts})
-        self.name, self.nominals = self._inner.name, self._inner.nominals
+        self.name, self.nominals, self.cosimulated = self._inner.name, self._inner.nominals, self._inner.cosimulated
 
     def open(self, lanes: int) -> None:
         super().open(lanes)

@@ -10,6 +10,7 @@ import numpy as np
 from pycosim.blocks.surrogate import FittedSpring, is_fitted, load_spring
 from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
+from pycosim.vehicles.mapping import in_si
 from pycosim.vehicles.source import open_fmu
 
 PORTS = ("compression", "compressionVelocity")
@@ -19,7 +20,12 @@ def open_spring(spring: Any) -> Any:
     """What a name or a path stands for. Anything else is a spring already."""
     if not isinstance(spring, str | os.PathLike):
         return spring
-    return load_spring(spring) if Path(spring).is_dir() else open_fmu(spring)[0]
+    if Path(spring).is_dir():
+        return load_spring(spring)
+    fmu, values = open_fmu(spring)
+    if values:
+        raise InputError(f"'{spring}' sets parameters, which a spring cannot take. Give an FMU that has them built in.")
+    return in_si(fmu)
 
 
 def keep_spring(spring: Any, folder: Path) -> bool:
@@ -58,9 +64,3 @@ def range_warning(vehicle: Any, rides: Sequence[Mapping[str, np.ndarray]]) -> st
         inputs["load"] = (signals["tireLoad"][0] - 9.80665 * car["wheelMass"]) / ratio
     beyond = vehicle.spring.beyond(inputs)
     return FittedSpring.describe(beyond) if beyond else ""
-
-
-def SpringBlock(spring: Any, vehicle: Fmu) -> Any:
-    from pycosim.vehicles.mounting import mount
-
-    return mount(spring, vehicle)
