@@ -24,7 +24,7 @@ from pycosim.cli.options import (
 )
 from pycosim.cli.output import print_json, print_table
 
-_CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, or a run's folder"
+_CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, a run's folder, or an FMU"
 
 
 @app.command()

@@ -10,6 +10,7 @@ from pycosim.control import classical, optimal, tradeoff
 from pycosim.control.brief import Brief
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import PREVIEW_WEIGHTS, WEIGHTS, checked_weights
+from pycosim.control.fmu import FmuController, is_fmu
 from pycosim.control.policy import SETTINGS_FILE, Policy
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import PathLike
@@ -33,7 +34,7 @@ _OWN_OPTIONS = {"lqg": ("sensors", "disturbance", "drift"), "preview": ("ahead",
 _AHEAD, _MOST_POINTS_AHEAD = 0.3, 3000
 # As shares of a signal's scale. Below the second, rounding would spoil the filter.
 _UNSTATED_NOISE, _LEAST_NOISE = 0.02, 1e-4
-#: In N. A filter that trusts the model fully costs 0.1% less on a linear car, and has almost no stability margin.
+#: In N. A filter that trusts the model fully costs a little less on a linear car, and has almost no gain margin.
 FORCE_ERROR = 50.0
 
 
@@ -54,12 +55,14 @@ def make_controller(
     noise: Mapping[str, Quantity] = {},
     sensors: Sequence[str] = (),
 ) -> Controller:
-    """A run's folder, or `KIND:NUMBER,...,OPTION=VALUE,...` as docs/control.md lists them.
+    """A run's folder, an FMU, or `KIND:NUMBER,...,OPTION=VALUE,...` as docs/control.md lists them.
 
     Designs allow for `delay`. `lqg` reads `sensors`, by default two accelerometers and the travel, and expects `noise`.
     """
     if is_run(spec):
         return Policy.load(Path(spec))
+    if is_fmu(spec):
+        return FmuController(spec, vehicle, period)
     kind, numbers, options = _parse(os.fspath(spec))
     held = {name: quantity(name, options.pop(name), "") for name in COMMANDS[1:] if name in options}
     for name, value in held.items():

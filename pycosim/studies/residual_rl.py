@@ -30,12 +30,12 @@ from pycosim.vehicles.vehicle import Vehicle
 _TUNED, _PAPERS, _LQR = "residual-td3", "residual-td3-paper", "the paper's LQR"
 _PLANS = {
     _TUNED: Plan(_TUNED, 3),
-    "td3": Plan("td3", 3),
+    "td3": Plan("td3"),
     _PAPERS: Plan(_PAPERS),
-    "without the LSTM": Plan(_TUNED, 3, {"lstm": False}),
-    "without residual connections": Plan(_TUNED, 3, {"residual_connections": False}),
+    "without the LSTM": Plan(_TUNED, 1, {"lstm": False}),
+    "without residual connections": Plan(_TUNED, 1, {"residual_connections": False}),
     # The whole force is then the residual, so the reward needs the wider scale that td3 has for it.
-    "without the prior": Plan(_TUNED, 3, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
+    "without the prior": Plan(_TUNED, 1, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
 }
 _QUICK = {"steps": 600, "rounds": 1, "roads": 1, "duration": 1}
 _PERIOD, _GAIN = 0.01, "gain:-20300,461,-4440,974"
@@ -121,7 +121,7 @@ def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[
             rows.append([f"{label}, as printed", *theirs, "", "", "", ""])
     note = (
         f"RMS values as ratios to passive, simulated on {course.samples} x {course.duration:g} s of unseen road. With "
-        "several seeds: the median, and the range. The rows 'without' are ablations of residual-td3."
+        "three seeds: the median, and the range. Other policies have one. Rows 'without' are ablations of residual-td3."
     )
     return Section(title, note, rows)
 
