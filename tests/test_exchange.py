@@ -58,6 +58,11 @@ def car(model):
         model.eq(model.add(name, "output", {"unit": unit}), value)
 
 
+def damper(model):
+    top, bottom = (model.add(name, "input", {"start": 0, "unit": "mm/s"}) for name in ("top", "bottom"))
+    model.eq(model.add("tension", "output", {"unit": "kN"}), (top - bottom) / 1000)
+
+
 CAR_SETTINGS = """
 fmu = '{}'
 [signals]
@@ -183,7 +188,7 @@ def test_rows_between_the_steps_of_a_fixed_step_fmu_hold(made):
 
 
 def test_an_fmu_that_counts_its_steps_needs_its_step_stated(made):
-    with pytest.raises(pycosim.SimulationError, match=r"do not converge.*communication_step"):
+    with pytest.raises(pycosim.SimulationError, match=r"do not converge.*communication-step"):
         pycosim.simulate(made(foreign.lag, counts=True), 1, 0.1, outputs=["count"])
     declared = made(foreign.lag, counts=True, variable=False, step=0.02)
     assert pycosim.simulate(declared, 1, 0.1, outputs=["count"])["count"].tolist() == list(range(0, 51, 5))
@@ -256,20 +261,46 @@ def test_a_python_block_on_a_cosimulated_vehicle(cvode):
     assert difference(ride(30, vehicle=cvode("QuarterCar"), spring=Rubber()), ride(30, spring=Rubber())) < 1e-3
 
 
-def test_a_cosimulated_actuator_is_as_accurate_as_a_modelled_one(made):
-    class Lag:
-        initial_state = (0.0,)
+class Lag:
+    initial_state = (0.0,)
 
-        def __call__(self, state, command):
-            return state[0], [(command - state[0]) / 0.05]
+    def __call__(self, state, command):
+        return state[0], [(command - state[0]) / 0.05]
 
-    inputs = {"time": TIME, "road": 0.01 * WAVE * (TIME > 0)}
-    blocks = [
-        pycosim.FmuBlock(made(foreign.lag), {"u": "damper.tension"}, {"y": "force"}),
-        pycosim.FunctionBlock(Lag(), ["damper.tension"], ["force"]),
-    ]
-    ours, exact = (pycosim.simulate("sedan", 1, 0.01, inputs, blocks=[block]) for block in blocks)
-    assert difference(ours, exact) < 1e-4 < 0.1 < difference(pycosim.simulate("sedan", 1, 0.01, inputs), exact)
+
+@pytest.mark.parametrize("is_fmu", [False, True])
+def test_an_actuator_in_front_of_the_force(made, is_fmu):
+    block = pycosim.FunctionBlock(Lag(), ["force"], ["force"])
+    if is_fmu:
+        block = pycosim.FmuBlock(made(foreign.lag), {"u": "force"}, {"y": "force"})
+    result = pycosim.simulate("sedan", 1, 0.01, {"time": TIME, "force": 1000 * WAVE}, blocks=[block])
+    a, b = truth.matrices()
+    whole = np.block([[a, b[:, :1]], [np.zeros(4), -20]])
+    exact = signal.lsim((whole, 20 * np.eye(5)[:, 4:], whole[1], 0), 1000 * WAVE, TIME)[1]
+    assert truth.error(result["bodyAcceleration"], exact) < (1e-4 if is_fmu else 1e-6)
+
+
+def test_a_settings_file_gives_a_car_an_actuator_in_other_units_and_a_damper(made):
+    in_kilonewtons = foreign.edited(made(foreign.lag), "actuator.fmu", ("<Real(?=( start=.0.)?/>)", '<Real unit="kN"'))
+    Path("car.toml").write_text(f"""
+        fmu = "sedan"
+        parameters = {{ damping = 0 }}
+        [[blocks]]
+        fmu = "{in_kilonewtons}"
+        inputs = {{ u = "force" }}
+        outputs = {{ y = "force" }}
+        [[blocks]]
+        fmu = '{made(foreign.casadi_fmu, damper)}'
+        inputs = {{ top = "bodyVelocity", bottom = "wheelVelocity" }}
+        outputs = {{ tension = "-springForce" }}
+    """)
+    Vehicle.load("car.toml").save(kept := Path(tempfile.mkdtemp(dir=".")))
+    in_kilonewtons.unlink()
+    actions = np.random.default_rng(0).uniform(-0.3, 0.3, (30, 1))
+    ours = truth.play(gymnasium.make("pycosim/QuarterCar-v0", vehicle=kept, road="bump:height=0"), actions)
+    task = {"actions": {"force": (-2500, 2500)}, "observations": ["force"], "reward": {"force": 1}, "period": 0.01}
+    same = pycosim.FmuEnv("sedan", blocks=[pycosim.FunctionBlock(Lag(), ["force"], ["force"])], **task)
+    assert difference(ours, truth.play(same, actions), (*SIGNALS, "force")) < 1e-3
 
 
 def test_a_cosimulated_air_spring_matches_the_air_car(cvode):

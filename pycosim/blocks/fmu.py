@@ -5,17 +5,20 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.batch import Batch
 from pycosim.fmi.coupling import Block
+from pycosim.fmi.variables import Alias, declared_conversion, signed
+from pycosim.tables.units import Quantity
 
 
 class FmuBlock(Block):
     """With Model Exchange, its states and events join the host's. With only Co-Simulation, it steps beside the host.
 
     `inputs` maps each of its inputs to the host variable that feeds it. `outputs` maps each of its outputs to the host
-    input that it feeds.
+    input that it feeds. A minus before the host's name turns the sign, and declared units are converted.
     """
 
     batch: Batch
@@ -25,13 +28,29 @@ class FmuBlock(Block):
         fmu: Fmu | PathLike,
         inputs: Mapping[str, str],
         outputs: Mapping[str, str],
-        parameters: Mapping[str, float] = {},
+        parameters: Mapping[str, Quantity] = {},
+        communication_step: Quantity | None = None,
     ) -> None:
-        self.fmu = fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)
+        self.fmu = self._given = (fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)).adapted(step=communication_step)
+        for name in inputs:
+            check_known(f"input of {self.fmu.name},", name, self.fmu.names("input"))
+        for name in outputs:
+            check_known(f"variable of {self.fmu.name},", name, self.fmu.variables)
         self.name = self.fmu.name
         self.nominals, self.cosimulated = ((), [self.fmu]) if self.fmu.is_cosimulated else (self.fmu.nominals, [])
-        self.reads, self.writes = tuple(inputs.values()), tuple(outputs.values())
-        self._inputs, self._outputs, self._parameters = tuple(inputs), tuple(outputs), self.fmu.checked(parameters)
+        self.reads, self.writes = (tuple(signed(name)[1] for name in wires.values()) for wires in (inputs, outputs))
+        self._inputs, self._outputs, self._parameters = dict(inputs), dict(outputs), self.fmu.checked(parameters)
+
+    def attach(self, host: Fmu) -> None:
+        aliases = {}
+        for port, wire in (self._inputs | self._outputs).items():
+            sign, name = signed(wire)
+            own, wanted = self._given.variables[port].unit, host.variables[name].unit
+            if not (found := declared_conversion(own, wanted)):
+                raise InputError(f"{port} of {self.name} is in {own}, but {name} is in {wanted}. Check the wiring.")
+            if (sign, *found) != (1, 1, 0):
+                aliases[port] = Alias(port, wanted, sign * found[0], sign * found[1])
+        self.fmu = self._given.adapted(aliases)
 
     def open(self, lanes: int) -> None:
         self.batch = batch = Batch(
@@ -73,3 +92,8 @@ class FmuBlock(Block):
 
     def complaint(self, lane: int) -> str:
         return self.batch.last_error(lane)
+
+
+def attached_blocks(fmu: Fmu) -> list[Block]:
+    """Those that its settings file has given it."""
+    return [FmuBlock(**vars(attachment)) for attachment in fmu.attachments]

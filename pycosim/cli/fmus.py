@@ -46,9 +46,12 @@ def simulate(
     values: Values = None,
     outputs: Annotated[Texts, option("--output", "NAME", "Write these variables instead. Repeatable.")] = None,
     tolerance: Annotated[float | None, option("--tolerance", "E", "Per step.  [default: 1e-7]")] = None,
+    communication_step: Annotated[
+        str | None, option("--communication-step", "T", "For Co-Simulation.  [default: halved until converged]")
+    ] = None,
     columns: Columns = None,
     units: Units = None,
 ) -> None:
     """Simulate any FMU, and write its outputs."""
     options = given(outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
-    pycosim.simulate(fmu, stop, step, input, pairs(values), out, **options)
+    pycosim.simulate(fmu, stop, step, input, pairs(values), out, communication_step=communication_step, **options)

@@ -6,6 +6,7 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+from pycosim.blocks.fmu import attached_blocks
 from pycosim.control.cost import checked_weights
 from pycosim.control.policy import Action
 from pycosim.envs.episodes import Episodes
@@ -36,10 +37,12 @@ def _episodes(
     delay: Quantity = 0.0,
     failure_reward: float = Task.failure_reward,
     tolerance: float = 1e-6,
+    communication_step: Quantity | None = None,
     threads: int | None = None,
     isolated: bool = False,
 ) -> Episodes:
     fmu, preset = open_fmu(source)
+    fmu = fmu.adapted(step=communication_step)
     middles, ranges = split_draws(fmu, parameters)
     period, steps = timing(period, period if duration is None else duration)
     actions, scales = _each_element(fmu, actions), _each_element(fmu, scaled(observations))
@@ -68,7 +71,7 @@ def _episodes(
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
         values=preset | middles,
-        blocks=[copy.copy(block) for block in blocks],
+        blocks=[*map(copy.copy, blocks), *attached_blocks(fmu)],
         tolerance=tolerance,
         threads=threads,
         isolated=isolated,

@@ -6,8 +6,8 @@ import io
 import json
 import re
 import zipfile
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -29,6 +29,16 @@ _SETTINGS = "extra/pycosim/"
 _SETTINGS_FORMAT = 1
 
 
+@dataclass(frozen=True)
+class Attachment:
+    """Another FMU that is to run with this one, as a block."""
+
+    fmu: "Fmu"
+    inputs: Mapping[str, str]
+    outputs: Mapping[str, str]
+    parameters: Mapping[str, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Fmu:
     """An FMU as it was when it was opened, whatever happens to its file later."""
@@ -43,6 +53,7 @@ class Fmu:
     dependencies: Mapping[str, tuple[str, ...]]  # What each output depends on at once, where that is declared.
     files: tuple[str, ...]
     chosen_step: float | None = None
+    attachments: tuple[Attachment, ...] = ()
 
     @staticmethod
     def open(path: PathLike) -> "Fmu":
@@ -56,14 +67,22 @@ class Fmu:
             cause = error.args[0] if isinstance(error, KeyError) else error
             raise InputError(f"'{path}' is not a usable FMU: {cause}. Export or build it again.") from error
 
-    def adapted(self, aliases: Mapping[str, Alias] = {}, step: float | None = None) -> "Fmu":
-        """The FMU with variables under other names or in other units, or with a communication step of the user's."""
-        if not aliases and step is None:
+    def adapted(
+        self, aliases: Mapping[str, Alias] = {}, step: Quantity | None = None, attachments: Sequence[Attachment] = ()
+    ) -> "Fmu":
+        """The FMU with variables under other names or in other units, a stated communication step, or blocks."""
+        if step is not None:
+            step = quantity("communication_step", step, "s")
+            check_range("communication_step", step, 1e-9, unit="s")
+        elif not (aliases or attachments):
             return self
-        settings = {"format": _SETTINGS_FORMAT, "aliases": {k: asdict(v) for k, v in aliases.items()}, "step": step}
-        content = io.BytesIO(self.content)
+        content, stem, blocks = io.BytesIO(self.content), f"{_SETTINGS}{len(self.files)}", []
         with zipfile.ZipFile(content, "a") as archive:
-            archive.writestr(zipfile.ZipInfo(f"{_SETTINGS}{len(self.files)}.json"), json.dumps(settings))
+            for k, attachment in enumerate(attachments):
+                blocks.append(vars(attachment) | {"fmu": f"{stem}-{k}.fmu"})
+                archive.writestr(zipfile.ZipInfo(blocks[-1]["fmu"]), attachment.fmu.content)
+            settings = {"format": _SETTINGS_FORMAT, "aliases": aliases, "step": step, "blocks": blocks}
+            archive.writestr(zipfile.ZipInfo(f"{stem}.json"), json.dumps(settings, default=vars))
         return _parse(content.getvalue())
 
     def __repr__(self) -> str:
@@ -229,7 +248,7 @@ def _checked_files(archive: zipfile.ZipFile) -> tuple[str, ...]:
     for entry, path in zip(entries, paths, strict=True):
         if path.is_absolute() or ".." in path.parts or entry.filename[1:2] == ":":
             raise ValueError(f"its file {entry.filename!r} lies outside its own folder")
-        is_read = path.name.endswith("Description.xml") or entry.filename.startswith(_SETTINGS)
+        is_read = path.name.endswith("Description.xml") or path.match(f"{_SETTINGS}*.json")
         if is_read and entry.file_size > MAX_XML_BYTES:
             raise ValueError(f"its {path.name} is over {MAX_XML_BYTES >> 20} MB")
     if damaged := archive.testzip():
@@ -254,4 +273,7 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
         for output, names in fmu.dependencies.items()
     }
     step = settings["step"] or fmu.chosen_step
-    return replace(fmu, variables=variables, storages=storages, dependencies=dependencies, chosen_step=step)
+    with zipfile.ZipFile(io.BytesIO(fmu.content)) as archive:
+        added = [Attachment(**block | {"fmu": _parse(archive.read(block["fmu"]))}) for block in settings["blocks"]]
+    changes = {"variables": variables, "storages": storages, "dependencies": dependencies}
+    return replace(fmu, **changes, chosen_step=step, attachments=(*fmu.attachments, *added))

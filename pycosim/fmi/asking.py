@@ -13,6 +13,8 @@ def ask(w: Workspace, i: int, k: int) -> None:
     w.asked[0, column], w.queues[3, column] = w.lanes[i].trial_time, i
     if len(w.read_states) == 0:
         do_runs(w, i, w.read_runs, exchange)
+        for j in range(len(w.intercepts)):
+            exchange[w.intercepts[j, 0]] = w.inputs[i, w.intercepts[j, 1]]
     for j in range(w.reads):
         w.asked[1 + j, column] = w.trial[i, w.read_states[j]] if len(w.read_states) else exchange[j]
     for j in range(w.model_states, w.trial.shape[1]):

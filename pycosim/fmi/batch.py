@@ -110,7 +110,8 @@ class Batch:
         for name, value in values.items():
             self.set(name, value)
         self.cosimulated = layout.cosimulated
-        fixed = [step for inner in self.cosimulated if (step := inner.fixed_step)]
+        # A step that is stated for a host with Model Exchange is meant for its blocks.
+        fixed = [step for inner in (fmu, *self.cosimulated) if self.cosimulated and (step := inner.fixed_step)]
         self.chooses_step = bool(self.cosimulated) and not fixed
         self.communication_step = interval if self.chooses_step else min(fixed, default=math.inf)
 
@@ -275,7 +276,7 @@ class Batch:
         if not (suggested or found.step):
             raise SimulationError(
                 f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
-                "draws noise or is chaotic, state its step as communication_step in a settings file for the FMU."
+                "draws noise or is chaotic, state its step with --communication-step, or as communication_step."
             )
         if not found.step and all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
             log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)

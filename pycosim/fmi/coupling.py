@@ -1,6 +1,7 @@
 """Blocks: Python code that is wired to an FMU's variables and solved together with it."""
 
 import ctypes
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,13 +11,15 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.workspace import Job, Workspace
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 4)
+_Compiled = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 3)
 _PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
 
 
 class Block:
     """What the solver asks of a block. Arrays have a row for each signal or state, and a column for each lane.
 
-    Calls come at trial points, in any order of time, so a block keeps all its memory in its states.
+    Calls come at trial points, in any order of time, so a block keeps all its memory in its states. A block
+    that reads an input that it also writes sits in front of that input, and reads what would have gone there.
     """
 
     name: str
@@ -29,6 +32,9 @@ class Block:
     @property
     def size(self) -> int:
         return len(self.nominals)
+
+    def attach(self, host: Fmu) -> None:
+        """Learn which FMU it is wired to."""
 
     def open(self, lanes: int) -> None:
         """Prepare for a batch of this many lanes."""
@@ -74,6 +80,9 @@ class Wiring:
         self.reads = [name for block in blocks for name in block.reads]
         self.writes = [name for block in blocks for name in block.writes]
         _check_wiring(fmu, blocks, self.writes)
+        for block in blocks:
+            block.attach(fmu)
+        self.intercepted = [name for block in blocks for name in block.writes if name in block.reads]
         states = () if fmu.is_cosimulated else fmu.states
         are_states = all(name in states and fmu.storages[name].is_plain for name in self.reads)
         self.read_states = [states.index(name) for name in self.reads] if are_states else []
@@ -106,9 +115,11 @@ class Coupling:
             state += block.size
             # A lone block's rows are adjacent, so it writes straight into the solver's memory.
             results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
-            self._wired.append((block, signals, states, results, rows))
+            compiled = block.compile(self._lanes, signals, states, results) if block.is_compiled else None
+            evaluate = compiled and functools.partial(_Compiled(compiled[0]), compiled[1])
+            self._wired.append((block, signals, states, results, rows, evaluate))
         if self.blocks and not self._wiring.needs_python:
-            workspace.compiled_block[:] = block.compile(self._lanes, signals, states, results)
+            workspace.compiled_block[:] = compiled
 
     def close(self) -> None:
         for block in self.blocks:
@@ -135,11 +146,13 @@ class Coupling:
         columns, due = slice(first, first + count), False
         lanes = self._lanes[columns]
         try:
-            for block, signals, states, results, rows in self._wired:
+            for block, signals, states, results, rows, compiled in self._wired:
                 if job == _PROBE:
-                    block.evaluate(
-                        lanes, self._asked[0, columns], signals[:, columns], states[:, columns], results[:, columns]
-                    )
+                    if compiled:
+                        compiled(first, count)
+                    else:
+                        time = self._asked[0, columns]
+                        block.evaluate(lanes, time, signals[:, columns], states[:, columns], results[:, columns])
                     if len(self._wired) > 1:
                         self._answered[rows] = results
                         for lane in lanes[~np.isfinite(results[:, columns]).all(axis=0)]:
@@ -168,6 +181,8 @@ def _check_wiring(fmu: Fmu, blocks: Sequence[Block], writes: list[str]) -> None:
             check_known("real input", name, [name for name in fmu.names("input") if fmu.variables[name].is_continuous])
         for name in block.reads:
             check_known("real variable", name, reals)
+            if name in block.writes:
+                continue
             if looped := {name, *fmu.dependencies.get(name, ())}.intersection(writes):
                 raise InputError(
                     f"The block '{block.name}' reads {name}, which depends at once on {min(looped)}, which a block "

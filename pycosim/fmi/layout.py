@@ -39,6 +39,7 @@ class Layout:
         causalities = {name: fmu.settable(name).causality for name in values}
         fed = [*dict.fromkeys([*inputs, *(name for name in causalities if causalities[name] == "input")])]
         fed += [*driven, *filter(None, driven.values())]
+        fed += [name for name in self.wiring.intercepted if name not in fed]
         numeric = [name for name, variable in fmu.variables.items() if variable.kind in NUMERIC]
         self.parameter_column = _numbered(name for name in causalities if causalities[name] == "parameter")
         self.input_column = _numbered(sorted(_known("input", fed, fmu.names("input")), key=self._input_class))
@@ -78,6 +79,7 @@ class Layout:
         indicators = 0 if fmu.is_cosimulated else fmu.description.numberOfEventIndicators
         states, answers = model_states + wiring.size, len(wiring.writes) + wiring.size
         plain_inputs = self._inputs(0)
+        intercepts = [(k, self.input_column[name]) for k, name in enumerate(wiring.reads) if name in wiring.intercepted]
 
         def references(names: Iterable[str]) -> np.ndarray:
             return np.array([fmu.variables[name].reference for name in names], np.uint32)
@@ -129,6 +131,7 @@ class Layout:
             compiled_block=np.zeros(2, np.int64),
             reads=len(wiring.reads),
             read_states=np.array(wiring.read_states, np.int64),
+            intercepts=np.array(intercepts, np.int64).reshape(-1, 2),
             writes=len(wiring.writes),
             asked=np.zeros((1 + len(wiring.reads) + wiring.size, size)),
             answered=np.zeros((1 + answers, size)),
@@ -147,7 +150,9 @@ class Layout:
         return not self.fmu.storages[name].is_plain
 
     def _input_class(self, name: str) -> int:
-        """Plain, otherwise continuous, or discrete, which may change only at an event."""
+        """Plain; otherwise continuous; discrete, which may change only at an event; or taken by a block."""
+        if name in self.wiring.intercepted:
+            return 3
         return int(self._needs_run(name)) if self.fmu.variables[name].is_continuous else 2
 
     def _inputs(self, input_class: int) -> dict[str, int]:
@@ -157,11 +162,14 @@ class Layout:
         def whole(name: str) -> tuple[str, int]:
             return self.fmu.storages[name].type, self.fmu.variables[name].reference
 
-        if twice := [name for name, count in Counter(fed + self.wiring.writes).items() if count > 1]:
+        passed = [name for name in fed if name not in self.wiring.intercepted]
+        if twice := [
+            name for name, count in (Counter(fed) | Counter(passed + self.wiring.writes)).items() if count > 1
+        ]:
             raise InputError(
                 f"The input {twice[0]} has two sources. Leave it to one block, action, table or set value."
             )
-        if shared := [name for name in self.wiring.writes if whole(name) in set(map(whole, fed))]:
+        if shared := [name for name in self.wiring.writes if whole(name) in set(map(whole, passed))]:
             raise InputError(f"A block writes {shared[0]}, so the rest of that array must come from blocks too.")
 
     def _plan(self, verb: str, columns: Iterable[tuple[str, int]]) -> np.ndarray:

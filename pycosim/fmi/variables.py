@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.tables.units import conversion
+
 MAX_VARIABLES = 2_000_000
 NUMERIC = ("Real", "Integer", "Enumeration", "Boolean")
 
@@ -60,6 +62,17 @@ class Alias:
 
     def _convert(self, value: float) -> float:
         return value * self.scale + self.offset
+
+
+def signed(text: str) -> tuple[int, str]:
+    """The sign and the name in `-name` or `name`."""
+    text = str(text).strip()
+    return (-1, text[1:].strip()) if text.startswith("-") else (1, text)
+
+
+def declared_conversion(unit: str, wanted: str) -> tuple[float, float] | None:
+    """A scale and an offset, or None between different kinds. Where a unit is not declared, it is taken to fit."""
+    return (1.0, 0.0) if {unit, wanted} & {"", "1", "-"} else conversion(unit, wanted)
 
 
 def element_names(declared: Any) -> list[str]:

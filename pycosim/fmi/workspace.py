@@ -159,6 +159,7 @@ class Workspace(Struct):
     reads: int
     read_runs: Indices
     read_states: Indices  # If the blocks read only states, which. They then need no evaluation of the model.
+    intercepts: Annotated[np.ndarray, np.int64, 2]  # Pairs of a signal read and the input column that has it.
     writes: int
     write_runs: Indices
     asked: Matrix  # A column a lane: time, the signals read, the blocks' states.

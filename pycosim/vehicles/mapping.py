@@ -7,12 +7,14 @@ from typing import Any
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import parse_toml
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.variables import NUMERIC, Alias
-from pycosim.tables.units import Quantity, conversion, quantity
+from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
+from pycosim.tables.units import quantity
 from pycosim.vehicles.signals import look_ahead
 
 _FORMAT = 1
-_ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object}
+_ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
+_BLOCK_ENTRIES = {"fmu": str, "inputs": dict, "outputs": dict, "parameters": dict, "communication_step": object}
+_FORMS = {str: "a path in quotes", dict: "a table of names and values", list: "sections headed [[blocks]]"}
 _UNITS = {
     **dict.fromkeys(("road", "bodyPosition", "wheelPosition", "travel", "tireDeflection", "compression"), "m"),
     **dict.fromkeys(("roadVelocity", "bodyVelocity", "wheelVelocity", "compressionVelocity"), "m/s"),
@@ -21,21 +23,37 @@ _UNITS = {
     **dict.fromkeys(("pressure", "initialPressure"), "Pa"),
     "temperature": "K",
 }
-_NO_UNIT = ("", "1", "-")
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    settings = parse_toml(path, _FORMAT, _ENTRIES)
-    for name, value in settings.items():
-        if not isinstance(value, _ENTRIES[name]):
-            form = f"a section [{name}]" if _ENTRIES[name] is dict else "a path in quotes"
-            raise InputError(f"In '{path}', {name} must be {form}.")
-    if "fmu" not in settings:
-        raise InputError(f"'{path}' does not say which FMU it is for. Begin it with a line like: fmu = \"Car.fmu\"")
-    return settings
+    settings = _checked(path, parse_toml(path, _FORMAT, _ENTRIES), _ENTRIES)
+    return settings | {"blocks": [_checked(path, block, _BLOCK_ENTRIES) for block in settings.get("blocks", ())]}
 
 
-def mapped(fmu: Fmu, signals: Mapping[str, Any], communication_step: Quantity | None = None) -> Fmu:
+def _checked(path: Path, table: Any, entries: Mapping[str, type]) -> dict[str, Any]:
+    if not isinstance(table, dict) or "fmu" not in table:
+        raise InputError(
+            f"'{path}' or a block in it does not say which FMU it is for. Add a line like fmu = \"My.fmu\""
+        )
+    for name, value in table.items():
+        check_known(f"entry of {path.name},", name, entries)
+        if not isinstance(value, entries[name]):
+            raise InputError(f"In '{path}', {name} must be {_FORMS[entries[name]]}.")
+    return {
+        name: _flattened(value) if name in ("parameters", "inputs", "outputs") else value
+        for name, value in table.items()
+    }
+
+
+def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """TOML reads `body.mass = 300` as a table in a table."""
+    flat = {}
+    for key, value in table.items():
+        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
+    return flat
+
+
+def mapped(fmu: Fmu, signals: Mapping[str, Any]) -> Fmu:
     """`signals` gives each new name a variable, with a minus before it if it points the other way.
 
     A table in its place may add the variable's `unit`, and the value that is to count as `zero`.
@@ -47,32 +65,29 @@ def mapped(fmu: Fmu, signals: Mapping[str, Any], communication_step: Quantity | 
             raise InputError(f"The input {alias.variable} is mapped twice. Give it one name.")
         if name in fmu.names("input") and name not in sources:
             raise InputError(f"{fmu.name} already has an input {name}. Map that one to another name too.")
-    step = None if communication_step is None else quantity("communication_step", communication_step, "s")
-    check_range("communication_step", 1 if step is None else step, 1e-9, unit="s")
-    return in_si(fmu.adapted(aliases, step))
+    return in_si(fmu.adapted(aliases))
 
 
 def in_si(fmu: Fmu) -> Fmu:
     """Convert the signals that have our names, but are declared in other units."""
     ports = (name for causality in ("input", "output", "parameter") for name in fmu.names(causality))
-    odd = [name for name in ports if _si(name) and fmu.variables[name].unit not in (_si(name), *_NO_UNIT)]
+    odd = [name for name in ports if declared_conversion(fmu.variables[name].unit, _si(name)) != (1, 0)]
     return fmu.adapted({name: _alias(fmu, name, name) for name in odd})
 
 
-def _si(name: str) -> str | None:
-    return "m" if look_ahead(name) else _UNITS.get(name)
+def _si(name: str) -> str:
+    return "m" if look_ahead(name) else _UNITS.get(name, "")
 
 
 def _alias(fmu: Fmu, name: str, entry: Any) -> Alias:
     entry = entry if isinstance(entry, Mapping) else {"variable": entry}
     for key in entry:
         check_known(f"entry for {name},", key, ("variable", "unit", "zero"))
-    text = str(entry.get("variable", name)).strip()
-    sign, source = (-1, text[1:].strip()) if text.startswith("-") else (1, text)
+    sign, source = signed(entry.get("variable", name))
     check_known(f"variable of {fmu.name},", source, [v.name for v in fmu.variables.values() if v.kind in NUMERIC])
     unit = str(entry.get("unit", fmu.variables[source].unit)).strip()
     si = _si(name) or unit
-    found = (1.0, 0.0) if unit in _NO_UNIT else conversion(unit, si)
+    found = declared_conversion(unit, si)
     if found is None:
         raise InputError(
             f"{source} of {fmu.name} is in '{unit}', but {name} needs a unit like {si}. Map another variable to "

@@ -8,7 +8,7 @@ from typing import Any
 from pycosim import compiler
 from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike
-from pycosim.fmi.archive import Fmu
+from pycosim.fmi.archive import Attachment, Fmu
 from pycosim.vehicles.mapping import mapped, read_settings
 from pycosim.vehicles.presets import PRESETS
 
@@ -20,18 +20,19 @@ def open_fmu(source: PathLike) -> tuple[Fmu, dict[str, float]]:
     if Path(source).suffix.lower() != ".toml":
         return _open_model(source)
     settings = read_settings(Path(source))
-    named = settings["fmu"].replace("\\", "/")
-    fmu, preset = _open_model(Path(source).parent / named if named.lower().endswith(".fmu") else named)
-    fmu = mapped(fmu, settings.get("signals", {}), settings.get("communication_step"))
-    return fmu, preset | fmu.checked(_flattened(settings.get("parameters", {})))
+    fmu, values = _open_entry(settings, Path(source).parent)
+    attachments = []
+    for entry in settings["blocks"]:
+        block, parameters = _open_entry(entry, Path(source).parent)
+        attachments.append(Attachment(block, entry.get("inputs", {}), entry.get("outputs", {}), parameters))
+    return fmu.adapted(attachments=attachments), values
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads `body.mass = 300` as a table in a table."""
-    flat = {}
-    for key, value in table.items():
-        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-    return flat
+def _open_entry(entry: Mapping[str, Any], folder: Path) -> tuple[Fmu, dict[str, float]]:
+    named = entry["fmu"].replace("\\", "/")
+    fmu, preset = _open_model(folder / named if named.lower().endswith(".fmu") else named)
+    fmu = mapped(fmu, entry.get("signals", {})).adapted(step=entry.get("communication_step"))
+    return fmu, preset | fmu.checked(entry.get("parameters", {}))
 
 
 def _open_model(source: PathLike) -> tuple[Fmu, dict[str, float]]:

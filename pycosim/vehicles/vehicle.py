@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.blocks.fmu import attached_blocks
 from pycosim.errors import InputError
 from pycosim.files import PathLike, read_versioned
 from pycosim.fmi.archive import Fmu
@@ -113,8 +114,8 @@ class Vehicle:
             return identify(batch, {name: _NUDGES[name] for name in inputs}, _MASSES, self.signals)
 
     def _batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
-        blocks = [] if self.spring is None else [mount(self.spring, self.fmu)]
-        values = {**self.values, **({"externalSpring": 1.0} if blocks else {})}
+        springs = [] if self.spring is None else [mount(self.spring, self.fmu)]
+        values = {**self.values, **({"externalSpring": 1.0} if springs else {})}
         return Batch(
             self.fmu,
             size,
@@ -122,7 +123,7 @@ class Vehicle:
             inputs=inputs,
             outputs=self.signals,
             values=values,
-            blocks=blocks,
+            blocks=[*springs, *attached_blocks(self.fmu)],
             tolerance=TOLERANCE,
             **options,
         )

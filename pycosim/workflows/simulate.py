@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.blocks.fmu import attached_blocks
 from pycosim.curves import Polyline
 from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike, check_table_target
@@ -36,6 +37,7 @@ def simulate(
     units: Mapping[str, str] = {},
     blocks: Sequence[Block] = (),
     tolerance: float = TOLERANCE,
+    communication_step: Quantity | None = None,
 ) -> dict[str, np.ndarray]:
     """Simulate any FMU, and give `time` and its outputs with a row every step from 0.
 
@@ -45,6 +47,7 @@ def simulate(
     if out is not None:
         check_table_target(out, [input])
     opened, preset = open_fmu(fmu)
+    opened, blocks = opened.adapted(step=communication_step), [*blocks, *attached_blocks(opened)]
     stop, step = quantity("stop", stop, "s"), quantity("step", step, "s")
     curves = {} if input is None else input_curves(opened, input, columns, units)
     values = {name: value for name, value in preset.items() if name not in curves} | opened.checked(parameters)
