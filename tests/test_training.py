@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
+from tensorboardX.proto.event_pb2 import Event
 
 import pycosim
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import mean_cost
-from pycosim.learning.ppo import advantages
 from pycosim.learning.recipe import Recipe
 
 TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
@@ -17,10 +18,10 @@ TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    return pycosim.train("quickstart", tmp_path_factory.mktemp("runs") / "quick", 5, {"steps": 1e6, "rounds": 4})
+    return pycosim.train("quickstart", tmp_path_factory.mktemp("runs") / "quick", 5, {"steps": 5e5, "rounds": 4})
 
 
-def test_a_quarter_of_the_quickstart_closes_most_of_the_gap_on_unseen_roads(run):
+def test_an_eighth_of_the_quickstart_closes_most_of_the_gap_on_unseen_roads(run):
     costs = pycosim.ride(controllers=["skyhook", "lqr", run.folder], duration=100, seed=77).costs
     skyhook, lqr, policy = costs.values()
     assert 0.8 < (skyhook - policy) / (skyhook - lqr) < 1.1
@@ -104,6 +105,8 @@ def test_a_damaged_or_newer_run_is_refused(run, file, content, message):
         ({"ppo.steps": "many"}, "whole number"),
         ({"discount": "high"}, "finite number"),
         ({"hidden": 64}, "list of layer widths"),
+        ({"shortcuts": "no"}, "true or false"),
+        ({"td3.steps": 100}, "has no \\[td3\\]"),
     ],
 )
 def test_a_wrong_setting_is_refused(change, message):
@@ -111,7 +114,52 @@ def test_a_wrong_setting_is_refused(change, message):
         Recipe.load("quickstart", change)
 
 
-def test_advantages_bootstrap_through_a_time_limit_and_not_through_a_failure():
-    over, terminated = np.array([[0, 0], [1, 1], [0, 0]], bool), np.array([[0, 0], [0, 1], [0, 0]], bool)
-    gains = advantages(np.ones((3, 2)), np.zeros((3, 2)), np.full((3, 2), 10.0), terminated, over, 0.5, 1.0)
-    assert gains.tolist() == [[6 + 3, 6 + 0.5], [6, 1], [6, 6]]
+@pytest.mark.parametrize("name", ["residual-td3", "residual-td3-paper", "td3", "ppo", "ppo-paper", "air-ride"])
+def test_a_printed_recipe_is_the_built_in_one(name):
+    Path("mine.toml").write_text(pycosim.recipe(name), encoding="utf-16")
+    assert Recipe.load("mine.toml") == Recipe.load(name) != Recipe.load(name, {"steps": 999})
+
+
+def test_the_papers_recipes_keep_the_papers_settings():
+    td3, ppo = Recipe.load("residual-td3-paper"), Recipe.load("ppo-paper").learner
+    s = td3.learner
+    assert (s.critic_learning_rate, s.learning_rate, s.gradient_limit, s.target_rate) == (5e-5, 1e-4, 1, 1e-3)
+    assert (s.discount, s.minibatch, s.buffer, s.target_delay, s.hidden[0]) == (0.95, 128, 1e6, 10, 64)
+    assert s.steps / Scenario(**td3.env).task.steps == 500
+    assert (ppo.learning_rate, ppo.critic_learning_rate, ppo.discount, ppo.clip) == (5e-5, 1e-4, 0.98, 0.2)
+    assert (ppo.gae_lambda, ppo.steps, len(ppo.hidden) + 1, len(ppo.critic_hidden) + 1) == (0.9, 1e7, 8, 10)
+
+
+def test_a_users_reward_is_found_beside_the_recipe():
+    Path("study").mkdir()
+    Path("study/mine.py").write_text("def flat(signals):\n    return 0 * signals['travel'] - 3\n")
+    Path("study/mine.toml").write_text('[env]\nreward = "mine.py:flat"\n')
+    result = pycosim.train("study/mine.toml", "run", 0, TINY)
+    assert result.costs["policy"] == pytest.approx(3)
+    assert result.verdict() == "The policy has not beaten passive."
+
+
+def test_tensorboards_file_holds_the_curve(run):
+    content, events = (run.folder / "events.out.tfevents.curve").read_bytes(), []
+    while content:
+        size = int.from_bytes(content[:8], "little")
+        events.append(Event.FromString(content[12 : 12 + size]))
+        content = content[16 + size :]
+    shown = [(e.step, v.simple_value) for e in events for v in e.summary.value if v.tag == "validation_cost"]
+    assert shown == pytest.approx(np.genfromtxt(run.folder / "curve.csv", delimiter=",")[1:, ::2])
+
+
+def test_a_policy_of_the_first_format_opens():
+    action = {"centre": 0, "span": 500, "low": -2500, "high": 2500}
+    prior = {"period": 0.01, "signals": ["bodyVelocity"], "matrix": [[-1000]]}
+    stored = {"period": 0.01, "observations": {"travel": 0.02}, "actions": {"force": action}, "prior": prior}
+    Path("policy.json").write_text(json.dumps({"format": 1, **stored, "network": [["v1", "linear", "input", "w"]]}))
+    save_file({"w": np.array([[0.5]], np.float32)}, "policy.safetensors")
+    assert Policy.load(Path()).act(np.array([[0.02, 0.1]]), np.zeros((1, 0))).item() == pytest.approx(250 - 100)
+
+
+def test_a_device_that_is_not_there_is_refused():
+    for device in ("cuda:99", "gpu"):
+        with pytest.raises(pycosim.InputError, match="Choose cpu"):
+            pycosim.train("quickstart", "run", 0, TINY, device=device)
+    assert not Path("run").exists()

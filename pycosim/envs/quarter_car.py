@@ -28,6 +28,7 @@ from pycosim.vehicles.vehicle import Vehicle
 
 # Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
 _LONGEST_INTERVAL = 0.01 / 3
+_MOST_ROAD = 2e7
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class CarSettings:
     prior: str | None = None
     residual_limit: Quantity | None = None
     threads: int | None = None
+    isolated: bool = False
 
 
 class Scenario:
@@ -78,9 +80,7 @@ class Scenario:
         vehicle = Vehicle.load(s.vehicle, spring=s.spring)
         middles, ranges = split_draws(vehicle.fmu, s.parameters)
         self.vehicle = vehicle = Vehicle.load(vehicle, middles)
-        reward = parse_reward(s.reward) if isinstance(s.reward, str) else s.reward
-        if isinstance(reward, Mapping):
-            reward = checked_weights(reward, vehicle.signals)
+        reward = self._reward(s.reward)
         self.weights = reward if isinstance(reward, Mapping) else WEIGHTS
         self.force_limit = quantity("force_limit", s.force_limit, "N")
         check_range("force_limit", self.force_limit, 1e-3, unit="N")
@@ -117,10 +117,18 @@ class Scenario:
             raise InputError(f"The prior is '{name}', but must be a classical controller, such as skyhook or lqg.")
         return controller
 
-    def episodes(self, size: int, also_sensed: Sequence[str] = ()) -> Episodes:
-        task = self.task
+    def episodes(self, size: int, also_sensed: Sequence[str] = (), reward: Reward | str | None = None) -> Episodes:
+        """Envs of this scenario, which may read further signals or pay another reward."""
+        task, s = dataclasses.replace(self.task, reward=self._reward(reward)) if reward else self.task, self.settings
+        # Each env keeps its own road, unless it is a measured one.
+        distance = task.steps * task.period * self.speeds[1]
+        if size * distance > _MOST_ROAD and not all(road.extent for road in self.roads):
+            raise InputError(
+                f"{size:,} envs on {distance / 1000:,.3g} km each pass the limit, {_MOST_ROAD / 1000:,.0f} km. "
+                "Shorten the duration, or use fewer envs."
+            )
         samples = max(1, math.ceil(task.period / _LONGEST_INTERVAL - 1e-9))
-        batch = self.vehicle.batch(size, task.period / samples, samples, self.settings.threads)
+        batch = self.vehicle.batch(size, task.period / samples, samples, s.threads, s.isolated)
         return Episodes(batch, task, self.prepare, also_sensed)
 
     def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
@@ -129,6 +137,11 @@ class Scenario:
         road, speed = self.roads[chosen], random.uniform(*self._road_speeds[chosen])
         batch.drive(lane, "road", road.profile(random, speed, self.task.steps * self.task.period), speed)
         self.task.draw_parameters(batch, lane, random)
+
+    def _reward(self, reward: Reward | str) -> Reward:
+        if isinstance(reward, str):
+            return parse_reward(reward)
+        return checked_weights(reward, self.vehicle.signals) if isinstance(reward, Mapping) else reward
 
     def _speed_of_each_road(self) -> list[Drawn]:
         speed, names = self.settings.speed, [str(road) for road in as_list(self.settings.road)]

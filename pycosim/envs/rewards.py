@@ -96,9 +96,11 @@ def parse_reward(text: str) -> Callable[[Signals], Any]:
     if separator:
         return _from_file(f"{file}.py", function.strip())
     name, _, options = (part.strip() for part in text.partition(":"))
-    if text.endswith(".py"):
-        raise InputError(f"The reward '{text}' names no function. Write it as {text}:FUNCTION.")
-    check_known("reward", name.lower(), _KINDS)
+    if name.lower() not in _KINDS:
+        raise InputError(
+            f"Unknown reward '{text}'. Give residual-rl, ppo, ppo:1 to ppo:13, weights by signal, or a function of the "
+            "signals, which a recipe names as FILE.py:FUNCTION."
+        )
     reward = _KINDS[name.lower()]
     known = {entry.name: entry.metadata for entry in dataclasses.fields(reward) if entry.metadata}
     changes = {}

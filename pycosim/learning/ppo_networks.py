@@ -32,21 +32,31 @@ class _QuickTanh(torch.autograd.Function):
 
 
 class Perceptron(nn.Module):
-    """Its output starts at zero."""
+    """Its output starts at zero.
 
-    def __init__(self, widths: Sequence[int], activation: str) -> None:
+    A gated layer multiplies one linear map by the tanh of another. That learns products quickly, such as the sign of
+    force times velocity, by which a semi-active damper is switched.
+    """
+
+    def __init__(self, widths: Sequence[int], gated: bool) -> None:
         super().__init__()
-        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
-        self.is_relu = activation == "relu"
+        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
+        self.gates: Any = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths[:-1]) if gated)
+        for layer in (*self.layers, *self.gates):
+            nn.init.orthogonal_(layer.weight, 0.0 if layer is self.layers[-1] else 1.0)
         for layer in self.layers:
-            nn.init.orthogonal_(layer.weight, 0.0 if layer is self.layers[-1] else 2**0.5 if self.is_relu else 1.0)
             nn.init.zeros_(layer.bias)
+
+    def change_inputs(self, change: torch.Tensor) -> None:
+        """Take new inputs, which this matrix turns into the old ones."""
+        for layer in (self.layers[0], *self.gates[:1]):
+            layer.weight.copy_(layer.weight @ change)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         *hidden, last = self.layers
-        activate = torch.relu if self.is_relu else _QuickTanh.apply if self.training else torch.tanh
-        for layer in hidden:
-            x = activate(layer(x))
+        tanh = _QuickTanh.apply if self.training else torch.tanh
+        for k, layer in enumerate(hidden):
+            x = layer(x) * tanh(self.gates[k](x)) if self.gates else tanh(layer(x))
         return last(x)
 
 
@@ -79,8 +89,8 @@ class Actor(nn.Module):
             self.filter = nn.Linear(width, self.memory_size, bias=False).requires_grad_(False)
             self.filter.weight.copy_(torch.from_numpy(memory))
         self.whitening = Whitening(width)
-        self.network = Perceptron([width, *settings.hidden, len(resting)], settings.activation)
-        self.network.layers[-1].bias.data.copy_(torch.from_numpy(resting))  # type: ignore[operator]
+        self.network = Perceptron([width, *settings.hidden, len(resting)], settings.gated)
+        self.network.layers[-1].bias.data.copy_(torch.from_numpy(resting))
         self.shortcut = nn.Linear(width, len(resting), bias=False) if settings.shortcuts else None
         self.pace = settings.shortcut_pace
         if self.shortcut:
@@ -92,8 +102,9 @@ class Actor(nn.Module):
     def follow(self, features: torch.Tensor) -> None:
         """Keep the inputs white as the policy changes what the car does, with no change of any action."""
         change = self.whitening.follow(features, _FOLLOWING)
-        for layer in filter(None, (self.network.layers[0], self.shortcut)):
-            layer.weight.copy_(layer.weight @ change)
+        self.network.change_inputs(change)
+        if self.shortcut:
+            self.shortcut.weight.copy_(self.shortcut.weight @ change)
 
     def unfuse(self) -> None:
         """Use the plain tanh, which a graph has."""
@@ -114,13 +125,12 @@ class Critic(nn.Module):
         super().__init__()
         self.whitening = Whitening(width)
         hidden = settings.hidden if settings.critic_hidden is None else settings.critic_hidden
-        self.network = Perceptron([width, *hidden, 1], settings.activation)
+        self.network = Perceptron([width, *hidden, 1], settings.gated)
         self.register_buffer("offset", torch.tensor(0.0))
         self.register_buffer("scale", torch.tensor(1.0))
 
     def follow(self, states: torch.Tensor) -> None:
-        change, first = self.whitening.follow(states, _FOLLOWING), self.network.layers[0].weight
-        first.copy_(first @ change)
+        self.network.change_inputs(self.whitening.follow(states, _FOLLOWING))
 
     def standardise(self, targets: torch.Tensor) -> torch.Tensor:
         """Move the output's units towards those of the targets, with no change of any value, and give these in them."""

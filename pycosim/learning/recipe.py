@@ -36,7 +36,8 @@ class Recipe:
         if others:
             raise InputError(f"'{source}' has both [{method}] and [{others[0]}]. Keep one of them.")
         sections = {name: content.get(name, {}) for name in ("env", method, "validation")}
-        _anchor_paths(sections["env"], Path(source).parent)
+        for section in sections.values():
+            _anchor_paths(section, Path(source).parent)
         for key, value in changes.items():
             _change(sections, key, value)
         for section, settings in sections.items():
@@ -62,7 +63,7 @@ def _locate(source: PathLike) -> Path:
     return existing_file(source)
 
 
-def _anchor_paths(env: dict[str, Any], folder: Path) -> None:
+def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     """A file that lies beside the recipe is found from anywhere."""
 
     def anchored(value: Any) -> Any:
@@ -74,12 +75,13 @@ def _anchor_paths(env: dict[str, Any], folder: Path) -> None:
             else value
         )
 
-    env.update({key: anchored(env[key]) for key in ("vehicle", "road", "spring") if key in env})
-    if isinstance(env.get("speed"), dict):
-        env["speed"] = {anchored(road): speed for road, speed in env["speed"].items()}
-    if isinstance(env.get("reward"), str) and ".py:" in env["reward"]:
-        file, _, function = env["reward"].rpartition(":")
-        env["reward"] = f"{anchored(file)}:{function}"
+    section.update({key: anchored(section[key]) for key in ("vehicle", "road", "spring") if key in section})
+    if isinstance(section.get("speed"), dict):
+        section["speed"] = {anchored(road): speed for road, speed in section["speed"].items()}
+    for key in ("reward", "training_reward"):
+        if isinstance(section.get(key), str) and ".py:" in section[key]:
+            file, _, function = section[key].rpartition(":")
+            section[key] = f"{anchored(file)}:{function}"
 
 
 def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:
@@ -92,7 +94,7 @@ def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:
         section, rest = homes[section], key
     name, _, entry = rest.partition(".")
     if entry:
-        default = CarSettings().reward if name == "reward" else {}
+        default = CarSettings().reward if name.endswith("reward") else {}
         table = sections[section].get(name, default)
         if not isinstance(table, Mapping):
             raise InputError(f"{name} is not a table, so '{key}' cannot be set. Set {name} as a whole.")

@@ -1,9 +1,12 @@
 """The settings of the learners. docs/training.md explains each."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
 
-from pycosim.errors import InputError, check_count, check_known, check_range
+from pycosim.errors import InputError, check_count, check_range
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class LearnerSettings:
     gradient_limit: float = 1.0
     discount: float = 0.99
     exploration: float | Sequence[float] = 0.2  # The standard deviation of every action, or of each.
+    training_reward: Any = None  # To learn from, in place of the env's, by which policies are still judged.
 
     def __post_init__(self) -> None:
         self._check_counts("steps", "envs", "minibatch")
@@ -29,6 +33,7 @@ class LearnerSettings:
         check_count("The number of hidden layers", len(self.hidden), 0, 64)
         for width in self.hidden:
             check_count("A hidden layer's width", width, 1, 8192)
+        check_range("The number of weights between hidden layers", sum(map(math.prod, pairwise(self.hidden))), 0, 1e8)
         for name in ("learning_rate", "critic_learning_rate"):
             check_range(name, getattr(self, name), 1e-9, 10)
         for deviation in self.exploration if isinstance(self.exploration, list | tuple) else [self.exploration]:
@@ -53,7 +58,7 @@ class PpoSettings(LearnerSettings):
     gae_lambda: float = 0.9
     clip: float = 0.2
     critic_hidden: Sequence[int] | None = None  # By default, the actor's.
-    activation: str = "tanh"
+    gated: bool = False
     shortcuts: bool = True  # A linear law beside the actor's network, and a quadratic form beside the critic's.
     shortcut_pace: float = 1.0  # How much faster than the network the linear law learns.
     history: int = 0  # How many earlier observations the policy keeps.
@@ -65,12 +70,11 @@ class PpoSettings(LearnerSettings):
         self._check_counts("horizon", "epochs")
         if self.minibatch % 2:
             raise InputError(f"minibatch is {self.minibatch}, but must be even, because envs work in pairs.")
-        self._check_flags("shortcuts", "observe_prior")
+        self._check_flags("gated", "shortcuts", "observe_prior")
         check_range("envs times horizon", self.envs * self.horizon, 2, 1e7)
         check_range("gae_lambda", self.gae_lambda, 0, 1)
         check_range("clip", self.clip, 1e-9, 10)
         check_range("shortcut_pace", self.shortcut_pace, 1e-3, 1e3)
-        check_known("activation", self.activation, ("tanh", "relu"))
         check_count("history", self.history, 0, 64)
         if self.critic_hidden is not None:
             LearnerSettings(hidden=self.critic_hidden)
@@ -106,7 +110,7 @@ class Td3Settings(LearnerSettings):
         self._check_flags("lstm", "residual_connections", "quadratic_critic", "biases")
         check_count("critic_lstm_units", self.critic_lstm_units, 1, 4096)
         check_count("minibatch", self.minibatch, 2 * self.window, 1e6)
-        check_count("buffer", self.buffer, self.envs * self.window, 1e8)
+        check_count("buffer", self.buffer, self.envs * self.window, 2e7)
         check_range("updates_per_step", self.updates_per_step, 1e-6, 100)
         for name in ("target_rate", "target_noise", "target_noise_limit"):
             check_range(name, getattr(self, name), 0, 1)

@@ -112,7 +112,7 @@ def train(
     references = {name: cost(rival, VALIDATION) for name, rival in rivals.items()}
     identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
     threads = identity.pop("threads", None)
-    episodes = scenario.episodes(plan.learner.envs)
+    episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
     with episodes.batch, _resumable(out), _torch_alone(seed):
         learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
         course = Course(learner, out, identity, references)
