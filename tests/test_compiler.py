@@ -1,8 +1,15 @@
+import contextlib
+import os
 import re
 import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from time import sleep
 
-import fmpy
+import masters
 import numpy as np
 import pytest
 import truth
@@ -10,20 +17,137 @@ from conftest import CASES
 from fmpy.validation import validate_fmu
 
 import pycosim
-from pycosim.compiler import LIBRARY, Model, cached_fmu, toolchain
+from pycosim.compiler import LIBRARY, Model, build, cached_fmu, omc, toolchain
 from pycosim.compiler.native import simulate_natively
+
+SHIPPED = (LIBRARY / "FMUs" / "package.order").read_text().split()
+DECAY = "model Decay output Real x(start=1, fixed=true); equation der(x) = -1*x; end Decay;"
+
+
+def use_compiler(run, monkeypatch, cache):
+    """Stand in for omc, with an empty cache and a model to build."""
+    Path("Decay.mo").write_text(DECAY)
+    monkeypatch.setenv("OPENMODELICAHOME", str(toolchain.find_omc().parents[1]))
+    monkeypatch.setenv("PYCOSIM_CACHE", str(cache))
+    monkeypatch.setattr(omc, "run", run)
 
 
 def test_an_edit_rebuilds_the_fmu_that_follows_and_no_other():
     source = Path("Zoë's $models (2)") / "Decay.mo"
     source.parent.mkdir()
-    source.write_text("model Decay output Real x(start=1, fixed=true); equation der(x) = -1*x; end Decay;")
+    source.write_text(DECAY)
     (following,) = pycosim.build("Decay", [source])
     (snapshot,) = pycosim.build("Decay", [source.parent], "first.fmu")
     assert following.read_bytes() == snapshot.read_bytes()
     source.write_text(source.read_text().replace("-1*", "-2*"))
     assert pycosim.simulate(following, 1, 1)["x"][-1] == pytest.approx(np.exp(-2))
     assert pycosim.simulate(snapshot, 1, 1)["x"][-1] == pytest.approx(np.exp(-1))
+
+
+def test_two_builds_at_once_compile_once(monkeypatch, tmp_path):
+    whole, compiled = cached_fmu(Model.of("Suspension.FMUs.QuarterCar")).read_bytes(), []
+
+    def compile_slowly(model, calls, folder, variables):
+        compiled.append(model)
+        sleep(0.3)
+        (folder / "Decay.fmu").write_bytes(whole)
+
+    use_compiler(compile_slowly, monkeypatch, tmp_path)
+    with ThreadPoolExecutor() as pool:
+        results = list(pool.map(lambda _: pycosim.build("Decay", ["Decay.mo"])[0].read_bytes(), range(2)))
+    assert (results, len(compiled)) == ([whole, whole], 1)
+
+
+@pytest.mark.soak
+def test_after_a_killed_build_two_at_once_compile_once_and_both_succeed(tmp_path):
+    Path("Decay.mo").write_text(DECAY)
+    scratch = tmp_path / "Zoë Smith"
+    scratch.mkdir()
+    variables = os.environ | {"PYCOSIM_CACHE": str(tmp_path / "cache"), "TMPDIR": str(scratch)}
+    variables["OPENMODELICAHOME"] = str(toolchain.find_omc().parents[1])
+
+    def start():
+        command = [Path(sys.executable).with_name("pycosim"), "build", "Decay", "--source", "Decay.mo"]
+        return subprocess.Popen(command, env=variables, stderr=subprocess.PIPE, text=True, start_new_session=True)
+
+    with start() as doomed:
+        while doomed.poll() is None and not list(scratch.glob("*/*.fmutmp")):
+            sleep(0.05)
+        os.killpg(doomed.pid, signal.SIGKILL)
+    assert not list(tmp_path.glob("**/*.fmu"))
+    rivals = [start(), start()]
+    assert sorted(rival.communicate()[1] for rival in rivals) == ["", "Compiling Decay\n"]
+    assert pycosim.simulate("fmus/Decay.fmu", 1, 1)["x"][-1] == pytest.approx(np.exp(-1))
+
+
+@pytest.mark.parametrize(("fault", "message"), [("full disk", "no whole FMU"), ("saved meanwhile", "changed while")])
+def test_a_spoilt_build_stays_out_of_the_cache(monkeypatch, tmp_path, fault, message):
+    whole, source = cached_fmu(Model.of("Suspension.FMUs.QuarterCar")).read_bytes(), Path("Decay.mo")
+
+    def compile_badly(model, calls, folder, variables):
+        (folder / "Decay.fmu").write_bytes(whole[: len(whole) // 2] if fault == "full disk" else whole)
+        source.write_text(DECAY if fault == "full disk" else DECAY.replace("-1*", "-2*"))
+
+    use_compiler(compile_badly, monkeypatch, tmp_path)
+    with pytest.raises(pycosim.SimulationError, match=message):
+        pycosim.build("Decay", [source])
+    assert not list(tmp_path.glob("**/*.fmu"))
+
+
+def test_an_fmu_whose_renewal_was_interrupted_still_follows(monkeypatch):
+    (path,) = pycosim.build("Suspension.FMUs.QuarterCar")
+    whole = path.read_bytes()
+    path.write_bytes(b"an older FMU")
+    with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
+        patch.setattr(shutil, "copyfile", lambda *_: signal.raise_signal(signal.SIGINT))
+        pycosim.build("Suspension.FMUs.QuarterCar")
+    assert path.read_bytes() != whole
+    assert build.current(path).read_bytes() == whole
+
+
+@pytest.fixture
+def heavy_library():
+    corner = pycosim.library("Zoë's models") / "Vehicles" / "Corner.mo"
+    corner.write_text(corner.read_text().replace("bodyMass = 365", "bodyMass = 500"))
+    return "Zoë's models"
+
+
+def test_a_copy_of_the_library_takes_its_place_and_is_never_overwritten(heavy_library, monkeypatch):
+    name = "Suspension.FMUs.QuarterCar"
+    original, edited = Model.of(name), Model.of(name, [heavy_library])
+    with pytest.raises(pycosim.InputError, match="may hold your edits"):
+        pycosim.library(heavy_library)
+    monkeypatch.setenv("PYCOSIM_LIBRARY", heavy_library)
+    assert Model.of(name).digest() == edited.digest() != original.digest()
+    assert Model.of(name, [pycosim.library("fresh")]).digest() == original.digest()
+    monkeypatch.setenv("PYCOSIM_LIBRARY", "elsewhere")
+    with pytest.raises(pycosim.InputError, match="holds no copy"):
+        pycosim.build()
+
+
+@pytest.mark.soak
+def test_presets_use_the_edited_library_and_an_fmu_keeps_to_it(heavy_library, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("PYCOSIM_LIBRARY", heavy_library)
+        (path,) = pycosim.build("Suspension.FMUs.QuarterCar")
+        assert pycosim.simulate("sedan", 1, 1)["tireLoad"][-1] == pytest.approx(543 * 9.80665)
+    assert pycosim.simulate(path, 1, 1)["tireLoad"][-1] == pytest.approx(543 * 9.80665)
+    assert pycosim.simulate("sedan", 1, 1)["tireLoad"][-1] == pytest.approx(408 * 9.80665)
+
+
+def test_an_installed_library_is_not_what_the_editor_opens(monkeypatch):
+    editor = Path("editor").absolute()
+    editor.write_text('#!/bin/sh\nprintf %s "$1" > opened\n')
+    editor.chmod(0o755)
+    monkeypatch.setattr("pycosim.workflows.edit.find_program", lambda name: editor)
+    monkeypatch.setattr("pycosim.workflows.edit.IS_INSTALLED", True)
+    pycosim.edit()
+    opened = Path(Path("opened").read_text())
+    assert not opened.is_relative_to(LIBRARY)
+    assert (opened.read_bytes(), opened.stat().st_mode & 0o222) == ((LIBRARY / "package.mo").read_bytes(), 0)
+    copy = pycosim.library("mine")
+    pycosim.edit(["mine"])
+    assert Path("opened").read_text() == str(copy.resolve() / "package.mo")
 
 
 def test_the_cache_key_follows_content_and_not_place():
@@ -45,7 +169,10 @@ def test_a_modelica_error_shows_file_and_line(cli, line, message):
     assert not Path("fmus").exists()
 
 
-@pytest.mark.parametrize(("name", "message"), [("Suspension.Nope", "no class"), ('A); system("x"', "not a class name")])
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("Suspension.Nope", "no class"), ("end", "not a class name"), ('A); system("x"', "not a class name")],
+)
 def test_a_wrong_class_name_is_refused(name, message):
     with pytest.raises(pycosim.InputError, match=message):
         pycosim.build(name)
@@ -93,9 +220,34 @@ def test_our_fmus_are_valid_and_described():
         assert all(port.unit and port.description for port in (*found.inputs, *found.outputs))
 
 
-def test_the_co_simulation_side_is_right_in_stock_fmpy():
-    (path,) = pycosim.build("Suspension.FMUs.QuarterCar")
-    result = fmpy.simulate_fmu(
-        path, stop_time=2, output_interval=0.01, fmi_type="CoSimulation", start_values={"force": 800}
-    )
-    assert truth.error(result["travel"][1:], truth.exact([800] * 200, np.zeros(201), 0.01)["travel"]) < 1e-3
+def check_in(master, name, platform=None):
+    """At 10 ms: the linear car against the matrix exponential, and the rest against our own solver."""
+    (path,) = pycosim.build(f"Suspension.FMUs.{name}", platform=platform)
+    time = masters.STEP * np.arange(200)
+    inputs, outputs = {"force": np.random.default_rng(0).normal(0, 500, 200)}, ["bodyAcceleration", "travel"]
+    if name == "QuarterCar":
+        expected = truth.exact(inputs["force"], np.zeros(201), masters.STEP)
+    else:
+        inputs |= {"road": 0.05 * np.sin(9 * time), "roadVelocity": 0 * time}
+        if name == "AirSpring":
+            inputs = {"compression": 0.02 * np.sin(9 * time), "compressionVelocity": 0.18 * np.cos(9 * time)}
+            outputs = ["force", "pressure"]
+        inputs["valve"] = np.where(time < 1, 1.0, 0)
+        expected = masters.in_pycosim(path, inputs)
+    # PyFMI's solver steps across the jumps, since it cannot be told of them.
+    share = 1e-2 if master is masters.in_pyfmi_model_exchange else 2e-3
+    for output, values in zip(outputs, master(path, inputs, outputs).T, strict=True):
+        assert np.abs(values - expected[output]).max() < share * np.abs(expected[output] - expected[output][0]).max()
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("master", masters.ON_LINUX)
+def test_our_fmus_are_right_in_other_tools(master, name):
+    check_in(master, name)
+
+
+@pytest.mark.soak
+@masters.needs_wine
+@pytest.mark.parametrize("name", SHIPPED)
+def test_our_windows_binaries_are_right_under_wine(name):
+    check_in(masters.in_wine, name, "win64")

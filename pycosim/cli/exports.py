@@ -61,6 +61,6 @@ def export(
     ]
     print_table([["Port", "Name", "Unit", ""], *rows], text_columns=range(4))
     print(f"\nWrote {result.path}" + (f", to be run every {result.period:g} s." if result.period else "."))
-    print(f"It agrees with torch to {result.error:.0e}.")
+    print(f"It agrees with {result.reference} to {result.error:.0e}.")
     if result.ride_error is not None:
         print(f"Its RMS values in OMSimulator agree with pycosim ride to {result.ride_error:.2%}.")

@@ -19,10 +19,8 @@ from pycosim.compiler.toolchain import find_omc
 from pycosim.errors import SimulationError, check_known
 from pycosim.files import PathLike, cache_folder, read_versioned, staged
 
-_EXPORT_OPTIONS = (
-    "--fmiFlags=s:cvode",  # The default, Euler, gives wrong results in tools that use the co-simulation side.
-    "--fmiFilter=internal",  # Without it, a failed nonlinear solve is a segmentation fault.
-)
+_SOLVER = "--fmiFlags=s:cvode"  # The default, Euler, gives wrong results in tools that use the co-simulation side.
+_FILTER = "--fmiFilter=internal"  # Without it, a failed nonlinear solve is a segmentation fault.
 # An FMI call is mostly small calls into the runtime, and letting the linker inline them saves a third of its time.
 # Old C headers also turn the check after each division into two library calls, which the definitions undo.
 _BUILT_IN_CHECKS = " ".join(f"-D__{name}{size}={name}{size}" for name in ("isnan", "isinf") for size in ("", "f", "l"))
@@ -44,7 +42,7 @@ def cached_fmu(model: Model, platform: str | None = None) -> Path:
     """The FMU of the model as its files are now, built if the cache lacks it. `platform` adds a second binary."""
     check_platform(platform)
     compiler, digest = find_omc().stat(), model.digest()
-    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _EXPORT_OPTIONS, _C_FLAGS))
+    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _options(model), _C_FLAGS))
     return with_platform(_cached(recipe, model.short_name, lambda folder: _compile(model, digest, folder)), platform)
 
 
@@ -94,6 +92,10 @@ def current(fmu: PathLike) -> Path:
     return fmu
 
 
+def _options(model: Model) -> tuple[str, ...]:
+    return (_SOLVER, _FILTER) if model.needs_solver else (_FILTER,)
+
+
 def _origin_file(fmu: Path) -> Path:
     return fmu.with_name(f"{fmu.name}.origin")
 
@@ -140,10 +142,11 @@ def _cached(recipe: str, name: str, make: Callable[[Path], Path]) -> Path:
 def _compile(model: Model, digest: str, folder: Path) -> Path:
     log.info("Compiling %s", model.name)
     calls = [
-        f"setCommandLineOptions({quoted(' '.join(_EXPORT_OPTIONS))})",
+        f"setCommandLineOptions({quoted(' '.join(_options(model)))})",
         f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)})',
     ]
-    omc.run(model, calls, folder, {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}"})
+    # The linker's inlining fails if the path of its temporary files has a space.
+    omc.run(model, calls, folder, {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}", "TMPDIR": "."})
     # The cache would otherwise keep the new text's FMU as the old text's.
     if model.digest() != digest:
         raise SimulationError(f"The files of {model.name} changed while it was compiled. Run the command again.")

@@ -24,6 +24,7 @@ class Model:
     name: str
     sources: tuple[Path, ...] = ()
     needs_library: bool = True
+    needs_solver: bool = True  # False where Euler's method is exact. The FMU's sources then need no SUNDIALS.
 
     @classmethod
     def of(cls, name: str, sources: Iterable[PathLike] = ()) -> "Model":

@@ -46,13 +46,14 @@ def run(model: Model, calls: Sequence[str], folder: Path, variables: Mapping[str
 
 def _raise_errors(model: Model, messages: str) -> None:
     # omc reports its failed download of a package index as an error, even when it needs no package.
-    entries = re.split(r"\n(?=\[|Error:|Warning:|Notification:)", messages.strip())
+    entries = re.split(r"\n(?=\[(?! *\d+%)|Error:|Warning:|Notification:)", messages.strip())
     errors = [entry for entry in entries if "Error:" in entry and not re.search("package index|Curl error", entry)]
     if not errors:
         return
     text = _LOCATION.sub(r"\1:\2:\3:", "\n".join(errors))
     if "Build log:" in text:
-        text = "\n".join([line for line in text.splitlines()[1:] if re.search("error|undefined", line)][:10]) or text
+        lines = text.splitlines()[1:]
+        text = "\n".join([line for line in lines if re.search(r"\berror\b|undefined", line)][:10] or lines[-10:])
     if re.search(r"package Modelica\b|Class Modelica\.", text):
         text += "\nThe Modelica Standard Library is not installed. Add it with OMEdit's library manager."
     raise InputError(f"{model.name} does not compile:\n{text}")

@@ -14,9 +14,7 @@ _COMPILER = "x86_64-w64-mingw32-gcc"
 _INTEGRATOR = Path(__file__).with_name("integrator.c")
 _SETTINGS = (
     "CMAKE_SYSTEM_NAME=Windows",
-    # OpenModelica has CVODE for its own platform only, so our integrator answers the runtime's calls to it.
     "NEED_CVODE=OFF",
-    "CMAKE_C_FLAGS=-DWITH_SUNDIALS",
     # The DLL then imports only what Windows itself has.
     "RUNTIME_DEPENDENCIES_LEVEL=none",
     "CMAKE_SHARED_LINKER_FLAGS=-static -s",
@@ -48,10 +46,13 @@ def add_win64(fmu: Path, folder: Path) -> Path:
     shutil.unpack_archive(fmu, unpacked, "zip")
     if not (unpacked / "sources" / "fmi-export").is_dir():
         raise InputError(f"{fmu.name} has no Windows binary, and no sources by OpenModelica. Export it for Windows.")
-    shutil.copy(_INTEGRATOR, unpacked / "sources" / "fmi-export")
+    settings = [f"-D{setting}" for setting in (*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}")]
+    # OpenModelica has CVODE for its own platform only, so our integrator answers the runtime's calls to it.
+    if has_solver := (unpacked / "sources" / "sundials").is_dir():
+        shutil.copy(_INTEGRATOR, unpacked / "sources" / "fmi-export")
+        settings.append("-DCMAKE_C_FLAGS=-DWITH_SUNDIALS")
     # These are meant for the host's compiler.
     variables = {name: value for name, value in environment().items() if name not in ("CFLAGS", "CPPFLAGS", "LDFLAGS")}
-    settings = [f"-D{setting}" for setting in (*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}")]
     for arguments in (
         ["-S", "fmu/sources", "-B", "build", *settings],
         ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
@@ -64,5 +65,6 @@ def add_win64(fmu: Path, folder: Path) -> Path:
     result, (binary,) = Path(shutil.copyfile(fmu, folder / fmu.name)), unpacked.glob("binaries/win64/*.dll")
     with zipfile.ZipFile(result, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.write(binary, binary.relative_to(unpacked))
-        archive.write(_INTEGRATOR, f"documentation/win64-{_INTEGRATOR.name}")
+        if has_solver:
+            archive.write(_INTEGRATOR, f"documentation/win64-{_INTEGRATOR.name}")
     return result

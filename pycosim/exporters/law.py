@@ -11,7 +11,7 @@ from pycosim.errors import InputError
 from pycosim.networks.graph import Graph
 
 # The Modelica classes declare these beside the ports.
-_TAKEN = ("enable", "reset", "fault", "period", "useSwitches", "state", "results", "switches", "time", "evaluate")
+_TAKEN = ("enable", "reset", "fault", "period", "useSwitches", "switches", "results", "elapsed", "evaluate", "time")
 
 
 @dataclass(frozen=True)

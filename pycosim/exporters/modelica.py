@@ -50,7 +50,7 @@ def _save(law: Law, name: str, file: Path) -> Model:
     parameters = [port for port in law.inputs if port.is_parameter]
     parts = {"code": code, "parameters": parameters, "spread": _spread, "lateness": _LATENESS}
     file.write_text(render("package.mo", law=law, name=name, prefix=prefix, **parts), "utf-8")
-    return Model(f"{name}.{name}Fmu", (file,), needs_library=False)
+    return Model(f"{name}.{name}Fmu", (file,), needs_library=False, needs_solver=not law.period)
 
 
 def _spread(ports: Sequence[Port]) -> list[tuple[Port, float, float]]:

@@ -41,8 +41,7 @@ def _replay(law: Law, trajectory: Trajectory, file: Path, real: type) -> float:
     if not law.period:
         # The model holds no solver, so the derivatives are compared at the trajectory's own states.
         outputs, rates, _ = run(trajectory.inputs, trajectory.states)
-        scale = np.array(law.nominals) / trajectory.interval
-        error = np.abs(rates - trajectory.rates) / np.maximum(np.abs(trajectory.rates).max(axis=0), scale)
+        error = np.abs(rates - trajectory.rates) / np.maximum(np.abs(trajectory.rates).max(axis=0), law.nominals)
         return max(trajectory.error(outputs), float(np.nan_to_num(error, nan=np.inf).max()))
     state, rows = trajectory.states[:1], []
     for row in trajectory.inputs:

@@ -36,6 +36,7 @@ class Trajectory:
     rates: np.ndarray  # What the graph gives beside the outputs.
 
     @classmethod
+    @torch.inference_mode()
     def through_torch(cls, law: Law, interval: float, inputs: np.ndarray) -> "Trajectory":
         graph, count = _in_torch(law.graph), len(law.outputs)
         state, rows = torch.zeros(law.states, dtype=torch.float64), []

@@ -13,7 +13,7 @@ import pandas as pd
 
 from pycosim.compiler import with_platform
 from pycosim.compiler.toolchain import environment, find_program
-from pycosim.errors import InputError, SimulationError
+from pycosim.errors import InputError, SimulationError, check_range
 from pycosim.exporters import modelica
 from pycosim.exporters.law import Law
 from pycosim.exporters.loop import Loop
@@ -27,7 +27,8 @@ from pycosim.vehicles.vehicle import Vehicle
 RIDE_LIMIT = 0.02
 # The master hands each signal on one step late, so its step must be far shorter than the wheel's motion.
 _LONGEST_STEP, _FEWEST_STEPS = 1e-4, 10
-_ROAD_INTERVAL = 5e-4
+_ROAD_INTERVAL = _RESULT_INTERVAL = 5e-4
+_LONGEST = 600
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,8 @@ class _Part:
         return "text/csv" if self.file.endswith(".csv") else "application/x-fmu-sharedlibrary"
 
 
-def check(vehicle: Vehicle, delay: float) -> None:
+def check(vehicle: Vehicle, duration: float, delay: float) -> None:
+    check_range("An SSP's duration", duration, 0, _LONGEST, "s")
     if delay:
         raise InputError("An SSP passes the readings on with no delay. Leave --delay out, or export to fmu.")
     if vehicle.spring is not None:
@@ -112,7 +114,7 @@ def _describe(law: Law, loop: Loop, name: str, road: Sequence[str], folder: Path
         _Part("controller", "controller.fmu", [*inputs, "enable", "reset"], [*outputs, "fault"], (), held, switches),
     ]
     step = loop.trace.period / max(_FEWEST_STEPS, math.ceil(loop.trace.period / _LONGEST_STEP - 1e-9))
-    timing = {"step": step, "stop": loop.trace.duration, "logging": 0}
+    timing = {"step": step, "stop": loop.trace.duration, "logging": _RESULT_INTERVAL - step / 2}
     description = render(
         "system.ssd", name, description=law.description, parts=parts, connections=connections, **timing
     )

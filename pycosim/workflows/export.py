@@ -8,18 +8,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from pycosim.blocks.surrogate import Surrogate, is_fitted, load_spring
 from pycosim.compiler import check_platform
 from pycosim.control.catalogue import is_run, make_controller
 from pycosim.envs.task import timing
 from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
-from pycosim.exporters import c, modelica, ssp
+from pycosim.exporters import c, calibrated, modelica, ssp
 from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
 from pycosim.exporters.loop import ROWS, Loop
 from pycosim.exporters.reference import LIMIT, Trajectory
+from pycosim.exporters.springs import spring_law, spring_trajectory
 from pycosim.files import PathLike, check_vacant, staged
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED, check_speed
+from pycosim.surrogates.record import modelica_record
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -36,8 +39,9 @@ class Export:
     outputs: dict[str, str]
     period: float | None  # A spring has none.
     unmeasured: list[str]  # The inputs for which a production car has no sensor.
-    error: float  # The largest against torch, as a share of an output's peak.
+    error: float  # The largest against the reference, as a share of an output's peak.
     ride_error: float | None = None  # For an SSP, the largest of an RMS value in OMSimulator against `ride`.
+    reference: str = "torch"
 
 
 def export(
@@ -73,6 +77,9 @@ def export(
     name = _name(target, to)
     _check_target(target, to, name, overwrite)
 
+    if is_fitted(source):
+        return _export_spring(Path(source), to, name, target, platform)
+
     check_count("seed", seed, 0)
     course, speed, period = parse_road(road), quantity("speed", speed, "m/s"), quantity("period", period, "s")
     check_speed(speed)
@@ -80,16 +87,39 @@ def export(
     limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
     check_range("force_limit", min(limit, 1), 0, unit="N")
     car = Vehicle.load(vehicle or (source if is_run(source) else "sedan"), parameters)
+    whole = max(course.extent / speed if course.extent else _DURATION, period)
+    duration = whole if duration is None else quantity("duration", duration, "s")
     if to == "ssp":
-        ssp.check(car, quantity("delay", delay, "s"))
+        ssp.check(car, duration, quantity("delay", delay, "s"))
     controller = make_controller(source, car, period, course, speed, delay=delay, noise=noise, sensors=observations)
     label = f"The policy {Path(source).resolve().name}" if is_run(source) else f"The controller {os.fspath(source)}"
     law = controller_law(controller, car, f"{label}, for {car.name}.", limit)
-    whole = course.extent / speed if course.extent else _DURATION
-    steps = timing(controller.period, max(whole, controller.period) if duration is None else duration)[1]
-    steps = steps if to == "ssp" else ROWS
+    steps = timing(controller.period, duration)[1] if to == "ssp" else ROWS
     loop = Loop.ride(car, controller, course, speed, steps, seed=seed, force_limit=limit, delay=delay)
     return _write(law, loop.trajectory(law), to, name, target, platform, loop)
+
+
+def _export_spring(folder: Path, to: str, name: str, target: Path, platform: str | None) -> Export:
+    if to == "ssp":
+        raise InputError("An SSP is a car and its controller, and this is a spring. Export it to modelica or fmu.")
+    spring = load_spring(folder)
+    if isinstance(spring, Surrogate):
+        law = spring_law(spring, f"The {spring.model} surrogate {folder.resolve().name}, fitted to rig logs.")
+        return _write(law, spring_trajectory(spring, law), to, name, target, platform)
+    if to not in ("modelica", "fmu"):
+        raise InputError(f"'{folder}' holds Modelica parameters and no network. Export it to modelica or fmu.")
+    with staged(target) as draft:
+        error = calibrated.write(spring, modelica_record(spring), draft, platform)
+        _check_error(error, "its fit")
+    ports = ({key: spring.fmu.variables[key].unit for key in spring.fmu.names(side)} for side in ("input", "output"))
+    return Export(target, next(ports), next(ports), None, [], error, reference="its fit")
+
+
+def _check_error(error: float, reference: str) -> None:
+    if not error <= LIMIT:
+        raise SimulationError(
+            f"The export departs from {reference} by {error:.1e}, and the limit is {LIMIT:g}, so it was not kept."
+        )
 
 
 def _target(out: Path, to: str) -> Path:
@@ -134,10 +164,7 @@ def _write(
             error = modelica.write_fmu(law, trajectory, name, draft, platform)
         else:
             error = importlib.import_module(f"pycosim.exporters.{to}").write(law, trajectory, name, draft)
-        if error > LIMIT:
-            raise SimulationError(
-                f"The export departs from torch by {error:.1e}, and the limit is {LIMIT:g}, so it was not kept."
-            )
+        _check_error(error, "torch")
         if ride_error and ride_error > ssp.RIDE_LIMIT:
             raise SimulationError(
                 f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "

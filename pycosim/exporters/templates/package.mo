@@ -28,6 +28,7 @@ ${network(x, 0, "{0,128,192}")}
       Documentation(info=${("<html>\n<p>" ~ law.description | e ~ "</p>\n" ~ caller() ~ "</html>") | quoted})
 {%- endmacro %}
 {% set inputs, outputs, states = law.inputs | length, law.outputs | length, law.states or 1 %}
+{% set is_inflatable = "initialPressure" in parameters | map(attribute="name") %}
 within;
 package ${name} ${law.description | quoted}
 {% if law.period %}
@@ -90,11 +91,15 @@ ${law.rests}.</p>
 
   block ${name}Fmu ${law.description | quoted}
     extends Controller(final useSwitches=true);
+  protected
+    Real elapsed(unit="s", start=0, fixed=true) "PyFMI crashes on an FMU that has no continuous state";
+  equation
+    der(elapsed) = 1;
     annotation (experiment(StopTime=10, Interval=${law.period}));
   end ${name}Fmu;
 {% else %}
-  model Spring "An air spring learned from rig data"
-    parameter Real staticLoad(unit="N", min=0) = 0 "If above 0, it starts at the pressure that carries this load";
+  model Spring "A spring learned from rig data"
+    parameter Real staticLoad(unit="N", min=0) = 0 "If above 0, it is ${"inflated" if is_inflatable else "preloaded"} to carry this load at the start";
 {% for item in parameters %}
     parameter Real ${item.name}(unit=${item.unit | quoted}) = ${item.rest} ${item.description | quoted};
 {% endfor %}
@@ -105,17 +110,19 @@ ${law.rests}.</p>
     RealInput valve(unit="1", min=0, max=1, start=1) "1 opens the valve and 0 shuts it"
       annotation (Placement(transformation(origin={0,-120}, extent={{-20,-20},{20,20}}, rotation=90)));
 {% for item in law.outputs %}
-    Real ${item.name}(unit=${item.unit | quoted}) = signals.${item.name} ${item.description | quoted};
+    Real ${item.name}(unit=${item.unit | quoted}) = signals.${item.name}${"" if is_inflatable or not loop.first else " + preload"} ${item.description | quoted};
 {% endfor %}
   protected
+{% if is_inflatable %}
     parameter Real startPressure(unit="Pa", start=initialPressure, fixed=false, nominal=1e5) "The one that it uses";
     ${name}Fmu signals(initialPressure=startPressure, height=height) "The same spring, with signal ports";
+{% else %}
+    parameter Real preload(unit="N", fixed=false) "What the load exceeds that of the rig logs by";
+    ${name}Fmu signals(height=height) "The same spring, with signal ports";
+{% endif %}
   initial equation
-    if staticLoad > 0 then
-      force = staticLoad;
-    else
-      startPressure = initialPressure;
-    end if;
+    // An if-equation would make a tool fix staticLoad at compile time, and with it the masses of the car.
+    0 = if staticLoad > 0 then force/staticLoad - 1 else ${"startPressure/initialPressure - 1" if is_inflatable else "preload"};
   equation
     signals.compression = flange_a.s - flange_b.s;
     signals.compressionVelocity = der(signals.compression);
