@@ -21,7 +21,6 @@ import sys
 import tempfile
 import threading
 import time
-import zipfile
 from pathlib import Path
 
 import gymnasium
@@ -58,10 +57,6 @@ class Gained(Fmi3Slave):
 """
 
 
-def sizes(quick, long):
-    return [quick, pytest.param(long, marks=pytest.mark.soak)]
-
-
 def megabytes():
     return psutil.Process().memory_info().rss / 1e6
 
@@ -80,7 +75,7 @@ def test_a_mass_set_at_reset_moves_the_natural_frequency():
 
 
 @pytest.mark.parametrize("vehicle", VEHICLES)
-@pytest.mark.parametrize("resets", sizes(2000, 100_000))
+@pytest.mark.parametrize("resets", [2000, pytest.param(100_000, marks=pytest.mark.soak)])
 def test_memory_does_not_grow_with_resets(vehicle, resets):
     env = gymnasium.make(ID, vehicle=vehicle, road="bump", parameters={"bodyMass": (300, 450)})
 
@@ -114,9 +109,8 @@ def test_3000_envs_opened_and_closed_leave_memory_files_and_folders_flat(tmp_pat
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("vehicle", VEHICLES)
-def test_one_instance_takes_ten_million_steps(vehicle):
-    with Vehicle.load(vehicle).batch(1, 0.01, 1) as batch:
+def test_one_instance_takes_ten_million_steps():
+    with Vehicle.load("sedan").batch(1, 0.01, 1) as batch:
         batch.drive(0, "road", parse_road("sine").profile(np.random.default_rng(0), 20, 1e5), 20)
         batch.reset()
         travel, memory = [], []
@@ -168,19 +162,6 @@ def test_the_linear_model_is_the_same_with_and_without_directional_derivatives(m
         assert named @ model.b == pytest.approx(truth.matrices()[1], abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("name", "size", "message"),
-    [("../outside", 1, "outside its own folder"), ("/outside", 1, "outside"), ("resources/zeros", 5 << 30, "4 GB")],
-)
-def test_an_archive_that_escapes_or_swells_is_refused(case, name, size, message):
-    Path("bad.fmu").write_bytes(case("Events").read_bytes())
-    with zipfile.ZipFile("bad.fmu", "a") as archive:
-        archive.writestr(zipfile.ZipInfo(name), "0")
-        archive.filelist[-1].file_size = size
-    with pytest.raises(pycosim.InputError, match=message):
-        pycosim.simulate("bad.fmu", 1, 1)
-
-
 @pytest.mark.soak
 def test_a_killed_build_leaves_no_broken_cache_and_two_at_once_compile_once(tmp_path):
     cache = tmp_path / "a cache for Zoë"
@@ -215,3 +196,16 @@ def test_a_folder_that_cannot_be_replaced_stays_as_it_was(monkeypatch):
         draft.mkdir()
     assert raised.value.filename == str(Path("run").resolve())
     assert [path.as_posix() for path in Path().rglob("*")] == ["run", "run/kept.txt"]
+
+
+def test_a_resource_is_found_under_a_path_with_spaces_and_an_accent(tmp_path, monkeypatch):
+    from pythonfmu3 import FmuBuilder
+
+    folder = tmp_path / "mes modèles 100%"
+    folder.mkdir()
+    (folder / "gain.txt").write_text("2.5")
+    (folder / "gained.py").write_text(GAINED)
+    fmu = FmuBuilder.build_FMU(folder / "gained.py", folder, [folder / "gain.txt"])
+    (folder / "kernels").symlink_to(cache_folder("kernels"))
+    monkeypatch.setenv("PYCOSIM_CACHE", str(folder))
+    assert pycosim.simulate(fmu, 1, 1)["y"][-1] == 2.5

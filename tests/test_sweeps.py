@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
+import foreign
 import numpy as np
 import psutil
 import pytest
@@ -125,6 +126,19 @@ def test_other_files_are_left_alone_and_labels_stay_text():
     assert "<b>" not in Path("out/report.html").read_text()
 
 
+def test_mapped_fmus_travel_and_one_that_crashes_or_hangs_fails_only_its_trial(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYCOSIM_TIMEOUT", "1")
+    foreign.lag(tmp_path / "project")
+    (fmu,) = Path("project").glob("*.fmu")
+    names = [f"{fault}.toml" for fault in ("segfault", "hang", "none")]
+    for name in names:
+        mapping = f"fmu = '{fmu.name}'\n[signals]\ntireLoad = 'u'\nforce = '-y'\n[parameters]\n"
+        saved(f"{mapping}fault = {foreign.FAULTS.index(Path(name).stem)}", f"project/{name}")
+    rows = pycosim.sweep(saved(f"[ride]\nduration = 1\ncontrollers = {names}", "project/sweep.toml"), workers=1).rows()
+    assert "segmentation fault" in rows[0]["error"] and "hung for 1 s" in rows[1]["error"]
+    assert [rows[2]["cost"]] == list(pycosim.ride(controllers=["project/none.toml"], duration=1).costs.values())
+
+
 def until(condition, seconds=240):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
@@ -185,9 +199,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(text, cluster):
 
 def test_a_trial_that_trains_is_the_same_training_and_can_be_ridden():
     pycosim.road("iso:A", 60, out="road.csv")
-    (trial,) = pycosim.sweep(saved(TRAININGS.replace("seeds = 2", "seeds = [5]").replace("1e-3, ", ""))).trials
+    Path("mine.py").write_text("def calm(signals):\n    return -signals['bodyAcceleration'] ** 2")
+    own = 'reward = "mine.py:calm"\nspeed = { "road.csv" = 15 }\n'
+    recipe = pycosim.recipe("quickstart").replace('speed = "80km/h"', own)
+    saved(recipe.replace("[ppo]\n", '[ppo]\ntraining_reward = "mine.py:calm"\n'), "mine.toml")
+    text = TRAININGS.replace("seeds = 2", "seeds = [5]").replace("1e-3, ", "").replace("quickstart", "mine.toml")
+    (trial,) = pycosim.sweep(saved(text)).trials
     settings = {"steps": 2048, "envs": 16, "duration": 1, "road": "road.csv", "rounds": 1, "roads": 1}
-    alone = pycosim.train("quickstart", "alone", 5, settings | {"learning_rate": 1e-2})
+    alone = pycosim.train("mine.toml", "alone", 5, settings | {"learning_rate": 1e-2})
+    assert not trial.outcome.error
     assert trial.outcome.result["cost"] == alone.costs["policy"]
     (cost,) = pycosim.ride(road="bump", controllers=[trial.outcome.folder], duration=1).costs.values()
     assert trial.outcome.result["ride.cost"] == cost

@@ -196,7 +196,7 @@ def test_words_stand_for_a_valve_s_state():
     assert read("log.csv", (*ROLES, VALVE))["valve"].tolist() == [1, 0, 0, 0.5]
     Path("log.csv").write_text("time,force,Valve\n0,1,open\n1,2,ajar\n")
     with pytest.raises(
-        InputError, match="line 3, column 3, is 'ajar', which is not a number or open or shut.*valve=none"
+        InputError, match=r"line 3, column 3, is 'ajar', which is not a number or open or shut.*valve=none"
     ):
         read("log.csv", (*ROLES, VALVE))
     assert list(read("log.csv", (*ROLES, VALVE), {"valve": "none"}).values) == ["time", "force"]

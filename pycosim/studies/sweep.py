@@ -15,6 +15,7 @@ from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike, read_versioned, staged
 from pycosim.report.figures import number
 from pycosim.studies import sweep_trial
+from pycosim.studies.sweep_packing import Packer
 from pycosim.studies.sweep_plan import Plan, Point, shown
 from pycosim.studies.trials import Outcome, run_trials
 from pycosim.tables.writer import write_rows
@@ -109,7 +110,7 @@ def sweep(
     check_known("figure to rank by", plan.rank_by, sweep_trial.figure_names(plan))
     if scheduler and workers:
         raise InputError("--workers counts local processes. On a cluster, start as many Dask workers as you want.")
-    folder, packer = Path("runs", plan.path.stem) if out is None else Path(out), sweep_trial.Packer(plan)
+    folder, packer = Path("runs", plan.path.stem) if out is None else Path(out), Packer(plan)
     places, trials = {}, {}
     for label, point in plan.points.items():
         settings = packer.settings(point)

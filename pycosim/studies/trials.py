@@ -8,6 +8,7 @@ import os
 import pickle
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
@@ -89,23 +90,29 @@ def results(outcomes: Mapping[str, Outcome]) -> dict[str, dict[str, Any]]:
 
 
 def portable(vehicle: PathLike) -> Path:
-    """A path that stands for a vehicle on workers that have no OpenModelica."""
-    from filelock import FileLock
-
-    from pycosim.compiler import current
+    """A folder that stands for a vehicle on workers that have no OpenModelica."""
     from pycosim.vehicles.vehicle import Vehicle
 
-    if isinstance(vehicle, str | os.PathLike) and (Path(vehicle).is_file() or Path(vehicle, "vehicle.json").is_file()):
-        return current(vehicle)
-    car = Vehicle.load(vehicle)
-    digest = hashlib.sha256(car.fmu.content + repr((car.name, car.values)).encode()).hexdigest()[:24]
-    folder = cache_folder("vehicles") / digest / "vehicle"
+    with tempfile.TemporaryDirectory(prefix="pycosim-") as scratch:
+        Vehicle.load(vehicle).save(Path(scratch))
+        return parcel("vehicle", pack(Path(scratch)))
+
+
+def parcel(name: str, files: Files) -> Path:
+    """A folder in the cache that holds these files."""
+    from filelock import FileLock
+
+    folder = cache_folder("parcels") / _digest(files) / name
     with FileLock(f"{folder.parent}.lock"):
         if not folder.exists():
             with staged(folder) as draft:
-                draft.mkdir()
-                car.save(draft)
+                unpack(files, draft)
     return folder
+
+
+def _digest(files: Files) -> str:
+    digests = [(name, hashlib.sha256(content).digest()) for name, content in files.items()]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
 
 
 class _Inputs:
@@ -129,8 +136,7 @@ class _Inputs:
 
     def _read(self, path: Path) -> None:
         content = pack(path) if path.is_dir() else {"": existing_file(path).read_bytes()}
-        digest = hashlib.sha256(repr([(k, hashlib.sha256(v).digest()) for k, v in content.items()]).encode())
-        self._places[path] = place = PurePosixPath(digest.hexdigest()[:16], path.resolve().name)
+        self._places[path] = place = PurePosixPath(_digest(content), path.resolve().name)
         self.files[path] = {str(place / name): data for name, data in content.items()}
 
 

@@ -23,6 +23,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pycosim.errors import InputError, SimulationError
+from pycosim.fmi import guard
 
 #: Contents by relative path.
 Files = Mapping[str, bytes]
@@ -66,9 +67,12 @@ class Processes:
                 status = _end(process)
                 if timeout and time.monotonic() - started >= timeout:
                     return Attempt(error=f"It ran past the timeout of {timeout:g} s.")
-                return Attempt(error=f"Its process died with status {status}, as when an FMU crashes or memory ends.")
+                return Attempt(error=f"Its process died with status {status}, as when memory runs out.")
             finally:
                 timer.cancel()
+            if isinstance(attempt, guard.Fault):
+                _end(process)
+                return Attempt(error=f"{attempt.fmu} stopped at t = {attempt.time:.6g} s: {attempt.reason}.")
             self._idle.append(process)
             return attempt
 
@@ -134,6 +138,11 @@ def serve() -> None:
         finally:
             os._exit(0)
 
+    def reply(message: Attempt | guard.Fault) -> None:
+        pickle.dump(message, outgoing)
+        outgoing.flush()
+
+    guard.enforce(reply)
     threading.Thread(target=listen, daemon=True).start()
     logged = logging.handlers.BufferingHandler(sys.maxsize)
     logging.getLogger("pycosim").addHandler(logged)
@@ -141,9 +150,8 @@ def serve() -> None:
         call, scratch = requests.get()
         attempt = _run(call, scratch)
         warnings = (record.getMessage().replace(f"{scratch}{os.sep}", "") for record in logged.buffer)
-        pickle.dump(replace(attempt, warnings=list(dict.fromkeys(warnings))), outgoing)
+        reply(replace(attempt, warnings=list(dict.fromkeys(warnings))))
         logged.flush()
-        outgoing.flush()
 
 
 def _run(call: bytes, scratch: Path) -> Attempt:
