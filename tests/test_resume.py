@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
 import pycosim
@@ -103,6 +104,20 @@ def test_a_full_disk_keeps_the_last_whole_checkpoint(monkeypatch):
     assert CHECKPOINT.read_bytes() == whole
     pycosim.train("quickstart", "run", 0, SMALL, resume=True)
     assert len(curve()) == 5
+
+
+def test_an_isolated_run_survives_the_death_of_its_fmus_process():
+    others, killed = set(psutil.Process().children()), []
+
+    def kill(done, cost):
+        if done > 0.3 and not killed:
+            killed.extend(set(psutil.Process().children()) - others)
+            for worker in killed:
+                worker.kill()
+
+    result = pycosim.train("quickstart", "run", 0, SMALL | {"isolated": True, "rounds": 1, "threads": 1}, progress=kill)
+    assert killed and result.failures and "The FMU failed in" in result.verdict()
+    assert result.costs["policy"] < result.costs["passive"]
 
 
 @pytest.mark.soak

@@ -11,12 +11,13 @@ from torch import nn
 
 from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import InputError
+from pycosim.errors import InputError, SimulationError
 from pycosim.learning.adam import Adam
 from pycosim.learning.settings import LearnerSettings
 from pycosim.tracing import to_graph
 
 _REWARD_SIZE = 0.1
+_STARTS = 5
 _LOWEST_REWARD = -1e9  # It keeps a runaway's squared errors within single precision.
 
 
@@ -108,7 +109,14 @@ class Learner(nn.Module):
     def restart(self, over: np.ndarray) -> np.ndarray:
         """Reset these envs and their twins, and give them."""
         lanes = np.flatnonzero(over.reshape(-1, 2).any(1).repeat(2))
-        self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
+        # An FMU may fail at its start with some draws only, and that must not end a long run.
+        for tries_left in reversed(range(_STARTS)):
+            try:
+                self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
+                break
+            except SimulationError:
+                if not tries_left:
+                    raise
         return lanes
 
     def new_outcomes(self, steps: int) -> Outcome:

@@ -111,7 +111,7 @@ def train(
 
     references = {name: cost(rival, VALIDATION) for name, rival in rivals.items()}
     identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
-    threads = identity.pop("threads", None)
+    threads, _ = identity.pop("threads", None), identity.pop("isolated", None)  # They change no result.
     episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
     with episodes.batch, _resumable(out), _torch_alone(seed):
         learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
