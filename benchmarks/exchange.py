@@ -19,8 +19,8 @@ from tests import foreign, truth
 
 ROWS, STEP = 1_000_000, 0.001
 # FMPy's time is in proportion to the rows, and a million would take it minutes.
-PEER_ROWS = 100_000
-ENVS, PERIOD, STEPS = 256, 0.01, 200
+PEER_ROWS = 30_000
+ENVS, PERIOD, STEPS = 256, 0.01, 120
 
 
 def _timed(function, *arguments, **options):
@@ -45,13 +45,13 @@ def simulation(path, port, output, system, scale, peer_options):
 
 
 class PlainEnv(gymnasium.Env):
-    """One doStep a period, with the action held, and a reward at its end."""
+    """The action is held for a period, and the reward is taken at its end."""
 
     observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
     action_space = gymnasium.spaces.Box(-1, 1, (1,))
 
-    def __init__(self, fmu, port, output, scale):
-        identifier, self.scale = fmu.description.coSimulation.modelIdentifier, scale
+    def __init__(self, fmu, port, output, scale, substeps):
+        identifier, self.scale, self.substeps = fmu.interface.modelIdentifier, scale, substeps
         self.fmu = FMU2Slave(guid=fmu.description.guid, unzipDirectory=str(fmu.folder), modelIdentifier=identifier)
         self.fmu.instantiate()
         self.inputs, self.outputs = ([fmu.variables[name].reference] for name in (port, output))
@@ -66,27 +66,35 @@ class PlainEnv(gymnasium.Env):
 
     def step(self, action):
         self.fmu.setReal(self.inputs, [self.scale * min(1.0, max(-1.0, float(action[0])))])
-        self.fmu.doStep(self.count * PERIOD, PERIOD)
-        self.count += 1
+        for _ in range(self.substeps):
+            self.fmu.doStep(self.count * PERIOD / self.substeps, PERIOD / self.substeps)
+            self.count += 1
         (value,) = self.fmu.getReal(self.outputs)
         return np.array([value], np.float32), -(value**2), False, False, {}
 
 
-def vector(path, port, output, system, scale):
-    """Microseconds for each step of each env and the error, ours and plain FMPy's."""
+def vector(path, port, output, system, scale, step, matched):
+    """Microseconds for each step of each env and the error, ours and plain FMPy's.
+
+    The plain env takes one step a period or, if matched, as many as ours.
+    """
     task = {"actions": {port: (-scale, scale)}, "observations": [output], "reward": {output: 1}, "period": PERIOD}
-    plain = gymnasium.vector.SyncVectorEnv([functools.partial(PlainEnv, Fmu.open(path), port, output, scale)] * ENVS)
-    actions = np.random.default_rng(0).uniform(-1, 1, (STEPS, ENVS, 1)).astype(np.float32)
+    ours = pycosim.FmuVectorEnv(path, ENVS, communication_step=step, **task)
+    substeps = round(PERIOD / ours.episodes.batch.communication_step) if matched else 1
+    steps = STEPS // 8 if matched else STEPS
+    plain = gymnasium.vector.SyncVectorEnv(
+        [functools.partial(PlainEnv, Fmu.open(path), port, output, scale, substeps)] * ENVS
+    )
+    actions = np.random.default_rng(0).uniform(-1, 1, (steps, ENVS, 1)).astype(np.float32)
     held = scale * np.r_[actions[:, 0, 0], 0]
-    exact = signal.lsim(system, held, PERIOD * np.arange(STEPS + 1), interp=False)[1][1:]
+    exact = signal.lsim(system, held, PERIOD * np.arange(steps + 1), interp=False)[1][1:]
 
     def episode(envs):
         envs.reset(seed=0)
         return [envs.step(action)[0][0, 0] for action in actions]
 
-    both = pycosim.FmuVectorEnv(path, ENVS, **task), plain
-    rounds = [[_timed(episode, envs) for envs in both] for _ in range(3)]
-    times = np.median([[seconds for seconds, _ in turn] for turn in rounds], axis=0) / (STEPS * ENVS) * 1e6
+    rounds = [[_timed(episode, envs) for envs in (ours, plain)] for _ in range(3)]
+    times = np.median([[seconds for seconds, _ in turn] for turn in rounds], axis=0) / (steps * ENVS) * 1e6
     return *times, *(truth.error(observed, exact) for _, observed in rounds[0])
 
 
@@ -123,12 +131,13 @@ def main():
             f"{ENVS} Co-Simulation envs", "pycosim, µs a step", "Plain FMPy", "Ratio", "Error", "Plain FMPy's error"
         )
         stripped = foreign.edited(sedan, Path(folder) / "own.fmu", ("<ModelExchange.*</ModelExchange>", ""))
-        for name, path, model in [
-            ("A lag in C", lag, lagged),
-            ("`sedan` as OpenModelica's Co-Simulation FMU", stripped, travel),
-            ("The same through its own CVODE", cvode, travel),
+        for name, path, model, step, matched in [
+            ("A lag in C", lag, lagged, None, False),
+            ("`sedan` as OpenModelica's Co-Simulation FMU", stripped, travel, None, False),
+            ("Through its own CVODE, both converged", cvode, travel, None, True),
+            ("Through its own CVODE, ours at 5 ms", cvode, travel, PERIOD / 2, False),
         ]:
-            _show(name, *apart(vector, path, *model))
+            _show(name, *apart(vector, path, *model, step, matched))
 
     heading(f"{ENVS} `sedan`", "Isolated, µs a step", "In this process", "Ratio")
     isolated, direct = apart(isolation, True), apart(isolation, False)

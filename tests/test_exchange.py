@@ -1,7 +1,6 @@
 """Other tools' FMUs, against exact solutions and against FMPy's own simulation."""
 
 import functools
-import tempfile
 import zipfile
 from pathlib import Path
 
@@ -93,14 +92,6 @@ def ride(steps=100, **settings):
     return truth.play(env, np.random.default_rng(0).uniform(-0.3, 0.3, (steps, 1)))
 
 
-def bouncing(time):
-    fall = np.sqrt(2 / 9.81)
-    impacts = fall * np.cumsum([1, 2 * 0.8, 2 * 0.8**2])
-    bounces = np.searchsorted(impacts, time)
-    since = time - np.r_[0, impacts][bounces]
-    return np.where(bounces, 9.81 * fall * 0.8**bounces * since, 1) - 9.81 / 2 * since**2, bounces
-
-
 @pytest.mark.parametrize(("stiffness", "damping"), [(400, 1), (1e9, 1e8)])
 def test_a_casadi_fmu_stiff_or_not(made, stiffness, damping):
     path, values = made(foreign.casadi_fmu, oscillator), {"stiffness": stiffness, "damping": damping}
@@ -118,7 +109,7 @@ def test_a_casadi_fmu_as_in_fmpy(made):
 
 def test_events_in_fmi_3(made):
     result = pycosim.simulate(made(foreign.python_fmu, "Ball"), 1.5, 0.01)
-    height, bounces = bouncing(result["time"])
+    height, bounces = truth.bouncing(result["time"])
     assert result["height"] == pytest.approx(height, abs=1e-6)
     assert result["bounces"].tolist() == bounces.tolist()
 
@@ -181,6 +172,11 @@ def test_an_fmu_that_refuses_finer_steps_gets_the_finest_that_it_takes(made, opt
     assert truth.error(result["y"], response([1], [0.05, 1])) == pytest.approx(0, abs=(grid / 0.05) ** 2)
 
 
+def test_an_fmu_that_takes_no_step_of_ours_gets_its_own(made):
+    result = pycosim.simulate(made(foreign.lag, step=0.003), 0.03, 0.01, parameters={"u": 1, "grid": 0.003})
+    assert result["y"] == pytest.approx(-np.expm1(-np.array([0, 0.009, 0.018, 0.03]) / 0.05))
+
+
 def test_rows_between_the_steps_of_a_fixed_step_fmu_hold(made):
     path = made(foreign.lag, 3, flags='fixedInternalStepSize="0.03"')
     result = pycosim.simulate(path, 0.1, 0.01, parameters={"u": 1})
@@ -239,6 +235,14 @@ def test_openmodelicas_euler_export_is_right(euler):
 
 
 @pytest.mark.soak
+def test_openmodelicas_sources_are_compiled(euler):
+    with zipfile.ZipFile(euler) as whole, zipfile.ZipFile("sources.fmu", "w") as archive:
+        for entry in (entry for entry in whole.infolist() if not entry.filename.startswith("binaries")):
+            archive.writestr(entry, whole.read(entry))
+    assert difference(ride(vehicle="sources.fmu"), ride()) < 1e-9
+
+
+@pytest.mark.soak
 def test_an_env_on_euler_steps_is_converged(euler):
     assert difference(ride(vehicle=foreign.cosimulation_only(euler, "euler.fmu")), ride()) < 1e-3
 
@@ -294,10 +298,10 @@ def test_a_settings_file_gives_a_car_an_actuator_in_other_units_and_a_damper(mad
         inputs = {{ top = "bodyVelocity", bottom = "wheelVelocity" }}
         outputs = {{ tension = "-springForce" }}
     """)
-    Vehicle.load("car.toml").save(kept := Path(tempfile.mkdtemp(dir=".")))
+    Vehicle.load("car.toml").save(Path())
     in_kilonewtons.unlink()
     actions = np.random.default_rng(0).uniform(-0.3, 0.3, (30, 1))
-    ours = truth.play(gymnasium.make("pycosim/QuarterCar-v0", vehicle=kept, road="bump:height=0"), actions)
+    ours = truth.play(gymnasium.make("pycosim/QuarterCar-v0", vehicle=".", road="bump:height=0"), actions)
     task = {"actions": {"force": (-2500, 2500)}, "observations": ["force"], "reward": {"force": 1}, "period": 0.01}
     same = pycosim.FmuEnv("sedan", blocks=[pycosim.FunctionBlock(Lag(), ["force"], ["force"])], **task)
     assert difference(ours, truth.play(same, actions), (*SIGNALS, "force")) < 1e-3
@@ -317,13 +321,11 @@ def test_a_vehicle_with_other_names_units_and_signs(made):
     Path("cars/car.toml").write_text(CAR_SETTINGS.format(made(foreign.casadi_fmu, car)))
     names, same = (*SIGNALS, "bodyPosition", "force", "road"), ride(parameters={"bodyMass": 400})
     assert difference(ride(vehicle="cars/car.toml"), same, names) < 3e-4
-    Vehicle.load("cars/car.toml").save(kept := Path(tempfile.mkdtemp(dir=".")))
-    assert difference(ride(vehicle=kept), same, names) < 3e-4
-    ours, same = (
-        pycosim.ride(*car, controllers=["lqr"], duration=1, **more).summaries["lqr"].rms["force"]
-        for *car, more in [("cars/car.toml", {}), ({"parameters": {"bodyMass": 400}},)]
-    )
-    assert ours == pytest.approx(same, rel=1e-3)
+    Vehicle.load("cars/car.toml").save(Path())
+    assert difference(ride(vehicle="."), same, names) < 3e-4
+    ours = pycosim.ride("cars/car.toml", controllers=["lqr"], duration=1)
+    same = pycosim.ride(parameters={"bodyMass": 400}, controllers=["lqr"], duration=1)
+    assert ours.costs == pytest.approx(same.costs, rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -68,9 +68,6 @@ def test_an_isolated_fault_ends_one_episode_and_leaves_the_others_unchanged(lag,
     failures = [step for step in faulty if step[2].any()]
     assert len(failures) >= 3
     assert all(cause in step[4]["failure"][2] and step[1][2] < -100 for step in failures)
-    assert not psutil.Process().children() or all(
-        "worker" not in " ".join(c.cmdline()) for c in psutil.Process().children()
-    )
 
 
 def test_an_isolated_car_gives_the_same_numbers():

@@ -60,11 +60,7 @@ def test_simulate_interpolates_inputs_and_jumps_at_a_repeated_time():
 
 def test_state_and_time_events_are_exact(case):
     result = pycosim.simulate(case("Events"), 1.5, 0.01, parameters={"increment": 2})
-    time, fall = result["time"], np.sqrt(2 / 9.81)
-    impacts = fall * np.cumsum([1, 2 * 0.8, 2 * 0.8**2])
-    bounces = np.searchsorted(impacts, time)
-    since = time - np.r_[0, impacts][bounces]
-    height = np.where(bounces, 9.81 * fall * 0.8**bounces * since, 1) - 9.81 / 2 * since**2
+    height, bounces = truth.bouncing(result["time"])
     assert result["height"] == pytest.approx(height, abs=1e-6)
     assert result["bounces"].tolist() == bounces.tolist()
     assert result["ticks"][:-1].tolist() == (2 * (np.arange(150) // 30)).tolist()

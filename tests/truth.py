@@ -31,6 +31,15 @@ def exact(forces, road, period, **changes):
     return dict(zip((*STATES, "bodyAcceleration", "travel", "tireDeflection"), np.array(rows).T, strict=True))
 
 
+def bouncing(time):
+    """The height of a ball dropped from 1 m with a restitution of 0.8, and its bounces so far."""
+    fall = np.sqrt(2 / 9.81)
+    impacts = fall * np.cumsum([1, 2 * 0.8, 2 * 0.8**2])
+    bounces = np.searchsorted(impacts, time)
+    since = time - np.r_[0, impacts][bounces]
+    return np.where(bounces, 9.81 * fall * 0.8**bounces * since, 1) - 9.81 / 2 * since**2, bounces
+
+
 def error(values, reference):
     """Relative RMS error."""
     return np.linalg.norm(np.subtract(values, reference)) / np.linalg.norm(reference)

@@ -32,6 +32,8 @@ class FmuBlock(Block):
         communication_step: Quantity | None = None,
     ) -> None:
         self.fmu = self._given = (fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)).adapted(step=communication_step)
+        if self.fmu.attachments:
+            raise InputError(f"{self.fmu.name} is a block, so it can have none of its own. Give them to the host.")
         for name in inputs:
             check_known(f"input of {self.fmu.name},", name, self.fmu.names("input"))
         for name in outputs:

@@ -1,10 +1,11 @@
 """A controller that is an FMU, whose ports carry the vehicle's signal names."""
 
-import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from pycosim.blocks.fmu import attached_blocks
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.files import PathLike
 from pycosim.fmi.batch import Batch
@@ -18,7 +19,7 @@ _LEAD = 1 + 3e-11
 
 
 def is_fmu(spec: PathLike) -> bool:
-    return Path(os.fspath(spec)).suffix.lower() in (".fmu", ".toml")
+    return Path(spec).suffix.lower() in (".fmu", ".toml")
 
 
 class FmuController:
@@ -28,7 +29,8 @@ class FmuController:
 
     def __init__(self, source: PathLike, vehicle: Vehicle, period: float) -> None:
         opened, self._values = open_fmu(source)
-        self.fmu = fmu = in_si(opened)
+        unfed = [name for name in opened.names("input") if name not in self._values]
+        self.fmu = fmu = in_si(opened, unfed)
         self.commands = tuple(name for name in COMMANDS if name in fmu.names("output"))
         if not self.commands:
             raise InputError(
@@ -36,7 +38,6 @@ class FmuController:
                 "for one, map it in a settings file."
             )
         # Switches such as enable keep their start values. A real input that stayed at its own would go unnoticed.
-        unfed = [name for name in fmu.names("input") if name not in self._values]
         self.signals = tuple(name for name in unfed if name in vehicle.signals or fmu.variables[name].kind == "Real")
         for name in self.signals:
             if not look_ahead(name):
@@ -68,9 +69,8 @@ class FmuController:
 
     def _open(self, size: int) -> Batch:
         interval = self.period * (1 if self.fmu.is_cosimulated else _LEAD)
-        batch = Batch(
-            self.fmu, size, interval=interval, inputs=self.signals, outputs=self.commands, values=self._values
-        )
+        ports: dict[str, Any] = {"inputs": self.signals, "outputs": self.commands, "values": self._values}
+        batch = Batch(self.fmu, size, interval=interval, blocks=attached_blocks(self.fmu), **ports)
         self._read = np.array([batch.input_column[name] for name in self.signals], int)
         self._written = np.array([batch.column[name] for name in self.commands], int)
         return batch

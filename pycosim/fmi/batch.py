@@ -175,21 +175,22 @@ class Batch:
             return
         resting, columns = self.inputs[0].copy(), [self.input_column[name] for name in ranges]
         lows, highs = np.array(list(ranges.values()), float).reshape(-1, 2).T
+        centres = np.clip(resting[columns], lows, highs)
         draws = np.random.default_rng(0).uniform(lows, highs, (REHEARSAL, len(ranges)))
 
-        def play(periods: int) -> np.ndarray:
+        def play(periods: int, share: float) -> np.ndarray:
             self.inputs[0] = resting
             self.reset([0])
             record = np.empty((periods, self._sample_count, len(self.column)))
             for period in range(periods):
-                self.inputs[0, columns] = draws[period]
+                self.inputs[0, columns] = centres + share * (draws[period] - centres)
                 self.advance()
                 record[period] = self.samples[0, 1:]
             return record.reshape(1, -1, len(self.column))
 
-        # A chaotic model converges only over a short time.
-        lengths = (REHEARSAL, REHEARSAL // 10, REHEARSAL // 100)
-        self._converged([(functools.partial(play, n), n * self._sample_count) for n in lengths], [0])
+        # A model that is chaotic, or fails at once, may still converge in a shorter and gentler run.
+        plays = {REHEARSAL: 1.0, REHEARSAL // 10: 0.3, REHEARSAL // 100: 0.1}
+        self._converged([(functools.partial(play, n, plays[n]), n * self._sample_count) for n in plays], [0])
         self.inputs[0], self.status[0] = resting, Status.UNSTARTED
 
     def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -260,7 +261,8 @@ class Batch:
         def attempt(play: Callable[[], np.ndarray], step: float) -> convergence.Attempt:
             self.communication_step = step
             record = play()
-            return convergence.Attempt(step, record, np.where(self.status[lanes], self.time[lanes], np.inf))
+            stops = np.where(self.status[lanes], self.time[lanes], np.inf)
+            return convergence.Attempt(step, record, stops, Status.LOST in self.status[lanes])
 
         for play, count in plays:
             found = convergence.converge(
@@ -273,14 +275,18 @@ class Batch:
                 break
         names = " and ".join(fmu.name for fmu in fmus)
         suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=None)
-        if not (suggested or found.step):
+        status = self.status[lanes]
+        # An FMU that refuses every step, or fails in the first, has its own message to give.
+        if found.step or Status.LOST in status or status[self.time[lanes] <= first].any():
+            return attempt(play, suggested or found.step or first).record
+        if not suggested:
             raise SimulationError(
                 f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
                 "draws noise or is chaotic, state its step with --communication-step, or as communication_step."
             )
-        if not found.step and all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
+        if all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
             log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)
-        return attempt(play, suggested or found.step).record
+        return attempt(play, suggested).record
 
 
 def _spacing(curve: Curve) -> float:

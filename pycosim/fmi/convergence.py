@@ -22,6 +22,7 @@ class Attempt:
     step: float
     record: np.ndarray  # By lane, sample and column.
     stops: np.ndarray  # When each lane stopped early, or infinity.
+    is_lost: bool  # A crash or a hang, which takes too long to try again and again.
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def converge(
 
     coarse, best, idle = attempt(step), math.inf, 0
     previous = [coarse.record]
-    while duration / coarse.step < _MOST_STEPS:
+    while duration / coarse.step < _MOST_STEPS and not coarse.is_lost:
         fine = attempt(coarse.step / 2)
         if not fine.stops.all() and coarse.stops.all():
             return Outcome(coarse.step)
@@ -71,8 +72,7 @@ def converge(
             else:
                 best, idle = math.inf, 0
         coarse, previous = fine, estimates
-    # A model that fails at every step has its own message to give.
-    return Outcome(step, coarse.record) if np.isfinite(coarse.stops).any() else Outcome(0.0)
+    return Outcome(0.0)
 
 
 def _are_comparable(coarse: Attempt, fine: Attempt, floors: np.ndarray) -> bool:

@@ -50,22 +50,22 @@ def _advance(w: Workspace, lanes: np.ndarray, due: np.ndarray, samples: int) -> 
                 break
             if w.ramped:
                 _communicate(w, due[:count])
-        for k, i in enumerate(lanes):
+        for i in lanes:
             lane = w.lanes[i]
-            ended_on_it = lane.status == Status.ENDED and (lane.ticks + 1) * w.interval <= _now(w, i)
-            if ended_on_it:
+            if not lane.status and _inputs_move(w):
+                _feed(w, i, lane.time)
+            if not lane.status or (lane.status == Status.ENDED and (lane.ticks + 1) * w.interval <= _now(w, i)):
                 read_outputs(w, i)
-            elif not lane.status:
-                _observe(w, lanes[k : k + 1])
-            if ended_on_it or not lane.status:
-                lane.ticks += 1
-                lane.row += 1
-                copy(w.outputs[i], w.samples[i, lane.row])
+                lane.status = lane.fault
+                if lane.status <= Status.ENDED:
+                    lane.ticks += 1
+                    lane.row += 1
+                    copy(w.outputs[i], w.samples[i, lane.row])
 
 
 @routine
 def _observe(w: Workspace, lanes: np.ndarray) -> None:
-    """Read the outputs, with the inputs as they are now."""
+    """Set the inputs, which may have changed, and read the outputs."""
     for i in lanes:
         _feed(w, i, w.lanes[i].time)
         read_outputs(w, i)
@@ -79,10 +79,11 @@ def _probe(w: Workspace, lanes: np.ndarray) -> None:
     for k, i in enumerate(lanes):
         lane, inputs, previous = w.lanes[i], w.inputs[i], w.previous_inputs[i]
         goal, lane.fault = lane.trial_time, lane.status
-        if goal > _now(w, i):
+        if goal > _now(w, i) and not lane.status:
             for j in range(len(inputs)):
                 inputs[j], previous[j] = (inputs[j] + previous[j]) / 2, inputs[j]
-            if lane.communication_step == np.inf and not lane.status:
+            _feed(w, i, lane.time)
+            if lane.communication_step == np.inf:
                 _step(w, i, goal - lane.time, goal)
             while not lane.status and _is_due(w, i, goal):
                 _step_whole(w, i)
@@ -119,6 +120,11 @@ def _communicate(w: Workspace, lanes: np.ndarray) -> None:
 
 
 @inlined
+def _inputs_move(w: Workspace) -> bool:
+    return w.drives.shape[1] > 0 or w.ramped != 0
+
+
+@inlined
 def _now(w: Workspace, i: int) -> float:
     return w.lanes[i].time + instant(w, w.lanes[i].time)
 
@@ -145,7 +151,8 @@ def _step_whole(w: Workspace, i: int) -> None:
 @routine
 def _step(w: Workspace, i: int, step: float, end: float) -> None:
     m, lane, replies = w.instances[i], w.lanes[i], w.replies[i]
-    _feed(w, i, lane.time + step / 2)
+    if _inputs_move(w):
+        _feed(w, i, lane.time + step / 2)
     replies[1] = 0
     reply = call(m.DoStep, (m.component, lane.time, step, 1, replies, replies[1:], replies[2:], replies[6:]))
     if reply == _DISCARD and m.GetBooleanStatus:

@@ -1,6 +1,6 @@
 """Another tool's FMU under our signal names and in SI, from a settings file."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ from pycosim.files import parse_toml
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
 from pycosim.tables.units import quantity
-from pycosim.vehicles.signals import look_ahead
+from pycosim.vehicles.signals import DERIVATIVES, look_ahead
 
 _FORMAT = 1
 _ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
@@ -20,9 +20,10 @@ _UNITS = {
     **dict.fromkeys(("roadVelocity", "bodyVelocity", "wheelVelocity", "compressionVelocity"), "m/s"),
     **dict.fromkeys(("bodyAcceleration", "wheelAcceleration"), "m/s2"),
     **dict.fromkeys(("force", "springForce", "tireLoad", "actuatorForce", "stopForce"), "N"),
-    **dict.fromkeys(("pressure", "initialPressure"), "Pa"),
+    "pressure": "Pa",
     "temperature": "K",
 }
+_FED = ("force", "springForce", *DERIVATIVES, *DERIVATIVES.values())
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -65,12 +66,12 @@ def mapped(fmu: Fmu, signals: Mapping[str, Any]) -> Fmu:
             raise InputError(f"The input {alias.variable} is mapped twice. Give it one name.")
         if name in fmu.names("input") and name not in sources:
             raise InputError(f"{fmu.name} already has an input {name}. Map that one to another name too.")
-    return in_si(fmu.adapted(aliases))
+    return fmu.adapted(aliases)
 
 
-def in_si(fmu: Fmu) -> Fmu:
-    """Convert the signals that have our names, but are declared in other units."""
-    ports = (name for causality in ("input", "output", "parameter") for name in fmu.names(causality))
+def in_si(fmu: Fmu, inputs: Collection[str] = _FED) -> Fmu:
+    """Convert the outputs, and those of these inputs, that have our names but are declared in other units."""
+    ports = (*fmu.names("output"), *(name for name in fmu.names("input") if name in inputs))
     odd = [name for name in ports if declared_conversion(fmu.variables[name].unit, _si(name)) != (1, 0)]
     return fmu.adapted({name: _alias(fmu, name, name) for name in odd})
 

@@ -109,7 +109,7 @@ class Vehicle:
                 batch.reset()
                 batch.raise_failure()
                 return linearize(batch, inputs, self.signals)
-            interval = max([1e-3, *(fmu.fixed_step or fmu.suggested_step or 0 for fmu in batch.cosimulated)])
+            interval = max([1e-3, *(fmu.fixed_step or min(fmu.suggested_step or 0, 5e-3) for fmu in batch.cosimulated)])
         with self._batch(1, interval, (), samples=100, driven=dict.fromkeys(inputs)) as batch:
             return identify(batch, {name: _NUDGES[name] for name in inputs}, _MASSES, self.signals)
 
