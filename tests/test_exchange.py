@@ -202,6 +202,17 @@ def test_a_cosimulation_can_end_or_fail(made, version):
         run("refuse")
 
 
+def test_casadis_events(made):
+    def ball(model):
+        height, speed = (model.add(n, "output", {"start": x, "initial": "exact"}) for n, x in [("h", 1), ("v", 0)])
+        model.eq(model.der(height), speed)
+        model.eq(model.der(speed), -9.81)
+        model.when(height < 0, [model.reinit("v", -0.8 * speed)])
+
+    result = pycosim.simulate(made(foreign.casadi_fmu, ball), 1.5, 0.01)
+    assert result["h"] == pytest.approx(truth.bouncing(result["time"])[0], abs=1e-6)
+
+
 def test_casadis_sources_are_compiled(made):
     result = pycosim.simulate(made(foreign.casadi_fmu, oscillator, False), 1, 0.01, {"time": TIME, "force": WAVE})
     assert truth.error(result["x"], response([1], [1, 1, 4])) < 1e-6
@@ -262,7 +273,8 @@ def test_a_python_block_on_a_cosimulated_vehicle(cvode):
         def __call__(self, state, x, v):
             return 24e3 * x + state[0], [9000 * v - state[0] / 0.05]
 
-    assert difference(ride(30, vehicle=cvode("QuarterCar"), spring=Rubber()), ride(30, spring=Rubber())) < 1e-3
+    car = {"spring": Rubber(), "period": 0.002}
+    assert difference(ride(vehicle=cvode("QuarterCar"), **car), ride(**car)) < 1e-3
 
 
 class Lag:
@@ -308,7 +320,8 @@ def test_a_settings_file_gives_a_car_an_actuator_in_other_units_and_a_damper(mad
 
 
 def test_a_cosimulated_air_spring_matches_the_air_car(cvode):
-    assert difference(ride(50, vehicle="air-sedan", spring=cvode("AirSpring")), ride(50, vehicle="air-sedan")) < 1e-3
+    car = {"vehicle": "air-sedan", "period": 0.002}
+    assert difference(ride(spring=cvode("AirSpring"), **car), ride(**car)) < 1e-3
 
 
 @pytest.mark.soak
