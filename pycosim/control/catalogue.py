@@ -31,7 +31,7 @@ _KINDS: dict[str, Sequence[str]] = {
     "preview": ("ahead",),
 }
 _OWN_OPTIONS = {"lqg": ("sensors", "disturbance", "drift"), "preview": ("ahead",)}
-_AHEAD, _MOST_POINTS_AHEAD = 0.3, 3000
+_AHEAD = 0.3
 # As shares of a signal's scale. Below the second, rounding would spoil the filter.
 _UNSTATED_NOISE, _LEAST_NOISE = 0.02, 1e-4
 #: In N. A filter that trusts the model fully costs a little less on a linear car, and has almost no gain margin.
@@ -114,7 +114,7 @@ def _design(kind: str, brief: Brief, options: dict[str, str]) -> tradeoff.Design
             {"skyhook": classical.skyhook, "pid": classical.pid, "lqr": optimal.lqr}[kind], brief.plant
         )
     ahead = quantity("ahead", options.pop("ahead", _AHEAD), "s")
-    check_range("The preview's ahead", ahead, 0, _MOST_POINTS_AHEAD * brief.period, "s")
+    check_range("The preview's ahead", ahead, 0, optimal.MAX_AHEAD * brief.period, "s")
     return functools.partial(optimal.lqr, brief.plant, ahead=math.floor(ahead / brief.period + 1e-9))
 
 

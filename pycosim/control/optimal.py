@@ -13,6 +13,7 @@ from pycosim.errors import InputError
 from pycosim.fmi.linearize import LinearModel
 from pycosim.vehicles.signals import MOTION, road_ahead
 
+MAX_AHEAD = 1000  # Periods. Each is a signal.
 _DRIFT_POLE = 1.0  # In rad/s, well below the body's mode.
 
 

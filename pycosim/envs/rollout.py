@@ -35,6 +35,7 @@ def rollout(
     noise: Mapping[str, Quantity] = {},
     delay: Quantity = 0.0,
     threads: int | None = None,
+    isolated: bool = False,
 ) -> list[Trace]:
     """One car and one trace for each seed. The same seed gives every controller the same road."""
     cars, randoms = len(seeds), [np.random.default_rng(seed) for seed in seeds]
@@ -47,7 +48,7 @@ def rollout(
     for name in controller.commands:
         check_known("command", name, vehicle.commands)
 
-    with vehicle.batch(cars, controller.period / samples, samples, threads) as batch:
+    with vehicle.batch(cars, controller.period / samples, samples, threads, isolated) as batch:
         sensors = Sensors(batch, controller.period, noise, delay, controller.signals)
         for lane, random in enumerate(randoms):
             prepare(batch, lane, random)
@@ -100,6 +101,7 @@ def score(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[i
             noise=task.noise,
             delay=task.delay,
             threads=scenario.settings.threads,
+            isolated=scenario.settings.isolated,
         )
     except SimulationError:
         return Score(math.inf, 0, 0.0)

@@ -18,6 +18,7 @@ from pycosim.control.catalogue import is_run, make_controller
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import cost_of
 from pycosim.control.margins import Margins, margins
+from pycosim.control.optimal import MAX_AHEAD
 from pycosim.control.response import Heights, LinearRide
 from pycosim.control.tradeoff import curve
 from pycosim.curves import Curve
@@ -159,6 +160,7 @@ def _margins(brief: Brief, laws: Mapping[str, LinearController]) -> dict[str, Ma
 def _optima(brief: Brief, laws: Iterable[Controller], heights: Heights, duration: float) -> Optima:
     """The best that the linearised vehicle can do on this very road: without preview, and with the longest in use."""
     longest = max((look_ahead(name) or 0 for law in laws for name in law.signals), default=0)
+    longest = min(longest, MAX_AHEAD * brief.period)
     aheads = {"optimum": 0, f"optimum with {longest:g} s of preview": round(longest / brief.period)}
     with contextlib.suppress(InputError, SimulationError):
         linear = LinearRide(brief.plant, heights, duration)
@@ -183,7 +185,7 @@ def _tire_warnings(traces: Mapping[str, Trace]) -> list[str]:
     shares = {name: t.mean(t.signals["tireLoad"] < -1e-6) for name, t in traces.items() if "tireLoad" in t.signals}
     if not any(shares.values()):
         return []
-    listed = ", ".join(f"{share:.1%} with {name}" for name, share in shares.items() if share)
+    listed = ", ".join(f"{100 * share:.2g}% with {name}" for name, share in shares.items() if share)
     return [f"The linear tire pulls on the road for part of the time: {listed}. Set tireLiftOff=true to let it leave."]
 
 
