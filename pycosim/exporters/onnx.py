@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -13,7 +14,11 @@ from pycosim.exporters.reference import LIMIT, Trajectory
 
 # Old enough for the importers of Simulink and of microcontroller vendors.
 _OPSET, _IR_VERSION = 13, 7
-_SPECIAL = {"linear": ("Gemm", {"transB": 1}), "take": ("Gather", {"axis": 1}), "join": ("Concat", {"axis": 1})}
+_SPECIAL: dict[str, tuple[str, dict[str, Any]]] = {
+    "linear": ("Gemm", {"transB": 1}),
+    "take": ("Gather", {"axis": 1}),
+    "join": ("Concat", {"axis": 1}),
+}
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +37,18 @@ def _replay(law: Law, trajectory: Trajectory, file: Path, real: type) -> float:
     onnx.checker.check_model(onnx.load_model_from_string(file.read_bytes()), full_check=True)
     model = ReferenceEvaluator(file.read_bytes())
 
-    def run(inputs: np.ndarray, state: np.ndarray) -> list[np.ndarray]:
-        tensors = {"inputs": inputs.astype(real), "state": state.astype(real)}
-        return list(model.run(None, {key: tensors[key] for key in model.input_names}))
+    def run(inputs: np.ndarray, state: np.ndarray) -> Any:
+        tensors: dict[str, np.ndarray] = {"inputs": inputs.astype(real), "state": state.astype(real)}
+        return model.run(None, {key: tensors[key] for key in model.input_names})
 
     if not law.states:
         return trajectory.error(run(trajectory.inputs, trajectory.states)[0])
     if not law.period:
         # The model holds no solver, so the derivatives are compared at the trajectory's own states.
-        outputs, rates, _ = run(trajectory.inputs, trajectory.states)
-        error = np.abs(rates - trajectory.rates) / np.maximum(np.abs(trajectory.rates).max(axis=0), law.nominals)
-        return max(trajectory.error(outputs), float(np.nan_to_num(error, nan=np.inf).max()))
+        outputs, rates, first = run(trajectory.inputs, trajectory.states)
+        sizes = np.maximum(np.abs(trajectory.rates).max(axis=0), law.nominals)
+        errors = np.vstack([(rates - trajectory.rates) / sizes, (first[0] - trajectory.states[0]) / law.nominals])
+        return max(trajectory.error(outputs), float(np.nan_to_num(np.abs(errors), nan=np.inf).max()))
     state, rows = trajectory.states[:1], []
     for row in trajectory.inputs:
         outputs, state = run(row[None], state)
@@ -58,7 +64,7 @@ def _model(law: Law, name: str, real: type) -> onnx.ModelProto:
         for k, key in enumerate(["next_state"] if law.period else ["rates", "first_state"]):
             results[key] = range(count + k * law.states, count + (k + 1) * law.states)
 
-    tables = {key: array.astype(real) for key, array in graph.weights.items()}
+    tables: dict[str, np.ndarray] = {key: array.astype(real) for key, array in graph.weights.items()}
     tables |= {f"{key}_columns": np.array(columns, np.int64) for key, columns in results.items()}
     steps, batched = [["input", "join", *sources]], {"input"}
     for result, operation, *arguments in graph.nodes:

@@ -1,6 +1,5 @@
 """pycosim export"""
 
-import importlib
 import math
 import os
 import re
@@ -162,8 +161,12 @@ def _write(
             error, ride_error = ssp.write(law, trajectory, name, draft, loop, platform)
         elif to == "fmu":
             error = modelica.write_fmu(law, trajectory, name, draft, platform)
+        elif to == "onnx":
+            from pycosim.exporters import onnx
+
+            error = onnx.write(law, trajectory, name, draft)
         else:
-            error = importlib.import_module(f"pycosim.exporters.{to}").write(law, trajectory, name, draft)
+            error = (c.write if to == "c" else modelica.write)(law, trajectory, name, draft)
         _check_error(error, "torch")
         if ride_error and ride_error > ssp.RIDE_LIMIT:
             raise SimulationError(
