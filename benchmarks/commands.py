@@ -38,10 +38,16 @@ COMMANDS = {
     "ride --out ride --overwrite": 1,
     "ride --vehicle air-sedan --duration 10min --controller lqr --json": 1,
     "rig --out rig --overwrite": 1,
+    "fit rig --model linear --out linear": 1,
+    "fit rig --model pehn --effort 0.1 --out pehn": 1,
+    "predict pehn thousand-rig.csv --set initialPressure=0.5MPa --out out.csv": 1,
+    "predict pehn million-rig.csv --set initialPressure=0.5MPa --out out.csv": 1,
+    "ride --vehicle air-sedan --spring pehn --controller passive --json": 1,
     "train quickstart --set steps=100_000 --out run": 1,
     "ride --controller run --json": 1,
     "export run --to c --out c": 1,
     "export run --to onnx --out run.onnx": 1,
+    "export run --to fmu --out run.fmu": 1,
     "sweep 2-rides.toml": 1,
     "sweep 200-rides.toml": 1,
 }
@@ -68,8 +74,10 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pycosim.road("iso:B", 500, out=folder / "500m.csv")
-        write_log(folder / "thousand.csv", 1000)
-        write_log(folder / "million.csv", 1_000_000)
+        for size, rows in {"thousand": 1000, "million": 1_000_000}.items():
+            write_log(folder / f"{size}.csv", rows)
+            times = np.arange(rows + 1) / 1000
+            write_csv(folder / f"{size}-rig.csv", {"time [s]": times, "compression [mm]": np.sin(9 * times).round(4)})
         for count in (2, 200):
             (folder / f"{count}-rides.toml").write_text(_SWEEP.format(list(range(1000, 1000 + count))))
         for command, repeats in COMMANDS.items():

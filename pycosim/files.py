@@ -25,7 +25,8 @@ def cache_folder(name: str) -> Path:
 
 def existing_file(path: PathLike) -> Path:
     if not Path(path).is_file():
-        raise InputError(f"There is no file '{path}'. Check the path.")
+        remedy = "That is a folder." if Path(path).is_dir() else "Check the path."
+        raise InputError(f"There is no file '{path}'. {remedy}")
     return Path(path)
 
 
@@ -57,6 +58,11 @@ def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str,
             f"'{path}' is not TOML: {error}. Mend it there: text and quantities with a unit go in straight quotes, "
             "decimals have a point, and paths have forward slashes."
         ) from error
+
+    def refuse(date: object) -> None:
+        raise InputError(f"'{path}' holds the date or time {date}. Write a duration as text, such as \"30min\".")
+
+    json.dumps(content, default=refuse)
     if not content:
         raise InputError(f"'{path}' holds no settings. Check that it was saved.")
     _check_format(path, content.pop("format", 1), version)

@@ -96,6 +96,8 @@ def test_random_draws_fill_their_ranges_and_more_draws_keep_the_earlier():
     ("text", "message"),
     [
         ("", "holds no settings"),
+        ("timeout = 00:30:00\n[ride]", "Write a duration as text"),
+        ("[ride]\ncolumns = 3", "must be a table"),
         ("seeds = 2", "no trial to run"),
         ("seed = 3\n[ride]", "Did you mean 'seeds'"),
         ("[ride]\nseeds = 3", "Move it to the top"),

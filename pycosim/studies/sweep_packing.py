@@ -26,6 +26,7 @@ _RIDE_SETTINGS = [
     *(name for name in inspect.signature(ride).parameters if name not in ("controllers", "seed", "out", "overwrite")),
 ]
 _PARTS = ("vehicle", "spring", "controller", "prior")
+_TABLES = ("parameters", "noise", "columns", "units")
 _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 
 
@@ -68,6 +69,9 @@ class Packer:
             if entry and not isinstance(settings.get(name, {}), dict):
                 raise InputError(f"{name} is not a table, so '{key}' cannot be set. Set {name} as a whole.")
             settings[name] = {**settings.get(name, {}), entry: value} if entry else value
+        for name in _TABLES:
+            if not isinstance(settings.get(name, {}), dict):
+                raise InputError(f"{name} is {settings[name]!r}, but must be a table. Write {name}.NAME = VALUE.")
         if "controller" in settings and not is_run(str(settings["controller"])):
             settings.setdefault("vehicle", "sedan")
         return self._packed(settings)

@@ -58,10 +58,8 @@ def is_clock(cells: pd.Series) -> bool:
     return bool(cells[:1000][cells[:1000] != ""].str.fullmatch(_CLOCK).mean() > 0.5)
 
 
-def to_numbers(cells: pd.Series, decimal: str, labels: Mapping[str, int], is_clock: bool) -> np.ndarray:
+def to_numbers(cells: pd.Series, decimal: str, labels: Mapping[str, int]) -> np.ndarray:
     """NaN stands for whatever is not a number."""
-    if is_clock:
-        return _clock_seconds(cells)
     other = "," if decimal == "." else "."
     codes, text = pd.factorize(cells)
     numbers = np.array(pd.to_numeric(text, errors="coerce"), float) if decimal == "." else np.full(len(text), np.nan)
@@ -73,7 +71,7 @@ def to_numbers(cells: pd.Series, decimal: str, labels: Mapping[str, int], is_clo
     return numbers[codes]
 
 
-def _clock_seconds(cells: pd.Series) -> np.ndarray:
+def clock_seconds(cells: pd.Series) -> np.ndarray:
     """Seconds since the first stamp. Only the time of day is read, so the order of day and month cannot matter."""
     time, period = np.full(len(cells), np.nan), 3600
     for start in range(0, len(cells), _BLOCK):

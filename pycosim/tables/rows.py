@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from pycosim.errors import InputError
-from pycosim.tables.cells import decimal_mark, is_clock, to_numbers
+from pycosim.tables.cells import clock_seconds, decimal_mark, is_clock, to_numbers
 from pycosim.tables.layout import Layout
 from pycosim.tables.role import Role
 from pycosim.tables.sheet import Sheet
 
 _COMMENTS = ("#", "%", "//")
+_MOST_OTHERS = 500_000
 
 Places = Sequence[tuple[Role, int]]
 
@@ -43,9 +44,11 @@ def rows_of(sheet: Sheet, places: Places) -> Rows:
 
     others: list[tuple[int, np.ndarray, np.ndarray]] = []
     for part, (_, good), is_filled, rows in zip(parts, converted, filled, complete, strict=True):
-        faulty = np.flatnonzero(is_filled & ~rows)[:1_000_000]
+        faulty = np.flatnonzero(is_filled & ~rows)[:_MOST_OTHERS]
         others += zip(part.index[faulty], part.iloc[faulty].to_numpy(object), good.T[faulty], strict=True)
     _check_others(sorted(others, key=lambda other: other[0]), lines[order], sheet.layout, places)
+    if len(others) >= _MOST_OTHERS:
+        raise InputError(f"over {_MOST_OTHERS:,} of its lines are not data. Delete them")
     if not len(lines):
         raise InputError(f"no row has a value for each of {', '.join(role.name for role, _ in places)}")
     values = {
@@ -69,8 +72,10 @@ def _convert(
         if role.text:
             is_good[:] = part[k].notna() & ~_text(part[0]).str.startswith(_COMMENTS)
         else:
-            is_clock = role.name in clocks
-            numbers = to_numbers(cells[k], decimal, role.labels, is_clock) if k in cells else part[k].to_numpy(float)
+            if k not in cells:
+                numbers = part[k].to_numpy(float)
+            else:
+                numbers = clock_seconds(cells[k]) if role.name in clocks else to_numbers(cells[k], decimal, role.labels)
             values[role.name], is_good[:] = numbers, np.isfinite(numbers)
         if role.blanks:
             is_good |= cells[k].eq("").to_numpy() if k in cells else part[k].isna().to_numpy()
