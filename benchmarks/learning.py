@@ -35,7 +35,13 @@ def rate(work, amount):
 def our_ppo():
     torch.set_num_threads(1)
     settings = PpoSettings(
-        steps=10**9, hidden=HIDDEN, epochs=EPOCHS, envs=256, horizon=ROLLOUT // 256, minibatch=MINIBATCH
+        steps=10**9,
+        hidden=HIDDEN,
+        shortcuts=False,
+        epochs=EPOCHS,
+        envs=256,
+        horizon=ROLLOUT // 256,
+        minibatch=MINIBATCH,
     )
     learner = Ppo(Scenario().episodes(settings.envs), settings, torch.device("cpu"), threads=2)
     learner.start(0)
@@ -77,7 +83,7 @@ def quickstart(seed):
 
 
 def main():
-    """Stable-Baselines3 gets the best of 64 and 256 envs, and of one and two torch threads."""
+    """Both sides have the same networks. Stable-Baselines3 gets the best of 64 and 256 envs, and of one and two torch threads."""
     pycosim.inspect("sedan")
     heading("Learner", "pycosim, a second", "Stable-Baselines3", "Ratio")
     ours = apart(our_ppo)

@@ -53,12 +53,25 @@ def test_adam_steps_as_torchs_does_with_a_clipped_gradient():
     assert torch.allclose(ours.weight, theirs.weight, atol=1e-5)
 
 
-def test_the_quick_tanh_has_tanhs_value_and_gradient():
-    network, inputs = Perceptron([3, 8, 8, 1], gated=False), torch.randn(16, 3, requires_grad=True)
-    torch.nn.init.normal_(network.layers[-1].weight)
-    quick, plain = network.train()(inputs), network.eval()(inputs)
-    assert torch.allclose(quick, plain, atol=1e-5)
-    assert torch.allclose(*(torch.autograd.grad(y.sum(), inputs)[0] for y in (quick, plain)), atol=1e-5)
+def test_the_quick_perceptron_has_the_plain_ones_value_and_gradient():
+    network, inputs = Perceptron([3, 8, 6, 2], gated=False), torch.randn(16, 3)
+    for parameter in network.parameters():
+        torch.nn.init.normal_(parameter, std=0.5)
+    losses = network.train()(inputs).square().sum(), network.eval()(inputs).square().sum()
+    quick, plain = ([loss, *torch.autograd.grad(loss, list(network.parameters()))] for loss in losses)
+    torch.testing.assert_close(quick, plain, atol=1e-4, rtol=1e-4)
+
+
+def test_ppos_loss_has_the_gradient_of_the_clipped_objective():
+    learner = Ppo(Scenario().episodes(2), PpoSettings(exploration=0.5), torch.device("cpu"))
+    white, actions, gains = torch.randn(99, 4), torch.randn(99, 1), torch.randn(99)
+    log_density = torch.distributions.Normal(learner.actor.mean(white), learner.log_std.exp()).log_prob(actions)[:, 0]
+    old = log_density.detach() + 0.3 * torch.randn(99)
+    ratio = (log_density - old).exp()
+    textbook = -torch.minimum(ratio * gains, ratio.clamp(0.8, 1.2) * gains).mean()
+    ours = learner._actor_loss(white, actions, old + np.log(2 * np.pi) / 2, gains)
+    trained = [learner.log_std, learner.actor.shortcut.weight]
+    torch.testing.assert_close(*(torch.autograd.grad(loss, trained) for loss in (ours, textbook)))
 
 
 def test_the_form_finds_a_quadratic_under_noise_that_twins_share():

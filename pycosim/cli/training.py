@@ -38,9 +38,12 @@ def train(
 ) -> None:
     """Train a controller."""
     changes = {key: toml_or_text(value) for key, value in pairs(settings).items()}
-    with progress_bar() as progress:
-        result = pycosim.train(
-            recipe, out, seed, changes, overwrite=overwrite, resume=resume, device=device, progress=progress
-        )
+    options = {"overwrite": overwrite, "resume": resume, "device": device}
+    try:
+        with progress_bar() as progress:
+            result = pycosim.train(recipe, out, seed, changes, progress=progress, **options)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. To go on from the last checkpoint, repeat the command with --resume.", err=True)
+        raise
     print_table(result.table())
     print(f"\n{result.verdict()}\nReport: {out / 'report.html'}")

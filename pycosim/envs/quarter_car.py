@@ -85,14 +85,17 @@ class Scenario:
         self.force_limit = quantity("force_limit", s.force_limit, "N")
         check_range("force_limit", self.force_limit, 1e-3, unit="N")
         self._period = period
+        actions, prior = self._actions(), self.classical(s.prior) if s.prior else None
+        if prior and (idle := prior.held.keys() - actions):
+            raise InputError(f"The prior holds {min(idle)}. Add that to the actions, or set it among the parameters.")
         self.task = Task(
             period=period,
             steps=max_episode_steps or steps,
-            actions=self._actions(),
+            actions=actions,
             observations=scaled(s.observations, scale_of),
             reward=reward,
             terminate=s.terminate,
-            prior=self.classical(s.prior) if s.prior else None,
+            prior=prior,
             ranges=ranges,
             noise=s.noise,
             delay=s.delay,

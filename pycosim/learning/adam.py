@@ -27,14 +27,16 @@ class Adam(nn.Module):
         self._trained, self._limit = list(parameters), gradient_limit
         self.weights = flatten(self._trained)
         self.register_buffer("moments", self.weights.new_zeros(2, len(self.weights)))
+        self._moments = self.moments.unbind()
         self.register_buffer("count", torch.tensor(0))
 
-    def descend(self, loss: torch.Tensor, rate: float) -> None:
-        """Take one step, with the gradient's norm clipped."""
-        gradient = torch.cat([part.reshape(-1) for part in torch.autograd.grad(loss, self._trained)])
-        gradient.mul_(self._limit / gradient.norm().clamp_(min=self._limit))
-        count, (mean, square) = int(self.count.add_(1)), self.moments
+    def descend(self, loss: torch.Tensor, rate: float, weights: torch.Tensor | None = None) -> None:
+        """Take one step down the loss, or down its sum with these weights, with the gradient's norm clipped."""
+        gradient = torch.cat([part.ravel() for part in torch.autograd.grad(loss, self._trained, weights)])
+        gradient /= torch.linalg.vector_norm(gradient).clamp_(min=self._limit).div_(self._limit)
+        count, (mean, square) = int(self.count.add_(1)), self._moments
         mean.lerp_(gradient, 1 - _FIRST)
         square.lerp_(gradient.square_(), 1 - _SECOND)
-        spread = square.div(1 - _SECOND**count).sqrt_().add_(_EPSILON)
-        self.weights.addcdiv_(mean, spread, value=-rate / (1 - _FIRST**count))
+        correction = (1 - _SECOND**count) ** 0.5
+        spread = square.sqrt().add_(_EPSILON * correction)
+        self.weights.addcdiv_(mean, spread, value=-rate * correction / (1 - _FIRST**count))

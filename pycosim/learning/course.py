@@ -30,7 +30,7 @@ class Course:
         self, learner: Learner, folder: Path, identity: Mapping[str, Any], references: Mapping[str, float]
     ) -> None:
         self.learner, self._folder = learner, folder
-        self._identity, self._references = json.loads(json.dumps(identity, default=_describe)), references
+        self._identity, self.references = json.loads(json.dumps(identity, default=_describe)), references
         self.rows: list[list[float]] = []  # With the columns of the curve, and the time of day.
         self._best = self._actor_state()
         self._started = self._saved = time.monotonic()
@@ -93,7 +93,7 @@ class Course:
 
     def _save(self) -> None:
         tensors = self.learner.state_dict() | {f"best.{name}": tensor for name, tensor in self._best.items()}
-        record = {"identity": self._identity, "references": self._references, "rows": self.rows}
+        record = {"identity": self._identity, "references": self.references, "rows": self.rows}
         arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
         checkpoint.save(self._folder, record | {"seconds": self.seconds}, arrays)
         self._saved = time.monotonic()
@@ -107,7 +107,7 @@ class Course:
                     f"{now.get(key, 'unset')}. To resume, repeat its recipe, --seed and --set."
                 )
         if not all(
-            math.isclose(record["references"][name], cost, rel_tol=1e-3) for name, cost in self._references.items()
+            math.isclose(record["references"][name], cost, rel_tol=1e-3) for name, cost in self.references.items()
         ):
             raise InputError(
                 f"The vehicle, the roads or the reward have changed since the run in '{self._folder}' began. Change "

@@ -1,5 +1,8 @@
 """Proximal policy optimisation with a Gaussian policy, clipped ratios and generalised advantages."""
 
+import itertools
+import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -14,6 +17,8 @@ from pycosim.learning.learner import Learner, Outcome
 from pycosim.learning.ppo_networks import Actor, Critic, memory_matrix
 from pycosim.learning.quadratic import SHARED_WEIGHT, WIDEST, QuadraticForm
 from pycosim.learning.settings import PpoSettings
+
+Columns = list[torch.Tensor]
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,7 @@ class Ppo(Learner):
         formed = range(self._features, self._state.shape[1]) or range(self.observed)
         self._formed = list(formed[: WIDEST if settings.shortcuts else 0])
         self.form = QuadraticForm(len(self._formed))
+        self._apart_and_shared = torch.tensor([[1, SHARED_WEIGHT**0.5], [-1, SHARED_WEIGHT**0.5]], device=device)
         self.log_std = nn.Parameter(self.tensor(np.log(self.exploration)))
         self.actor_adam, self.critic_adam = (
             Adam((parameter for parameter in group if parameter.requires_grad), settings.gradient_limit)
@@ -109,52 +115,60 @@ class Ppo(Learner):
         rewards = self.settle(outcomes, np.ones_like(outcomes.over))
         return Experience(states, np.concatenate(last_states), actions, noise, outcomes, rewards)
 
+    @torch.no_grad()
+    def _judge(self, e: Experience) -> tuple[Columns, Columns]:
+        """Bring the units and the quadratic form up to date, and give what the actor and the critic learn from."""
+        s, o, count, ends = self.settings, e.outcomes, e.rewards.size, e.states[..., 0].size
+        every = np.concatenate([e.states.reshape(ends, -1), e.last_states])
+        states, terms = self.tensor(every), self.form.terms(every[:, self._formed])
+        self.actor.follow(states[:, : self._features])
+        self.critic.follow(states)
+        seen, judged = self.actor.whitening(states[:count, : self._features]), self.critic.whitening(states)
+        learned = self.critic.offset + self.critic.scale * torch.cat([*map(self.critic, judged.split(s.minibatch))])
+        found = learned.cpu().numpy() + self.form.value(terms)
+
+        values = found[:ends].reshape(e.states.shape[:2])
+        values, next_values = values[:-1], values[1:].copy()
+        next_values[o.over] = found[ends:]
+        gains = advantages(e.rewards, values, next_values, o.terminated, o.over, s.discount, s.gae_lambda).ravel()
+        # A failure's price is no quadratic, and is left to the network.
+        sound_pairs = ~o.failed.any(0).reshape(-1, 2).any(1)
+        self.form.correct(terms[:, :count], gains, np.tile(sound_pairs, len(values)))
+        targets = (gains + values.ravel() - self.form.value(terms[:, :count])).astype(np.float32)
+
+        log_density = -0.5 * (e.noise**2).sum(-1).ravel() - self.log_std.sum().item()
+        for_actor = e.actions.reshape(count, -1), log_density, (gains - gains.mean()) / (gains.std() + 1e-12)
+        return [seen, *map(self.tensor, for_actor)], [judged, self.critic.standardise(self.tensor(targets))]
+
     def _update(self, e: Experience) -> None:
-        s, count = self.settings, e.rewards.size
-        with torch.no_grad():
-            every = np.concatenate([e.states.reshape(-1, e.states.shape[-1]), e.last_states])
-            states, terms = self.tensor(every), self.form.terms(every[:, self._formed])
-            self.actor.follow(states[:, : self._features])
-            self.critic.follow(states)
-            seen, judged = self.actor.whitening(states[:count, : self._features]), self.critic.whitening(states)
-            found = torch.cat([self.critic(part) for part in judged.split(s.minibatch)])
-            found = (self.critic.offset + self.critic.scale * found).cpu().numpy() + self.form(terms)
-            old_log_density = -0.5 * (e.noise**2).sum(-1) - self.log_std.sum().item()
-        values = found[: count + len(self._state)].reshape(e.states.shape[:2])
-        values, next_values, o = values[:-1], values[1:].copy(), e.outcomes
-        next_values[o.over] = found[count + len(self._state) :]
-        gains = advantages(e.rewards, values, next_values, o.terminated, o.over, s.discount, s.gae_lambda)
-        sound = ~o.failed.any(0).reshape(-1, 2).any(1)
-        self.form.correct(terms[:, :count], gains.ravel(), np.tile(sound, len(gains)))
-        beyond = (gains + values - self.form(terms[:, :count]).reshape(gains.shape)).astype(np.float32)
-        actions, old, standard, targets = (
-            self.tensor(column).flatten(0, 1)
-            for column in (e.actions, old_log_density, (gains - gains.mean()) / (gains.std() + 1e-12), beyond)
-        )
-        with torch.no_grad():
-            targets = self.critic.standardise(targets)
-        # Twins stay in one minibatch.
-        orders = [(2 * self.random.permutation(count // 2)[:, None] + (0, 1)).ravel() for _ in range(s.epochs)]
+        s, (for_actor, for_critic) = self.settings, self._judge(e)
+        # Twins stay side by side in one minibatch.
+        pairs = [self.random.permutation(e.rewards.size // 2) for _ in range(s.epochs)]
+        orders = [self.tensor(2 * order[:, None] + (0, 1)).split(math.ceil(s.minibatch / 2)) for order in pairs]
 
-        def minibatches(*columns: torch.Tensor) -> zip:
-            shuffled = [[column.index_select(0, self.tensor(order)) for order in orders] for column in columns]
-            return zip(
-                *([part for epoch in epochs for part in epoch.split(s.minibatch)] for epochs in shuffled), strict=True
-            )
-
-        def improve_actor() -> None:
-            for features, action, before, gain in minibatches(seen, actions, old, standard):
-                noise = (action - self.actor.mean(features)) * torch.exp(-self.log_std)
-                ratio = torch.exp((-0.5 * noise.square().sum(1) - self.log_std.sum() - before).clamp(max=10))
-                loss = -torch.minimum(ratio * gain, ratio.clamp(1 - s.clip, 1 + s.clip) * gain).mean()
-                self.actor_adam.descend(loss, s.learning_rate * self.rate_factor)
-
-        def improve_critic() -> None:
-            for state, target in minibatches(judged, targets):
-                first, second = (self.critic(state) - target).view(-1, 2).unbind(1)
-                loss = ((first - second).square() + SHARED_WEIGHT * (first + second).square()).mean()
-                self.critic_adam.descend(loss, s.critic_learning_rate * self.rate_factor)
+        def learn(adam: Adam, rate: float, loss: Callable[..., torch.Tensor], columns: Columns) -> None:
+            for rows in itertools.chain(*orders):
+                adam.descend(loss(*(column.index_select(0, rows.ravel()) for column in columns)), rate)
 
         with ThreadPoolExecutor(self._threads) as pool:
-            for job in [pool.submit(improve_actor), pool.submit(improve_critic)]:
-                job.result()
+            jobs = (
+                pool.submit(learn, self.actor_adam, s.learning_rate * self.rate_factor, self._actor_loss, for_actor),
+                pool.submit(
+                    learn, self.critic_adam, s.critic_learning_rate * self.rate_factor, self._critic_loss, for_critic
+                ),
+            )
+        for job in jobs:
+            job.result()
+
+    def _actor_loss(
+        self, white: torch.Tensor, actions: torch.Tensor, old_log_density: torch.Tensor, gains: torch.Tensor
+    ) -> torch.Tensor:
+        """It has the clipped objective's gradient, in fewer operations: a clipped sample counts for nothing."""
+        noise = (actions - self.actor.mean(white)) * torch.exp(-self.log_std)
+        log_density = torch.addcmul(-self.log_std, noise, noise, value=-0.5).sum(1)
+        ratio = (log_density.detach() - old_log_density).clamp_(max=10).exp_()
+        is_free = (ratio - 1) * gains.sign() < self.settings.clip
+        return log_density @ (ratio * gains * is_free).div_(-len(gains))
+
+    def _critic_loss(self, white: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+        return ((self.critic(white) - targets).view(-1, 2) @ self._apart_and_shared).square().mean()

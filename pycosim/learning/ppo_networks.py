@@ -16,19 +16,28 @@ from pycosim.learning.whitening import Whitening
 _FOLLOWING = 0.1  # How far the units move towards those of the latest experience.
 
 
-class _QuickTanh(torch.autograd.Function):
-    """On a processor, torch's sigmoid is three times as fast as its tanh."""
+class _QuickPerceptron(torch.autograd.Function):
+    """Tanh layers and a linear one as a single operation, which works in place and takes half the time."""
 
     @staticmethod
-    def forward(context: Any, inputs: torch.Tensor) -> torch.Tensor:
-        outputs = inputs.mul_(2).sigmoid_().mul_(2).sub_(1)
-        context.mark_dirty(inputs)
-        context.save_for_backward(outputs)
-        return outputs
+    def forward(context: Any, x: torch.Tensor, *parameters: torch.Tensor) -> torch.Tensor:
+        context.weights, context.inputs = parameters[::2], [x]
+        *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
+        for weight, bias in hidden:
+            # On a processor, torch's sigmoid is three times as fast as its tanh.
+            x = torch.addmm(bias, x, weight.T, alpha=2, beta=2).sigmoid_().mul_(2).sub_(1)
+            context.inputs.append(x)
+        return torch.addmm(last_bias, x, last_weight.T)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> torch.Tensor:  # type: ignore[override]
-        return torch.ops.aten.tanh_backward(gradient, *context.saved_tensors)
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:  # type: ignore[override]
+        found: list[torch.Tensor] = []
+        for weight in reversed(context.weights):
+            x = context.inputs.pop()
+            found += gradient.sum(0), (gradient.T @ x if len(weight) <= x.shape[1] else (x.T @ gradient).T)
+            if context.inputs:
+                gradient = torch.ops.aten.tanh_backward.grad_input(gradient @ weight, x, grad_input=x)
+        return None, *reversed(found)
 
 
 class Perceptron(nn.Module):
@@ -53,10 +62,11 @@ class Perceptron(nn.Module):
             layer.weight.copy_(layer.weight @ change)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        if self.training and not self.gates:
+            return _QuickPerceptron.apply(x, *(part for layer in self.layers for part in (layer.weight, layer.bias)))
         *hidden, last = self.layers
-        tanh = _QuickTanh.apply if self.training else torch.tanh
         for k, layer in enumerate(hidden):
-            x = layer(x) * tanh(self.gates[k](x)) if self.gates else tanh(layer(x))
+            x = layer(x) * torch.tanh(self.gates[k](x)) if self.gates else torch.tanh(layer(x))
         return last(x)
 
 
@@ -107,7 +117,7 @@ class Actor(nn.Module):
             self.shortcut.weight.copy_(self.shortcut.weight @ change)
 
     def unfuse(self) -> None:
-        """Use the plain tanh, which a graph has."""
+        """Use plain layers, which a graph has."""
         self.eval()
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
@@ -144,4 +154,4 @@ class Critic(nn.Module):
         return (targets - self.offset) / self.scale
 
     def forward(self, white: torch.Tensor) -> torch.Tensor:
-        return self.network(white)[:, 0]
+        return self.network(white).view(-1)

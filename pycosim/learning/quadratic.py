@@ -25,7 +25,7 @@ class QuadraticForm(nn.Module):
         factors = np.vstack([states.T, np.ones(len(states))])
         return factors[self._rows] * factors[self._columns]
 
-    def __call__(self, terms: np.ndarray) -> np.ndarray:
+    def value(self, terms: np.ndarray) -> np.ndarray:
         return self.weights.numpy() @ terms
 
     def correct(self, terms: np.ndarray, errors: np.ndarray, usable: np.ndarray) -> None:

@@ -68,8 +68,6 @@ class PpoSettings(LearnerSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts("horizon", "epochs")
-        if self.minibatch % 2:
-            raise InputError(f"minibatch is {self.minibatch}, but must be even, because envs work in pairs.")
         self._check_flags("gated", "shortcuts", "observe_prior")
         check_range("envs times horizon", self.envs * self.horizon, 2, 1e7)
         check_range("gae_lambda", self.gae_lambda, 0, 1)

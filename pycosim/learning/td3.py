@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -13,6 +14,8 @@ from pycosim.learning.learner import Learner
 from pycosim.learning.replay import Replay
 from pycosim.learning.settings import Td3Settings
 from pycosim.learning.td3_networks import Actor, Critics
+
+_AT_ONCE = 16
 
 
 class Td3(Learner):
@@ -42,6 +45,7 @@ class Td3(Learner):
             **dict.fromkeys(("rewards", "discounts", "counted"), (s.window,)),
         }
         self.replay = Replay(math.ceil(min(s.buffer, s.steps) / (s.window * s.envs)) * s.envs, shapes, device)
+        self._drawn = self._minibatches()
         self.register_buffer("warmed", torch.tensor(0))
 
     def iterate(self) -> None:
@@ -94,27 +98,34 @@ class Td3(Learner):
         )
         return observations
 
-    def update(self) -> None:
+    def _minibatches(self) -> Iterator[tuple[torch.Tensor, ...]]:
+        """Several are drawn and prepared at once, which costs little more than one."""
         s = self.settings
-        drawn = self.replay.draw(s.minibatch // (2 * s.window), self.random)
-        memory = drawn.pop("memory")
-        observations, actions, rewards, discounts, counted = (field.transpose(0, 1) for field in drawn.values())
+        while True:
+            drawn = self.replay.draw(_AT_ONCE * (s.minibatch // (2 * s.window)), self.random)
+            drawn["observations"] = self.actor.whitening(drawn["observations"])
+            noise = self.random.normal(0, s.target_noise, drawn["actions"].shape).astype(np.float32)
+            drawn["noise"] = self.tensor(noise.clip(-s.target_noise_limit, s.target_noise_limit))
+            drawn["counted"] = drawn["counted"] / s.minibatch
+            memories = drawn.pop("memory").unflatten(0, (_AT_ONCE, -1))
+            by_step = (field.unflatten(0, (_AT_ONCE, -1)).transpose(1, 2).contiguous() for field in drawn.values())
+            yield from zip(memories, *by_step, strict=True)
+
+    def update(self) -> None:
+        s, pace = self.settings, self.rate_factor
+        memory, white, actions, rewards, discounts, weights, noise = next(self._drawn)
         with torch.no_grad():
-            white = self.actor.whitening(observations)
-            noise = self.random.normal(0, s.target_noise, actions.shape).clip(
-                -s.target_noise_limit, s.target_noise_limit
-            )
-            following = self.target_actor.run(white, memory)[0][1:].add_(self.tensor(noise.astype(np.float32)))
-            ahead = self.target_critics(self.target_critics.context(white)[:, 1:], following.clamp_(-1, 1))
+            following = self.target_actor.run(white, memory)[0][1:].add_(noise).clamp_(-1, 1)
+            ahead = self.target_critics(self.target_critics.context(white)[:, 1:], following)
             targets = torch.addcmul(rewards, discounts, ahead.amin(0))
         context = self.critics.context(white[:-1])
-        loss = ((self.critics(context, actions) - targets).square() * counted).mean()
-        self.critic_adam.descend(loss, s.critic_learning_rate * self.rate_factor)
+        errors = self.critics(context, actions) - targets
+        self.critic_adam.descend(errors, s.critic_learning_rate * pace, errors.detach() * weights)
 
         updates = int(self.critic_adam.count)
         if updates % s.policy_delay == 0:
-            values = self.critics(context[:1].detach(), self.actor.run(white[:-1], memory)[0])
-            self.actor_adam.descend(-(values * counted).mean(), s.learning_rate * self.rate_factor)
+            values = self.critics(context.detach(), self.actor.run(white[:-1], memory)[0])
+            self.actor_adam.descend(values[0], s.learning_rate * pace, -weights)
         if updates % s.target_delay == 0:
             for target, adam in zip(self._targets, (self.actor_adam, self.critic_adam), strict=True):
                 target.lerp_(adam.weights, s.target_rate)

@@ -102,6 +102,8 @@ class Critics(nn.Module):
         self.weights = nn.ParameterList(_xavier(2, *pair) for pair in itertools.pairwise(widths))
         self.biases = nn.ParameterList(torch.zeros(2, 1, width) for width in widths[1:])
         self.weights[-1].data.zero_()
+        # A parameter list is slow to walk.
+        *self._hidden, self._last = zip(self.weights, self.biases, strict=True)
         size = observed + commanded
         self.form = nn.Parameter(torch.zeros(2, size, size)) if settings.quadratic_critic else None
 
@@ -113,13 +115,12 @@ class Critics(nn.Module):
         return torch.cat([self.lstm(white)[0].unflatten(-1, (2, -1)).movedim(-2, 0), twice], -1)
 
     def forward(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        """The values by as many twins as the context has."""
-        twins, last = len(context), len(self.weights) - 1
-        x = joined = torch.cat([context, actions.expand(twins, *actions.shape)], -1).flatten(1, 2)
-        for k, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            x = torch.baddbmm(bias, x, weight) if twins == 2 else torch.baddbmm(bias[:1], x, weight[:1])
-            x = x.relu_() if k < last else x
+        x = joined = torch.cat([context, actions.expand(2, *actions.shape)], -1).flatten(1, 2)
+        for weight, bias in self._hidden:
+            x = torch.baddbmm(bias, x, weight).relu_()
+        weight, bias = self._last
+        x = torch.baddbmm(bias, x, weight)
         if self.form is not None:
             present = joined[..., -self.form.shape[-1] :]
-            x = x + (torch.bmm(present, self.form[:twins]) * present).sum(-1, keepdim=True)
+            x = x + (torch.bmm(present, self.form) * present).sum(-1, keepdim=True)
         return x.view(context.shape[:-1])

@@ -125,9 +125,7 @@ def train(
         policy = course.run(plan.validation.rounds, lambda policy: cost(policy, VALIDATION), progress, shows_curves)
         costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
         result = Training(out, started + course.seconds, prior, costs, int(learner.failures))
-        _finish(
-            result, policy, scenario, course, references, {"seed": seed, "recipe": plan.sections(), "device": device}
-        )
+        _finish(result, policy, scenario, course, {"seed": seed, "recipe": plan.sections(), "device": device})
     return result
 
 
@@ -180,14 +178,7 @@ def _resumable(out: Path) -> Iterator[None]:
         ) from error
 
 
-def _finish(
-    result: Training,
-    policy: Policy,
-    scenario: Scenario,
-    course: Course,
-    references: Mapping[str, float],
-    record: Mapping[str, Any],
-) -> None:
+def _finish(result: Training, policy: Policy, scenario: Scenario, course: Course, record: Mapping[str, Any]) -> None:
     """Replace the checkpoint by the finished run."""
     _claim(result.folder, overwrite=True, resume=True)
     with staged(result.folder) as draft:
@@ -204,6 +195,9 @@ def _finish(
             "test_costs": costs,
         }
         (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
-        sections = [Section("Result", result.verdict(), result.table()), learning_curve(course.curve, references)]
+        sections = [
+            Section("Result", result.verdict(), result.table()),
+            learning_curve(course.curve, course.references),
+        ]
         summary = f"{scenario.vehicle.name}, simulated for {course.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s."
         write_page(draft / "report.html", "Training", summary, sections)
