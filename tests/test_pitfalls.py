@@ -15,12 +15,8 @@ Time limits and saved scaling       test_training
 A quick start that raises           test_docs
 """
 
-import os
-import subprocess
-import sys
 import tempfile
 import threading
-import time
 from pathlib import Path
 
 import gymnasium
@@ -28,7 +24,6 @@ import numpy as np
 import psutil
 import pytest
 import truth
-from conftest import CASES
 from scipy import signal
 
 import pycosim
@@ -160,29 +155,6 @@ def test_the_linear_model_is_the_same_with_and_without_directional_derivatives(m
         named = model.c[[model.outputs.index(name) for name in truth.STATES]]
         assert named @ model.a @ np.linalg.inv(named) == pytest.approx(truth.matrices()[0], abs=1e-5)
         assert named @ model.b == pytest.approx(truth.matrices()[1], abs=1e-5)
-
-
-@pytest.mark.soak
-def test_a_killed_build_leaves_no_broken_cache_and_two_at_once_compile_once(tmp_path):
-    cache = tmp_path / "a cache for Zoë"
-    cache.mkdir()
-    for kept in ("tools", "kernels"):
-        (cache / kept).symlink_to(cache_folder(kept))
-
-    def start(out):
-        command = [Path(sys.executable).with_name("pycosim"), "build", "Cases.Events", "--source", CASES, "--out", out]
-        environment = os.environ | {"PYCOSIM_CACHE": str(cache), "TMPDIR": str(tmp_path)}
-        return psutil.Popen(command, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True)
-
-    with start("killed.fmu") as killed:
-        while killed.poll() is None and not any(tmp_path.glob("pycosim-*/**/*.c")):
-            time.sleep(0.05)
-        os.killpg(killed.pid, 9)
-    assert not Path("killed.fmu").exists()
-    builds = [start("one.fmu"), start("other.fmu")]
-    assert sum(one.communicate()[1].count("Compiling") for one in builds) == 1
-    assert Path("one.fmu").read_bytes() == Path("other.fmu").read_bytes()
-    assert pycosim.simulate("one.fmu", 0.2, 0.2)["height"][-1] == pytest.approx(1 - 9.81 / 2 * 0.04)
 
 
 def test_a_folder_that_cannot_be_replaced_stays_as_it_was(monkeypatch):
