@@ -76,7 +76,13 @@ def _episodes(
         threads=threads,
         isolated=isolated,
     )
-    batch.rehearse(limits)
+    found = []
+    for end in range(2 if ranges else 1):
+        for name, ends in ranges.items():
+            batch.set(name, ends[end], 0)
+        batch.rehearse(limits)
+        found.append(batch.communication_step)
+    batch.communication_step = min(found)
     return Episodes(batch, task, task.draw_parameters)
 
 

@@ -172,7 +172,7 @@ class Fmu:
 
         An array takes a value for each element, in a sequence or with commas between.
         """
-        numbers = {}
+        numbers: dict[str, float] = {}
         for name, value in values.items():
             if elements := self._arrays.get(name):
                 items = re.sub(r"[][{}]", "", value).split(",") if isinstance(value, str) else np.ravel(value).tolist()
@@ -275,5 +275,5 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
     step = settings["step"] or fmu.chosen_step
     with zipfile.ZipFile(io.BytesIO(fmu.content)) as archive:
         added = [Attachment(**block | {"fmu": _parse(archive.read(block["fmu"]))}) for block in settings["blocks"]]
-    changes = {"variables": variables, "storages": storages, "dependencies": dependencies}
+    changes: dict[str, Any] = {"variables": variables, "storages": storages, "dependencies": dependencies}
     return replace(fmu, **changes, chosen_step=step, attachments=(*fmu.attachments, *added))

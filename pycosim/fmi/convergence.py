@@ -60,9 +60,10 @@ def converge(
                 for order, before in enumerate(previous, start=1):
                     gap = error(before, estimates[-1])
                     if gap <= allowed or (idle >= 2 and gap <= _GOOD_ENOUGH):
-                        errors = [error(run.record, estimates[-1]) for run in (coarse, fine)]
-                        record = coarse.record if errors[0] < 1e-10 else estimates[-1]
-                        return Outcome(_sufficient(fine.step, *errors, max(allowed, gap)), record)
+                        coarse_error, fine_error = (error(run.record, estimates[-1]) for run in (coarse, fine))
+                        # If halving changed nothing, outputs that count steps are left as they were at first.
+                        record = coarse.record if coarse_error < 1e-10 else estimates[-1]
+                        return Outcome(_sufficient(fine.step, coarse_error, fine_error, max(allowed, gap)), record)
                     if gap < 0.8 * best:
                         best, idle = gap, -1
                     if order <= _ORDERS:

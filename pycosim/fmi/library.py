@@ -83,7 +83,7 @@ class Library:
         if function == "CompletedIntegratorStep" and not self._completes_steps:
             return 0
         name = f"fmi3{_IN_FMI_3.get(function, function)}" if self._fmu.version == 3 else f"fmi2{function}"
-        return ctypes.cast(getattr(self._model.dll, name, None), ctypes.c_void_p).value or 0
+        return ctypes.cast(getattr(self._model.dll, name, 0), ctypes.c_void_p).value or 0
 
     def borrow(self) -> int:
         """An instance in any state. Reset it before use."""

@@ -14,7 +14,11 @@ from pycosim.vehicles.signals import DERIVATIVES, look_ahead
 _FORMAT = 1
 _ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
 _BLOCK_ENTRIES = {"fmu": str, "inputs": dict, "outputs": dict, "parameters": dict, "communication_step": object}
-_FORMS = {str: "a path in quotes", dict: "a table of names and values", list: "sections headed [[blocks]]"}
+_FORMS: dict[type, str] = {
+    str: "a path in quotes",
+    dict: "a table of names and values",
+    list: "sections headed [[blocks]]",
+}
 _UNITS = {
     **dict.fromkeys(("road", "bodyPosition", "wheelPosition", "travel", "tireDeflection", "compression"), "m"),
     **dict.fromkeys(("roadVelocity", "bodyVelocity", "wheelVelocity", "compressionVelocity"), "m/s"),
@@ -48,7 +52,7 @@ def _checked(path: Path, table: Any, entries: Mapping[str, type]) -> dict[str, A
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     """TOML reads `body.mass = 300` as a table in a table."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
     return flat

@@ -74,7 +74,7 @@ def input_curves(
 
 
 def _from_arrays(fmu: Fmu, source: Any) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for name, values in source.items():
         elements, numbers = fmu.elements([name]), np.array(values, float)
         # An array input has a row of values for each time.
