@@ -83,7 +83,7 @@ def quickstart(seed):
 
 
 def main():
-    """Both sides have the same networks. Stable-Baselines3 gets the best of 64 and 256 envs, and of one and two torch threads."""
+    """Both have the same networks. The peer gets the best of 64 and 256 envs, and of one and two torch threads."""
     pycosim.inspect("sedan")
     heading("Learner", "pycosim, a second", "Stable-Baselines3", "Ratio")
     ours = apart(our_ppo)

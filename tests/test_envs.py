@@ -150,6 +150,8 @@ def test_flags_come_on_the_step_that_crosses(case):
         ({"vehicle": "air-sedan", "prior": "lqg:valve=0"}, "holds valve"),
         ({"speed": {"iso:C": 10}}, "none for the road 'iso:B'"),
         ({"duration": 1e7}, "Shorten the duration"),
+        ({"parameters": 5}, "a table"),
+        ({"prior": True}, "a controller's name"),
         ({"speed": 0}, "speed is 0"),
         ({"period": 0}, "period is 0"),
         ({"reward": "comfort"}, "function of the signals"),

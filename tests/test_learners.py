@@ -82,6 +82,11 @@ def test_the_form_finds_a_quadratic_under_noise_that_twins_share():
     assert form.weights[:-1].tolist() == pytest.approx([3, -1, 0, 0, 2], abs=0.02)
 
 
+def test_ppo_stays_bounded_on_the_smallest_rollouts():
+    learner = trained(Ppo, Scenario(duration=0.3).episodes(2), PpoSettings(steps=400, envs=2, horizon=1, epochs=1))
+    assert learner.form.weights.abs().max() < 1e3
+
+
 def test_ppo_gives_the_same_on_one_thread_and_two():
     weights = []
     for threads in (1, 2):

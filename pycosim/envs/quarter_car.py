@@ -29,6 +29,13 @@ from pycosim.vehicles.vehicle import Vehicle
 # Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
 _LONGEST_INTERVAL = 0.01 / 3
 _MOST_ROAD = 2e7
+_KINDS: dict[str, tuple[Any, str]] = {
+    "parameters": (Mapping, "a table of names and values"),
+    "noise": (Mapping, "a table of signals and standard deviations"),
+    "prior": (str | None, "a controller's name, such as 'skyhook'"),
+    "terminate": (Callable | None, "a function of the signals"),
+    "isolated": (bool, "true or false"),
+}
 
 
 @dataclass(frozen=True)
@@ -54,6 +61,11 @@ class CarSettings:
     residual_limit: Quantity | None = None
     threads: int | None = None
     isolated: bool = False
+
+    def __post_init__(self) -> None:
+        for name, (kind, wanted) in _KINDS.items():
+            if not isinstance(getattr(self, name), kind):
+                raise InputError(f"{name} is {getattr(self, name)!r}, but must be {wanted}.")
 
 
 class Scenario:

@@ -40,6 +40,7 @@ class Task:
     def __post_init__(self) -> None:
         if not self.actions or not self.observations:
             raise InputError("An env needs at least one action and one observation.")
+        check_range("failure_reward", self.failure_reward, -math.inf)
         for name, scale in self.observations.items():
             check_range(f"The scale of {name}", scale, 1e-30)
         if not (callable(self.reward) or isinstance(self.reward, Mapping)):

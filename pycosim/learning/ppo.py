@@ -56,7 +56,7 @@ class Ppo(Learner):
         super().__init__(episodes, settings, device)
         self.settings, self._threads = settings, min(threads, 2)
         for name in settings.critic_signals:
-            check_known("signal", name, episodes.batch.column)
+            check_known("signal", str(name), episodes.batch.column)
         self._secret_columns = [episodes.batch.column[name] for name in settings.critic_signals]
         self._filter = memory_matrix(episodes.task, settings).T.copy()
         self._features = len(self._filter)
