@@ -38,7 +38,12 @@ def test_signs_units_and_zeros_are_worked_out(x_sign, force_sign, atmosphere, of
     assert log["compression"] == pytest.approx(X, abs=2e-5)
     assert log["velocity"] == pytest.approx(V, abs=2e-3)
     assert log["force"] == pytest.approx(FORCE)
-    assert log["initialPressure"][0] == pytest.approx(3600 / 0.01 if atmosphere is None else 3e5, rel=1e-3)
+    assert log.given(initialPressure=0)["initialPressure"][0] == pytest.approx(3e5 * (atmosphere is not None), rel=1e-3)
+
+
+def test_with_no_pressure_the_static_load_tells_runs_apart():
+    files = [write(f"{scale}.csv", compression=X, force=scale * FORCE) for scale in (1, 2)]
+    assert [log["initialPressure"][0] for log in read(*files)] == pytest.approx([3.6e5, 7.2e5], rel=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,8 @@ class FittedSpring:
 
     @property
     def is_inflatable(self) -> bool:
-        """Whether the force follows the initial pressure. One static load alone may as well be a steel spring's."""
-        is_gas = "initialPressure" in self.used or not self.conventions.get("by_load")
-        return is_gas and self.ranges["initialPressure"][0] > 0
+        """Whether the force follows the initial pressure."""
+        return self.ranges["initialPressure"][0] > 0
 
     def beyond(self, inputs: Mapping[str, Any]) -> dict[str, float]:
         """For each input that lies clearly beyond the logs, the share of its values that do."""

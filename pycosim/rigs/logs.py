@@ -11,7 +11,7 @@ import numpy as np
 from pycosim.errors import InputError, check_known
 from pycosim.files import PathLike
 from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
-from pycosim.rigs.motion import smoothed, starts_at_rest
+from pycosim.rigs.motion import smoothed, starts_at_rest, starts_from
 from pycosim.rigs.sheet import Facts, facts_of
 from pycosim.tables.cells import words_of
 from pycosim.tables.reader import TIME, VALVE, Role, Table, read
@@ -97,9 +97,7 @@ def read_logs(
         check_units(table)
         table.announce_units((TIME, MOTION, FORCE))
         runs.append(_cleaned(table, facts, signs, found["signs"]))
-        headings.append(
-            {**table.headings, "compression": "" if is_compression(table) else table.headings["compression"]}
-        )
+        headings.append(dict(table.headings) | ({"compression": ""} if is_compression(table) else {}))
     _centre(runs, [own["compression"] for own in headings], all_facts, found["zeros"])
     _to_gauge(runs, [own.get("pressure", "") for own in headings], reading.pressure, found["pressures"])
     logs = []
@@ -108,7 +106,7 @@ def read_logs(
         one = RigLog(name, columns, "initialPressure" in facts)
         one = one.given(**{key: value for key, value in facts.items() if key not in ("start", "end")})
         logs.append(one.given(initialPressure=one.at_rest("pressure")) if "pressure" in one else one)
-    found["by_load"] = known["by_load"] if known else not any("initialPressure" in one for one in logs)
+    found["by_load"] = known["by_load"] if known else _differ_only_in_load(logs)
     return [_by_load(one) if found["by_load"] else one for one in logs], found
 
 
@@ -163,16 +161,11 @@ def _centre(runs: list[dict], headings: list[str], all_facts: list[Facts], zeros
         alike = [k for k, own in enumerate(headings) if own == heading]
         motions = [runs[k]["compression"] for k in alike]
         middle = float(np.median([motion.mean() for motion in motions]))
-        is_centred = abs(middle) < 0.1 * max(map(np.ptp, motions)) or all(
-            abs(x[0]) < 0.005 * np.ptp(x) for x in motions
-        )
+        is_centred = abs(middle) < 0.1 * max(map(np.ptp, motions)) or all(starts_from(x, 0) for x in motions)
         zero = zeros.setdefault(heading, 0.0 if is_centred else middle)
         for k, motion in zip(alike, motions, strict=True):
-            shift = (
-                zero
-                if abs(motion.mean() - zero) <= np.ptp(motion) / 2 or abs(motion[0] - zero) < 0.005 * np.ptp(motion)
-                else motion.mean()
-            )
+            is_near = abs(motion.mean() - zero) <= np.ptp(motion) / 2 and "height" not in all_facts[k]
+            shift = zero if is_near or starts_from(motion, zero) else motion.mean()
             runs[k]["compression"] = motion - shift
             all_facts[k].setdefault("height", zero - shift)
 
@@ -180,19 +173,26 @@ def _centre(runs: list[dict], headings: list[str], all_facts: list[Facts], zeros
 def _to_gauge(runs: list[dict], headings: list[str], stated: str | None, kinds: dict[str, str]) -> None:
     for heading in filter(None, set(headings)):
         alike = [run for run, own in zip(runs, headings, strict=True) if own == heading]
-        kind = stated or kinds.get(heading) or pressure_kind(heading, alike)
-        if not kind:
+        signs = {stated} if stated else {kinds.get(heading), pressure_kind(heading, alike)}
+        if len(found := [kind for kind in signs if kind]) != 1:
             raise InputError(
                 f"The logs do not show whether '{heading}' is gauge or absolute. Add --pressure gauge or "
                 "--pressure absolute, or leave it out with --column pressure=none."
             )
-        kinds[heading] = kind
+        kinds[heading] = found[0]
         for run in alike:
-            run["pressure"] = run["pressure"] - PRESSURE_ZEROS[kind]
+            run["pressure"] = run["pressure"] - PRESSURE_ZEROS[found[0]]
+
+
+def _differ_only_in_load(logs: Sequence[RigLog]) -> bool:
+    """Whether no pressure is known, though the static loads differ by more than hysteresis can explain."""
+    if any("initialPressure" in one or one["force"].min() <= 0 for one in logs):
+        return False
+    loads, pairs = [one.at_rest("force") for one in logs], [(one["compression"], one["force"]) for one in logs]
+    hysteresis = np.median([np.std(force - np.polynomial.Polynomial.fit(x, force, 3)(x)) for x, force in pairs])
+    return bool(np.ptp(loads) > max(0.01 * max(loads), hysteresis))
 
 
 def _by_load(one: RigLog) -> RigLog:
-    columns = {name: column for name, column in one.columns.items() if name != "initialPressure"}
-    one = RigLog(one.name, columns, False)
-    is_loaded = "force" in one and one["force"].min() > 0
-    return one.given(initialPressure=one.at_rest("force") / NOTIONAL_AREA) if is_loaded else one
+    one = RigLog(one.name, {name: column for name, column in one.columns.items() if name != "initialPressure"}, False)
+    return one.given(initialPressure=one.at_rest("force") / NOTIONAL_AREA) if "force" in one else one

@@ -21,9 +21,13 @@ def smoothed(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     return values, interpolate.CubicSpline(time, values)(time, 1)
 
 
+def starts_from(motion: np.ndarray, position: float) -> bool:
+    return bool(abs(motion[0] - position) <= 0.005 * np.ptp(motion))
+
+
 def starts_at_rest(time: np.ndarray, compression: np.ndarray) -> bool:
     """Whether a log shows its run from the start."""
-    return bool(time[0] < time[1] - time[0] and abs(compression[0]) <= 0.005 * np.ptp(compression))
+    return bool(time[0] < time[1] - time[0]) and starts_from(compression, 0)
 
 
 def settled_from(log: Mapping[str, np.ndarray]) -> int:

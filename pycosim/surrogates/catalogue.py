@@ -14,7 +14,7 @@ from pycosim.rigs.response import completed
 from pycosim.surrogates.calibration import calibrate
 from pycosim.surrogates.descent import descend
 from pycosim.surrogates.dynamic_fit import fit_dynamic
-from pycosim.surrogates.envelope import PRESSURE, VALVE, Envelope
+from pycosim.surrogates.envelope import VALVE, Envelope
 from pycosim.surrogates.paper_networks import Fnn, Network, Pehn, Pinn, gas_stiffness
 from pycosim.surrogates.regression import TERMS, fit_regression
 from pycosim.surrogates.samples import Samples
@@ -75,7 +75,7 @@ def _check_enough(model: str, logs: Sequence[RigLog], envelope: Envelope, by_loa
         raise InputError(
             f"pehn learns the pressure, so it needs that column. Name it with --column pressure=NAME. {others}"
         )
-    if model in ("pinn", "pehn", "modelica") and (by_load or envelope.low[PRESSURE] <= 0):
+    if model in ("pinn", "pehn", "modelica") and (by_load or not envelope.spring.is_inflatable):
         raise InputError(
             f"{model} needs each run's initial pressure, above the atmosphere's: from a pressure column, a --sheet, "
             f"or --set initialPressure=0.3MPa. {others}"

@@ -42,7 +42,7 @@ class Envelope:
     @property
     def varies(self) -> np.ndarray:
         """Whether the logs can show the effect of each input."""
-        return self.high - self.low > np.array([0, 0, 0.1, 0.03 * self.high[PRESSURE], 1e-3])
+        return self.high - self.low > np.array([0, 0, 0.1, 0.01 * self.high[PRESSURE], 1e-3])
 
     @property
     def used(self) -> list[str]:
