@@ -30,7 +30,7 @@ class _QuickPerceptron(torch.autograd.Function):
         return torch.addmm(last_bias, x, last_weight.T)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         found: list[torch.Tensor] = []
         for weight in reversed(context.weights):
             x = context.inputs.pop()
@@ -49,11 +49,12 @@ class Perceptron(nn.Module):
 
     def __init__(self, widths: Sequence[int], gated: bool) -> None:
         super().__init__()
-        self.layers: Any = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths))
+        layers = [nn.Linear(*pair) for pair in itertools.pairwise(widths)]
+        self.layers: Any = nn.ModuleList(layers)
         self.gates: Any = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(widths[:-1]) if gated)
         for layer in (*self.layers, *self.gates):
             nn.init.orthogonal_(layer.weight, 0.0 if layer is self.layers[-1] else 1.0)
-        for layer in self.layers:
+        for layer in layers:
             nn.init.zeros_(layer.bias)
 
     def change_inputs(self, change: torch.Tensor) -> None:
