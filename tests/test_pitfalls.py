@@ -11,7 +11,7 @@ An env that cannot be pickled       test_envs: an_env_gives_the_same_episodes_in
 A late `terminated`                 test_envs: flags_come_on_the_step_that_crosses
 Hangs, crashes, other platforms     test_isolation and test_exchange
 Exports that need other libraries   test_export
-Time limits and saved scaling       test_training
+Time limits and saved scaling       test_learners and test_training
 A quick start that raises           test_docs
 """
 
@@ -105,12 +105,13 @@ def test_3000_envs_opened_and_closed_leave_memory_files_and_folders_flat(tmp_pat
 
 @pytest.mark.soak
 def test_one_instance_takes_ten_million_steps():
-    with Vehicle.load("sedan").batch(1, 0.01, 1) as batch:
+    with Vehicle.load("sedan").batch(1, 0.01, 1000) as batch:
         batch.drive(0, "road", parse_road("sine").profile(np.random.default_rng(0), 20, 1e5), 20)
         batch.reset()
         travel, memory = [], []
         for _ in range(100):
-            travel.append(batch.record(100_000)[0, -100:, batch.column["travel"]].copy())
+            assert not any(batch.advance() for _ in range(100))
+            travel.append(batch.samples[0, :, batch.column["travel"]].copy())
             memory.append(megabytes())
         assert batch.time[0] == 1e5
     assert truth.error(travel[-1], travel[0]) < 1e-3
@@ -148,7 +149,7 @@ def test_a_seeded_run_repeats_across_resets():
 @pytest.mark.soak
 def test_the_linear_model_is_the_same_with_and_without_directional_derivatives(monkeypatch):
     plain = Vehicle.load("sedan")
-    monkeypatch.setattr(build, "_EXPORT_OPTIONS", (*build._EXPORT_OPTIONS, "-d=-disableDirectionalDerivatives"))
+    monkeypatch.setattr(build, "_FILTER", f"{build._FILTER} -d=-disableDirectionalDerivatives")
     cars = [plain, Vehicle.load("sedan")]
     assert [car.fmu.description.modelExchange.providesDirectionalDerivative for car in cars] == [False, True]
     for model in (car.linear_model for car in cars):
