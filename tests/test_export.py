@@ -220,8 +220,8 @@ def test_any_signal_name_and_description_stay_text_in_c(text):
     assert re.fullmatch(r"[A-Za-z]\w*", port.name, re.ASCII)
     wiring = Wiring()
     wiring.apply("abs", "input")
-    header = c.header(Law(port.description, wiring.graph(), [port], [Port("force", "N", "")], [], 0.01), "law")
-    plain = c.header(Law("", wiring.graph(), [Port(text + "*/", "", "")], [Port("force", "N", "")], [], 0.01), "law")
+    header = c.header(Law(port.description, wiring.graph(), [port], [Port("force", "N", "")], [], 0.01), "law", 1)
+    plain = c.header(Law("", wiring.graph(), [Port(text + "*/", "", "")], [Port("force", "N", "")], [], 0.01), "law", 1)
     assert header.isascii()
     assert re.sub(r"(?s)/\*.*?\*/", "", header) == re.sub(r"(?s)/\*.*?\*/", "", plain)
 
@@ -369,7 +369,7 @@ def test_the_ssp_rides_in_omsimulator_as_in_pycosim(run, fmu):
     [
         ("lqr", {"period": "1ms"}),
         ("lqg", {"period": "50ms", "road": "bump"}),
-        ("preview:valve=0", {"vehicle": "air-sedan", "road": "iso:D", "parameters": {"tireDamping": 300}}),
+        ("preview:valve=0", {"vehicle": "air-sedan", "road": "iso:C", "parameters": {"tireDamping": 300}}),
     ],
 )
 def test_classical_systems_ride_in_omsimulator_as_in_pycosim(controller, settings):

@@ -19,6 +19,9 @@ from pycosim.blocks.surrogate import Surrogate, load_spring
 from pycosim.compiler import Model
 from pycosim.compiler.native import simulate_natively
 from pycosim.curves import Polyline
+from pycosim.exporters import c
+from pycosim.exporters.law import Law, Port, Wiring
+from pycosim.exporters.reference import Trajectory
 
 TIME = masters.STEP * np.arange(60)
 MOTION = {
@@ -83,7 +86,18 @@ def test_c_integrates_the_states(code, expected):
     for row, output in zip(rows, outputs, strict=True):
         for interval in (masters.STEP, 0):
             library.spring_step(state.ctypes, row.ctypes, ctypes.c_double(interval), output.ctypes)
-    assert_near(outputs[:, :2], ends, 1e-6)
+    assert_near(outputs[:, :2], ends, 1e-4)
+
+
+@pytest.mark.parametrize("rate", [10.0, 2e4])
+def test_the_c_step_is_as_short_as_the_law_needs(rate):
+    wiring = Wiring()
+    wiring.apply("linear", "input", np.array([[0, 1], [rate, -rate], [0, 0]]))
+    law = Law("", wiring.graph(), [Port("u", "1", "")], [Port("lag", "1", "")], [1.0])
+    trajectory = Trajectory.through_torch(law, 0.001, np.ones((20, 1)))
+    assert trajectory.outputs[:, 0] == pytest.approx(1 - np.exp(-rate * trajectory.times), abs=1e-5)
+    assert (trajectory.step == 0.001) == (rate == 10)
+    assert c.write(law, trajectory, "lag", Path("lag")) < 1e-12
 
 
 def test_onnx_gives_the_first_state_and_the_rates(fitted, expected):

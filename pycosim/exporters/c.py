@@ -11,7 +11,7 @@ import numpy as np
 from pycosim.compiler.toolchain import c_compiler
 from pycosim.errors import SimulationError
 from pycosim.exporters.law import Law
-from pycosim.exporters.reference import LIMIT, LONGEST_STEP, Trajectory
+from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import write_csv
 
@@ -36,8 +36,8 @@ def files(name: str) -> list[str]:
     return [f"{name}.h", f"{name}.c", f"{name}_test.c"]
 
 
-def header(law: Law, name: str) -> str:
-    return render("law.h", law=law, name=name, longest_step=LONGEST_STEP)
+def header(law: Law, name: str, step: float) -> str:
+    return render("law.h", law=law, name=name, longest_step=step)
 
 
 def body(law: Law, name: str) -> str:
@@ -66,7 +66,9 @@ def write(law: Law, trajectory: Trajectory, name: str, folder: Path) -> float:
     test = render("test.c", law=law, name=name, trajectory=trajectory, limit=LIMIT)
     folder.mkdir()
     for file, text in zip(
-        files(name), (header(law, name), f'#include "{name}.h"\n\n{body(law, name)}', test), strict=True
+        files(name),
+        (header(law, name, trajectory.step), f'#include "{name}.h"\n\n{body(law, name)}', test),
+        strict=True,
     ):
         (folder / file).write_text(text, "ascii")
     names = [port.name for port in (*law.inputs, *law.outputs)]

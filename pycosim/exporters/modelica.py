@@ -30,23 +30,25 @@ def write(law: Law, trajectory: Trajectory, name: str, file: Path) -> float:
     curves, values = _stimulus(law, trajectory)
     stop, step = len(trajectory.inputs) * trajectory.interval, trajectory.interval / 2
     texts = {key: repr(value) for key, value in values.items()}
-    return _error(law, trajectory, simulate_natively(_save(law, name, file), stop, step, curves, texts))
+    return _error(law, trajectory, simulate_natively(_save(law, trajectory, name, file), stop, step, curves, texts))
 
 
 def write_fmu(law: Law, trajectory: Trajectory, name: str, file: Path, platform: str | None = None) -> float:
     """Write the FMU, and give the error of its binary."""
     with tempfile.TemporaryDirectory(prefix="pycosim-") as folder:
-        publish(_save(law, name, Path(folder, f"{name}.mo")), file, platform=platform)
+        publish(_save(law, trajectory, name, Path(folder, f"{name}.mo")), file, platform=platform)
     if problems := validate_fmu(str(file)):
         raise SimulationError(f"OpenModelica made an FMU that is not valid: {problems[0]}")
     stop, step = len(trajectory.inputs) * trajectory.interval, trajectory.interval / 2
     return _error(law, trajectory, run(Fmu.open(file), stop, step, *_stimulus(law, trajectory), tolerance=_TOLERANCE))
 
 
-def _save(law: Law, name: str, file: Path) -> Model:
+def _save(law: Law, trajectory: Trajectory, name: str, file: Path) -> Model:
     # The prefix keeps the functions apart from those that a Modelica tool names after the model.
     prefix = f"pycosim_{name}"
-    code = render("modelica.c", law=law, name=prefix, header=c.header(law, prefix), body=c.body(law, prefix))
+    code = render(
+        "modelica.c", law=law, name=prefix, header=c.header(law, prefix, trajectory.step), body=c.body(law, prefix)
+    )
     parameters = [port for port in law.inputs if port.is_parameter]
     parts = {"code": code, "parameters": parameters, "spread": _spread, "lateness": _LATENESS}
     file.write_text(render("package.mo", law=law, name=name, prefix=prefix, **parts), "utf-8")

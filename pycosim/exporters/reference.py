@@ -3,18 +3,19 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
 
 from pycosim.curves import Polyline
+from pycosim.errors import SimulationError
 from pycosim.exporters.law import Law
 from pycosim.networks.graph import Graph
 
 #: The largest error of any output, as a share of its peak.
 LIMIT = 1e-5
-#: A law with no period is integrated by the classical Runge-Kutta method, in steps no longer than this.
-LONGEST_STEP = 2.5e-4
+_STEPS = (1, 2, 4, 8, 16, 32, 64, 128)
 
 _OPERATIONS: dict[str, Callable[..., torch.Tensor]] = {
     "linear": torch.nn.functional.linear,
@@ -34,24 +35,28 @@ class Trajectory:
     outputs: np.ndarray
     states: np.ndarray
     rates: np.ndarray  # What the graph gives beside the outputs.
+    step: float  # For a law with no period, a Runge-Kutta step that is short enough.
 
     @classmethod
     @torch.inference_mode()
     def through_torch(cls, law: Law, interval: float, inputs: np.ndarray) -> "Trajectory":
         graph, count = _in_torch(law.graph), len(law.outputs)
-        state, rows = torch.zeros(law.states, dtype=torch.float64), []
-        rates = slice(count, count + law.states)
-        if not law.period:
-            state = graph(torch.cat([torch.tensor(inputs[0]), state]))[rates.stop :]
-        for row in torch.tensor(inputs):
-            results = graph(torch.cat([row, state]))
-            rows.append(torch.cat([results[:count], state, results[rates]]))
-            if law.period:
-                state = results[rates]
-            elif law.states:
-                state = _integrate(lambda at, row=row: graph(torch.cat([row, at]))[rates], state, interval)  # type: ignore[misc]
-        table = torch.stack(rows).numpy()
-        return cls(interval, inputs, *np.hsplit(table, [count, count + law.states]))
+        given, rest, steps = torch.tensor(inputs), slice(count, count + law.states), 1
+        states = torch.zeros(len(inputs), law.states, dtype=torch.float64)
+        if law.period:
+            for k in range(len(inputs) - 1):
+                states[k + 1] = graph(torch.cat([given[k], states[k]]))[rest]
+        elif law.states:
+            # Torch would be slow to take the steps one after another, so it takes all intervals side by side.
+            steps, starts = _converged(law, interval, inputs)
+            states[0] = graph(torch.cat([given[0], states[0]]))[rest.stop :]
+
+            def rate(at: torch.Tensor) -> torch.Tensor:
+                return torch.vmap(graph)(torch.hstack([given, at]))[:, rest]
+
+            states[1:] = _integrate(rate, torch.tensor(starts), interval, steps)[:-1]
+        results = torch.vmap(graph)(torch.hstack([given, states])).numpy()
+        return cls(interval, inputs, results[:, :count], states.numpy(), results[:, rest], interval / steps)
 
     @property
     def times(self) -> np.ndarray:
@@ -83,8 +88,33 @@ def _in_torch(graph: Graph) -> Callable[[torch.Tensor], torch.Tensor]:
     return evaluate
 
 
-def _integrate(rate: Callable[[torch.Tensor], torch.Tensor], state: torch.Tensor, interval: float) -> torch.Tensor:
-    steps = math.ceil(interval / LONGEST_STEP - 1e-9)
+def _converged(law: Law, interval: float, inputs: np.ndarray) -> tuple[int, np.ndarray]:
+    """The steps to an interval that doubling no longer improves on, and the state at the start of each interval."""
+    rates = slice(len(law.outputs), len(law.outputs) + law.states)
+
+    def evaluate(row: np.ndarray, state: np.ndarray) -> np.ndarray:
+        return law.graph(np.concatenate([row, state])[None])[0]
+
+    def solve(steps: int) -> tuple[np.ndarray, np.ndarray]:
+        states = [evaluate(inputs[0], np.zeros(law.states))[rates.stop :]]
+        for row in inputs[:-1]:
+            states.append(_integrate(lambda at, row=row: evaluate(row, at)[rates], states[-1], interval, steps))
+        return np.array(states), law.graph(np.hstack([inputs, states]))[:, : rates.start]
+
+    with np.errstate(all="ignore"):
+        states, outputs = solve(1)
+        for steps in _STEPS:
+            finer_states, finer = solve(2 * steps)
+            if (np.abs(outputs - finer) < LIMIT / 4 * np.abs(finer).max(axis=0).clip(min=1)).all():
+                return steps, states
+            states, outputs = finer_states, finer
+    raise SimulationError(
+        f"The surrogate's states do not converge even in steps of {interval / steps:.0e} s. Fit it again, to more logs."
+    )
+
+
+def _integrate(rate: Callable[..., Any], state: Any, interval: float, steps: int) -> Any:
+    """The classical Runge-Kutta method, as in the exported C, on arrays or tensors."""
     h = interval / steps
     for _ in range(steps):
         k1 = rate(state)

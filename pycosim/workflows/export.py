@@ -171,7 +171,8 @@ def _write(
         if ride_error and ride_error > ssp.RIDE_LIMIT:
             raise SimulationError(
                 f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "
-                f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. Export the controller with --to fmu instead."
+                f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. A ride on which the wheel keeps leaving the road "
+                "is that sensitive. Choose a gentler --road, or a shorter --duration."
             )
     inputs, outputs = ({port.name: port.unit for port in ports} for ports in (law.inputs, law.outputs))
     return Export(target, inputs, outputs, law.period, law.unmeasured, error, ride_error)

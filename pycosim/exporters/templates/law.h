@@ -44,7 +44,7 @@ void ${name}_reset(double state[${NAME}_STATES]);
 int ${name}_step(double state[${NAME}_STATES], const double inputs[${NAME}_INPUTS], int enable,
     double outputs[${NAME}_OUTPUTS]);
 {% else %}
-#define ${NAME}_LONGEST_STEP ${longest_step} /* s */
+#define ${NAME}_LONGEST_STEP ${longest_step} /* s. At this step, the test vectors have converged. */
 
 /* Call this with the first inputs, before the first step. */
 void ${name}_reset(double state[${NAME}_STATES], const double inputs[${NAME}_INPUTS]);
