@@ -184,6 +184,9 @@ def test_with_no_openmodelica_and_no_installer_it_says_how_to_get_either(monkeyp
     monkeypatch.delenv("OPENMODELICAHOME", raising=False)
     with pytest.raises(pycosim.SimulationError, match=r"openmodelica\.org.*micromamba"):
         toolchain.find_omc()
+    monkeypatch.setenv("PYCOSIM_CACHE", str(tmp_path / "my cache"))
+    with pytest.raises(pycosim.SimulationError, match="path with a space"):
+        toolchain.find_omc()
 
 
 def test_verify_agrees_on_the_linear_car():

@@ -44,7 +44,12 @@ def c_compiler() -> str:
 
 
 def _installed() -> Path:
-    prefix = cache_folder("tools") / f"openmodelica-{VERSION}"
+    prefix = (cache_folder("tools") / f"openmodelica-{VERSION}").resolve()
+    if " " in str(prefix):
+        raise SimulationError(
+            f"OpenModelica would be installed in '{prefix}', and its C compiler fails in a path with a space. Set "
+            "PYCOSIM_CACHE to a folder without one, or install OpenModelica from https://openmodelica.org."
+        )
     # A conda environment cannot be moved into place, so a marker says that it is whole.
     marker = prefix / "complete"
     if not marker.exists():
