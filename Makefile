@@ -27,7 +27,6 @@ edit: $(READY)
 
 benchmark: fmus
 	$(BIN)/python -m benchmarks
-	$(BIN)/python -m benchmarks.learning
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

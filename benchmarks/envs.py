@@ -8,11 +8,14 @@ import gymnasium
 import numpy as np
 import psutil
 
+import pycosim
+from benchmarks.harness import apart, heading, row
 from benchmarks.plain import STEPS, PlainEnv
 from pycosim.vehicles.vehicle import Vehicle
 
 ID = "pycosim/QuarterCar-v0"
 ENVS = 256
+VEHICLES = ("sedan", "air-sedan")
 
 
 def _actions(*shape):
@@ -88,3 +91,28 @@ def memory(vehicle):
     envs.reset(seed=0)
     warm = resident_after(envs, STEPS + 2)
     return (warm - empty) / count / 1e3, (resident_after(envs, -(-10_000_000 // count)) - warm) / 1e6
+
+
+def main():
+    heading("Envs", "pycosim, µs a step", "Plain FMPy", "Ratio", "Error", "Plain FMPy's error")
+    for vehicle in VEHICLES:
+        pycosim.inspect(vehicle)
+        accuracy = [f"{error:.0e}" for error in apart(errors, vehicle)]
+        ours, plain = apart(single, vehicle)
+        row(f"1 `{vehicle}`", f"{ours:.1f}", f"{plain:.0f}", f"{plain / ours:.1f}x", *accuracy)
+        ours, sync, processes = apart(vector, vehicle)
+        peers = f"{sync:.0f} sync, {processes:.0f} async"
+        row(f"{ENVS} `{vehicle}`", f"{ours:.2f}", peers, f"{min(sync, processes) / ours:.1f}x", *accuracy)
+
+    heading(f"{ENVS} `sedan` on one thread", "NumPy spring, µs a step", "Modelica spring", "Ratio")
+    block, native = apart(numpy_spring)
+    row("Linear spring", f"{block:.1f}", f"{native:.1f}", f"{block / native:.2f}x")
+
+    heading("Memory", "kB an instance", "Growth over 10 million steps, MB")
+    for vehicle in VEHICLES:
+        each, growth = apart(memory, vehicle)
+        row(f"2,048 `{vehicle}`", f"{each:.0f}", f"{growth:.1f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -71,3 +71,7 @@ def main():
             f"{many:.1f}",
             f"{vector[0] / many:.0f}x",
         )
+
+
+if __name__ == "__main__":
+    main()

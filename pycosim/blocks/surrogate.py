@@ -95,7 +95,8 @@ class Surrogate(FittedSpring):
     def initial_states(self, valve: Any) -> np.ndarray:
         """At rest, with a row for each valve command. The first state is how far the valve is shut."""
         states = np.zeros((*np.shape(valve), len(self.nominals)))
-        states[..., :1] = 1 - np.clip(valve, *self.ranges["valve"])[..., None]
+        low, high = self.ranges["valve"]
+        states[..., :1] = 1 - np.clip(valve, low, high)[..., None]
         return states
 
     @staticmethod
@@ -149,10 +150,12 @@ def load_spring(folder: PathLike) -> Surrogate | Calibrated:
     try:
         stored["ranges"] = {name: np.reshape(stored["ranges"][name], 2).astype(float).tolist() for name in INPUTS}
         if kind is Calibrated:
-            return Calibrated(**stored | {"fmu": Fmu.open(path.with_name(FMU_FILE))})
-        network, states = Graph(stored["network"], load_file(path.with_name(WEIGHTS_FILE))), len(stored["nominals"])
+            stored["fmu"] = Fmu.open(path.with_name(FMU_FILE))
+            return Calibrated(**stored)
+        network = stored["network"] = Graph(stored["network"], load_file(path.with_name(WEIGHTS_FILE)))
+        states = len(stored["nominals"])
         if network.widths(len(INPUTS) + states)[network.nodes[-1][0]] != len(OUTPUTS) + 2 * states:
             raise ValueError("its network does not match its states")
-        return Surrogate(**stored | {"network": network})
+        return Surrogate(**stored)
     except (SafetensorError, OSError, ValueError, TypeError, LookupError) as error:
         raise InputError(f"The surrogate in '{folder}' is damaged: {error}. Restore it, or fit it again.") from error

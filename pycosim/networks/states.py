@@ -19,9 +19,8 @@ def follow(network: Graph, middles: Matrix, steps: Vector, lengths: Indices, ini
     order = np.argsort(-lengths)
     states, scratch = np.empty((len(steps), initial.shape[1])), np.empty(program.size * CHUNK)
     for group in np.split(order, range(CHUNK, len(order), CHUNK)):
-        starts, memory = (np.cumsum(lengths) - lengths)[group], np.zeros((3, len(group), initial.shape[1]))
-        memory[0] = initial[group]
-        _follow(program.address, middles, steps, starts, lengths[group], *memory, scratch, states)
+        starts, now = (np.cumsum(lengths) - lengths)[group], initial[group]
+        _follow(program.address, middles, steps, starts, lengths[group], now, 0 * now, 0 * now, scratch, states)
     return states
 
 

@@ -149,9 +149,8 @@ def _cost(folder: Path) -> str:
     if not isinstance(spring := load_spring(folder), Surrogate):
         return ""
     inputs = np.zeros((256, len(INPUTS) + len(spring.nominals)))
-    inputs[:, : len(INPUTS)] = np.random.default_rng(0).uniform(
-        *np.transpose([spring.ranges[n] for n in INPUTS]), (256, 5)
-    )
+    low, high = np.transpose([spring.ranges[name] for name in INPUTS])
+    inputs[:, : len(INPUTS)] = np.random.default_rng(0).uniform(low, high, (len(inputs), len(INPUTS)))
     return f"{min(timeit.repeat(lambda: spring.graph(inputs), number=1, repeat=30)) / len(inputs) * 1e6:.2f}"
 
 

@@ -36,6 +36,7 @@ def write_logs(folder: Path, quick: bool) -> dict[str, Path]:
     seconds = 2 if quick else 20
 
     def other(sines: Sequence[tuple[float, float]], peaks: Sequence[float], seed: int) -> list[RigLog]:
+        motions: list[tuple[str, str, float | None]]
         motions = [(f"sine-{1e3 * a:g}mm-{f:g}Hz", f"sine:amplitude={a},frequency={f}", None) for a, f in sines]
         motions += [(f"random-{1e3 * peak:g}mm", "iso:A,low=0.03,high=0.6", peak) for peak in peaks]
         return bouc_wen_logs([Condition(n, m, peak=p, duration=seconds, keep=seconds) for n, m, p in motions], seed)
@@ -96,7 +97,7 @@ def train_trial(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     from pycosim.envs.rollout import TEST, mean_cost
     from pycosim.workflows.train import train
 
-    env = {"vehicle": str(given["vehicle"]), "road": "iso:C"}
+    env: dict[str, Any] = {"vehicle": str(given["vehicle"]), "road": "iso:C"}
     own = env | ({"spring": str(given["spring"])} if given["spring"] else {})
     changes = {f"env.{key}": value for key, value in (own | {"threads": 1}).items()} | given["changes"]
     train("quickstart", folder / "run", given["seed"], changes)

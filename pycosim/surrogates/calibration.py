@@ -42,7 +42,7 @@ def calibrate(fmu: Fmu, logs: Sequence[RigLog], envelope: Envelope, iterations: 
     spread[_SLOPE] *= problem.slope_unit / abs(values["areaSlope"])
     return Calibrated(
         model="modelica",
-        **envelope.coverage | {"used": ["compression", "velocity", "valve", "initialPressure", "height"]},
+        **envelope.coverage,
         has_pressure=True,
         details=values,
         fmu=fmu,

@@ -63,5 +63,6 @@ class Part(nn.Module):
             return self.weak
         return self.weak * shares[:, :1] + self.strong * shares[:, 1:2]
 
-    def __getattr__(self, name: str) -> Tensor:  # type: ignore[override]
+    def __getattr__(self, name: str) -> Tensor:
+        """Tells the type checker what the knobs are."""
         return super().__getattr__(name)  # type: ignore[return-value]

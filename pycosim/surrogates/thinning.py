@@ -29,7 +29,7 @@ class Excerpt:
 
 def excerpt(logs: Sequence[RigLog], envelope: Envelope, budget: int, rows_a_stroke: int) -> Excerpt:
     """With about this many scored rows in all. The squared weights give the mean of the runs' relative errors."""
-    runs, times, parts = [], [], []
+    runs, times, parts = list[np.ndarray](), [], []
     for log in logs:
         inputs = history(log)
         past, stroke = len(inputs) - len(log), envelope.high[COMPRESSION] - envelope.low[COMPRESSION]
