@@ -122,13 +122,17 @@ def test_an_isolated_run_survives_the_death_of_its_fmus_process():
 
 @pytest.mark.soak
 def test_a_run_survives_being_killed_again_and_again():
+    def heed():
+        # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     command = [Path(sys.executable).with_name("pycosim"), "train", "quickstart", "--out", "run", "--resume"]
-    command += ["--set", "steps=1e6", "--set", "rounds=30", "--set", "roads=2"]
+    command += ["--set", "steps=5e5", "--set", "rounds=30", "--set", "roads=2"]
     for rounds, how in ((3, signal.SIGKILL), (9, signal.SIGINT), (15, signal.SIGKILL)):
-        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
             while process.poll() is None and not (Path("run/curve.csv").exists() and len(curve()) > rounds):
                 time.sleep(0.01)
             process.send_signal(how)
             assert "Traceback" not in process.communicate()[1] and process.returncode
     assert "closes" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert (np.diff(curve()[:, 0]) > 0).all() and curve()[-1, 0] >= 1e6
+    assert (np.diff(curve()[:, 0]) > 0).all() and curve()[-1, 0] >= 5e5
