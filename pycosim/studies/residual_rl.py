@@ -92,7 +92,7 @@ def _designed(course: Course) -> dict[str, list[Controller]]:
     # Next to nothing but the acceleration counts, within the road holding that the policy is allowed.
     best = f"lqr:rms.tireDeflection={_TIRE_RATIO * tire},travel=1,force=1e-10"
     others = {_LQR: _GAIN, "best LQR": best, "preview": "preview"}
-    return {"passive": [passive]} | {label: [course.design(spec, _PERIOD)] for label, spec in others.items()}
+    return {"passive": [passive], **{label: [course.design(spec, _PERIOD)] for label, spec in others.items()}}
 
 
 def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[float, float, float]]) -> Section:
