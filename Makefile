@@ -9,12 +9,13 @@ demo: fmus
 	$(BIN)/pycosim ride --road iso:C --duration 20 --out runs/demo/ride --overwrite \
 		--controller passive --controller skyhook --controller lqr --controller runs/demo/policy
 
+# The two test processes take a core each: more threads would only wait for one another.
 test: fmus
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 soak: fmus
 	$(BIN)/pytest -m soak

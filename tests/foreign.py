@@ -66,9 +66,9 @@ def lag(folder, version=2, *, flags="", once=False, counts=False, variable=True,
     return folder / "lag.fmu"
 
 
-def python_fmu(folder, name):
-    command = [sys.executable, "-m", "pythonfmu3", "build", "-f", MODELS / f"{name.lower()}.py", "-d", folder]
-    subprocess.run(command, check=True)
+def python_fmu(folder, name, *resources, models=MODELS):
+    command = [sys.executable, "-m", "pythonfmu3", "build", "-f", models / f"{name.lower()}.py", "-d", folder]
+    subprocess.run([*command, *resources], check=True)
     return Path(folder) / f"{name}.fmu"
 
 

@@ -19,6 +19,7 @@ import tempfile
 import threading
 from pathlib import Path
 
+import foreign
 import gymnasium
 import numpy as np
 import psutil
@@ -172,13 +173,11 @@ def test_a_folder_that_cannot_be_replaced_stays_as_it_was(monkeypatch):
 
 
 def test_a_resource_is_found_under_a_path_with_spaces_and_an_accent(tmp_path, monkeypatch):
-    from pythonfmu3 import FmuBuilder
-
     folder = tmp_path / "mes modèles 100%"
     folder.mkdir()
     (folder / "gain.txt").write_text("2.5")
     (folder / "gained.py").write_text(GAINED)
-    fmu = FmuBuilder.build_FMU(folder / "gained.py", folder, [folder / "gain.txt"])
+    fmu = foreign.python_fmu(folder, "Gained", folder / "gain.txt", models=folder)
     (folder / "kernels").symlink_to(cache_folder("kernels"))
     monkeypatch.setenv("PYCOSIM_CACHE", str(folder))
     assert pycosim.simulate(fmu, 1, 1)["y"][-1] == 2.5

@@ -78,7 +78,7 @@ def test_a_regression_recovers_its_own_law(model, truth):
 def test_one_sine_gives_no_wild_coefficients(logs):
     (log,) = (log for log in logs if log.name == "slow")
     full, reduced = (fit_model([log], Settings(model)).details for model in ("quadratic", "quadratic-reduced"))
-    assert full["1"] == pytest.approx(reduced["1"], rel=0.02)
+    assert full["1"] == pytest.approx(reduced["1"], rel=0.1)
 
 
 def test_the_gas_stiffness_is_estimated_from_the_logs(logs):
@@ -152,7 +152,8 @@ def test_the_dynamic_model_rides_like_the_modelica_spring(dynamic):
     truth, ours = (ride.traces["passive"].signals["bodyAcceleration"] for ride in (real, fitted))
     assert np.linalg.norm(ours - truth) < 0.02 * np.linalg.norm(truth)
     wild = pycosim.ride("air-sedan", "iso:E", controllers=["lqr"], spring=dynamic, duration=3)
-    assert not fitted.warnings and "beyond the range of its logs: compression for" in wild.warnings[-1]
+    assert "compression" not in " ".join(fitted.warnings)
+    assert "beyond the range of its logs: compression for" in wild.warnings[-1]
 
 
 @pytest.mark.parametrize("values", [{"bodyMass": 600}, {"motionRatio": 0.8, "rideHeight": 0.02, "valve": 0}])

@@ -151,8 +151,8 @@ class Fmu:
         if clocks := [v.name for v in self.variables.values() if (v.kind, v.causality) == ("Clock", "input")]:
             return f"its clock {clocks[0]} has to be ticked from outside. Export it with no input clocks"
         if self.binary not in self.files and not self.has_sources:
-            held = f"binaries for {', '.join(self.platforms)}" if self.platforms else "no binary"
-            return f"it holds {held}, but neither {self.binary} nor sources. Export it for this platform"
+            others = f", only binaries for {', '.join(self.platforms)}" if self.platforms else ""
+            return f"it holds neither {self.binary} nor sources{others}. Export it for this platform"
         return None
 
     def settable(self, name: str) -> Variable:
