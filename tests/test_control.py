@@ -9,7 +9,7 @@ from scipy import linalg
 import pycosim
 from pycosim.control.cost import WEIGHTS
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import mean_cost
+from pycosim.envs.rollout import score
 
 PAPERS_LQR, BEST_GAIN = "gain:-2.03e4,461,-4440,974", "gain:-14185,4046,-23362,637"
 
@@ -81,7 +81,7 @@ def test_the_skyhook_is_the_best_tuned_one_and_the_lqr_is_better():
     scenario = Scenario(duration=30)
     damping = -scenario.classical("skyhook").matrix.item()
     names = ("lqr", "skyhook", f"skyhook:{0.7 * damping}", f"skyhook:{1.4 * damping}")
-    lqr, tuned, softer, firmer = (mean_cost(scenario, scenario.classical(name), [(0,), (1,)]) for name in names)
+    lqr, tuned, softer, firmer = (score(scenario, scenario.classical(name), [(0,), (1,)]).cost for name in names)
     assert lqr < tuned < min(softer, firmer)
 
 

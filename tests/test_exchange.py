@@ -392,5 +392,5 @@ def test_inspect_says_what_would_stop_an_fmu_and_runs_none_of_it(made, cli):
     assert "a binary for Windows (x86-windows)" in found.summary[1]
     assert [port.name for port in found.inputs] == ["u", "single", "small[1]", "small[2]", "small[3]", "word"]
     assert "folder" not in vars(Fmu.open("windows.fmu"))
-    with pytest.raises(pycosim.InputError, match="neither binaries/.* nor sources, only binaries for x86-windows"):
+    with pytest.raises(pycosim.InputError, match=r"neither binaries/.* nor sources, only binaries for x86-windows"):
         pycosim.simulate("windows.fmu", 1, 1)

@@ -15,7 +15,7 @@ from test_export import assert_clean, assert_is_valid_and_self_contained
 from test_surrogates import RUNS
 
 import pycosim
-from pycosim.blocks.surrogate import Surrogate, load_spring
+from pycosim.blocks.surrogate import load_spring
 from pycosim.compiler import Model
 from pycosim.compiler.native import simulate_natively
 from pycosim.curves import Polyline
@@ -45,7 +45,7 @@ def fitted(logs):
 @pytest.fixture(scope="module")
 def expected(fitted):
     """The inputs, and the force and the pressure at the end of each held step."""
-    spring = Surrogate.load(fitted)
+    spring = load_spring(fitted)
     rows = np.column_stack([*MOTION.values(), 0 * TIME + spring.defaults["initialPressure"], 0 * TIME])
     state, ends = spring.initial_states(0.0), []
     for row in rows:

@@ -5,7 +5,9 @@ import numpy as np
 import pytest
 
 import pycosim
+from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rewards import parse_reward
+from pycosim.envs.rollout import score
 
 ID = "pycosim/QuarterCar-v0"
 
@@ -51,6 +53,13 @@ def test_the_previous_body_position_is_that_of_the_last_control_instant():
     env.step([1])
     before = env.signals["bodyPosition"]
     assert env.step([1])[1] == pytest.approx(before) != pytest.approx(env.signals["bodyPosition"])
+
+
+def test_a_score_pays_a_reward_that_reads_the_residual_force():
+    weights = {"bodyAcceleration": 1, "tireDeflection": 0.5 / 0.005**2, "force": 0.01 / 100**2}
+    scenarios = [Scenario(reward=reward, duration=2) for reward in ("residual-rl:force=100", weights)]
+    named, quadratic = (score(scenario, scenario.classical("skyhook:3000"), [(0,), (1,)]) for scenario in scenarios)
+    assert named.cost == pytest.approx(quadratic.cost, rel=5e-3)
 
 
 def test_each_road_can_have_its_own_speed():

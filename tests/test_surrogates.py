@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
 import pycosim
-from pycosim.blocks.surrogate import Surrogate, load_spring
+from pycosim.blocks.surrogate import load_spring
 from pycosim.rigs.conditions import Condition
 from pycosim.rigs.logs import Reading, RigLog, read_logs
 from pycosim.rigs.response import Score, respond
@@ -134,7 +134,7 @@ def test_the_dynamic_model_predicts_an_unseen_run_from_its_motion(rig, dynamic, 
 
 @pytest.mark.parametrize("step", [0.0005, 0.01])
 def test_the_dynamic_model_follows_its_equations_at_any_step(dynamic, step):
-    spring, log = Surrogate.load(dynamic), sine_log(step=step, seconds=1).given(initialPressure=3e5, valve=1)
+    spring, log = load_spring(dynamic), sine_log(step=step, seconds=1).given(initialPressure=3e5, valve=1)
 
     def outputs(time, states):
         motion = 0.02 * np.sin(2 * np.pi * time), 0.04 * np.pi * np.cos(2 * np.pi * time)
@@ -246,7 +246,7 @@ def test_a_model_says_what_it_cannot_do_without(rig, model, message):
 
 @pytest.mark.parametrize("change", [{"nominals": [1.0]}, {"network": []}, {"ranges": {}}, {"format": 2}])
 def test_a_damaged_surrogate_is_refused(dynamic, change):
-    Surrogate.load(dynamic).save(Path())
+    load_spring(dynamic).save(Path())
     Path("surrogate.json").write_text(json.dumps(json.loads(Path("surrogate.json").read_text()) | change))
     with pytest.raises(pycosim.InputError, match=r"damaged|Upgrade"):
         pycosim.ride("air-sedan", spring=".")

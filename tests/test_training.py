@@ -10,7 +10,7 @@ from tensorboardX.proto.event_pb2 import Event
 import pycosim
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import mean_cost
+from pycosim.envs.rollout import score
 from pycosim.learning.recipe import Recipe
 
 TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
@@ -44,7 +44,7 @@ def test_a_loaded_policy_acts_as_it_did_in_the_env(run):
         episodes.actions[:] = policy.network(episodes.observations)
         episodes.step()
         rewards.append(episodes.rewards[0])
-    assert -np.mean(rewards) == pytest.approx(mean_cost(scenario, policy, [(1, 2)]), rel=5e-3)
+    assert -np.mean(rewards) == pytest.approx(score(scenario, policy, [(1, 2)]).cost, rel=5e-3)
 
 
 def test_a_run_keeps_its_vehicle_and_its_prior():

@@ -14,12 +14,8 @@ from pycosim.files import PathLike, read_versioned
 from pycosim.fmi.archive import Fmu
 from pycosim.networks.graph import Graph
 
-SETTINGS_FILE, WEIGHTS_FILE, FMU_FILE, RECORD_FILE = (
-    "surrogate.json",
-    "surrogate.safetensors",
-    "spring.fmu",
-    "Fitted.mo",
-)
+SETTINGS_FILE, WEIGHTS_FILE = "surrogate.json", "surrogate.safetensors"
+FMU_FILE, RECORD_FILE = "spring.fmu", "Fitted.mo"
 _FORMAT = 1
 _DETERMINED = 0.03  # An error of 5% is then over three standard deviations.
 
@@ -98,16 +94,6 @@ class Surrogate(FittedSpring):
         low, high = self.ranges["valve"]
         states[..., :1] = 1 - np.clip(valve, low, high)[..., None]
         return states
-
-    @staticmethod
-    def load(folder: PathLike) -> "Surrogate":
-        spring = load_spring(folder)
-        if not isinstance(spring, Surrogate):
-            raise InputError(
-                f"'{folder}' holds Modelica parameters and no network. Open its {RECORD_FILE} in OMEdit, or make an "
-                f"FMU with: pycosim build Fitted.Spring --source {Path(folder) / RECORD_FILE}"
-            )
-        return spring
 
     def _save_bulk(self, folder: Path) -> Any:
         from safetensors.numpy import save

@@ -4,10 +4,14 @@ import io
 import logging
 import sys
 
+import pycosim
 from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
 from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import guard
+
+# --help lists the commands in the order of the functions, which is that of a first day's work.
+app.registered_commands.sort(key=lambda command: pycosim.__all__.index(getattr(command.callback, "__name__", "")))
 
 
 def main() -> None:

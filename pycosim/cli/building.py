@@ -6,15 +6,7 @@ from typing import Annotated
 import typer
 
 import pycosim
-from pycosim.cli.options import (
-    Input,
-    Json,
-    Sources,
-    Values,
-    app,
-    option,
-    pairs,
-)
+from pycosim.cli.options import Input, Json, Sources, Values, app, option, pairs
 from pycosim.cli.output import print_json, print_table
 from pycosim.errors import SimulationError
 

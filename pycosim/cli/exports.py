@@ -7,7 +7,22 @@ import typer
 
 import pycosim
 from pycosim.cli.building import Platform
-from pycosim.cli.options import ROADS, Json, Seed, Speed, Texts, Values, app, given, option, pairs, split
+from pycosim.cli.options import (
+    Delay,
+    ForceLimit,
+    Json,
+    Period,
+    Road,
+    Seed,
+    Speed,
+    Texts,
+    Values,
+    app,
+    given,
+    option,
+    pairs,
+    split,
+)
 from pycosim.cli.output import print_json, print_table
 
 
@@ -22,19 +37,19 @@ def export(
     platform: Platform = None,
     vehicle: Annotated[str | None, option("--vehicle", "V", "By default, a policy's own, or the sedan.")] = None,
     values: Values = None,
-    road: Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")] = None,
+    road: Road = None,
     speed: Speed = None,
     duration: Annotated[str | None, option("--duration", "T", "Of an SSP's ride. By default, as for ride.")] = None,
     seed: Seed = 0,
-    period: Annotated[str | None, option("--period", "T", "Of a classical controller.  [default: 10ms]")] = None,
-    force_limit: Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")] = None,
-    delay: Annotated[str | None, option("--delay", "T", "The age of the readings, to design for.")] = None,
+    period: Period = None,
+    force_limit: ForceLimit = None,
+    delay: Delay = None,
     noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "The noise that lqg expects. Repeatable.")] = None,
     observations: Annotated[Texts, option("--observe", "SIGNAL", "A sensor for lqg. Repeatable.")] = None,
     overwrite: Annotated[bool, option("--overwrite", None, "Replace an earlier export in --out.")] = False,
     json: Json = False,
 ) -> None:
-    """Export a controller or a surrogate to C, Modelica, FMU, ONNX or SSP."""
+    """Export a controller or a surrogate for other tools."""
     result = pycosim.export(
         source,
         to,

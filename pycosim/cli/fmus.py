@@ -4,19 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import pycosim
-from pycosim.cli.options import (
-    Columns,
-    Fmu,
-    Input,
-    Json,
-    Texts,
-    Units,
-    Values,
-    app,
-    given,
-    option,
-    pairs,
-)
+from pycosim.cli.options import Columns, Fmu, Input, Json, Texts, Units, Values, app, given, option, pairs
 from pycosim.cli.output import print_json, print_table
 
 

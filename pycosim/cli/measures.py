@@ -6,18 +6,7 @@ from typing import Annotated
 import typer
 
 import pycosim
-from pycosim.cli.options import (
-    ROADS,
-    Columns,
-    Json,
-    Seed,
-    Speed,
-    Units,
-    app,
-    given,
-    option,
-    pairs,
-)
+from pycosim.cli.options import ROADS, Columns, Json, Seed, Speed, Units, app, given, option, pairs
 from pycosim.cli.output import print_figures, print_json
 
 

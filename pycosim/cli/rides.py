@@ -7,10 +7,13 @@ import typer
 
 import pycosim
 from pycosim.cli.options import (
-    ROADS,
     Columns,
+    Delay,
+    ForceLimit,
     Json,
     Overwrite,
+    Period,
+    Road,
     Seed,
     Speed,
     Texts,
@@ -30,26 +33,18 @@ _CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, a ru
 @app.command()
 def ride(
     vehicle: Annotated[str | None, option("--vehicle", "V", "A preset, an FMU, or a training run's folder.")] = None,
-    road: Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")] = None,
+    road: Road = None,
     speed: Speed = None,
-    controllers: Annotated[
-        Texts,
-        option(
-            "--controller",
-            "C",
-            f"{_CONTROLLERS}. Repeatable.",
-        ),
-    ] = None,
+    controllers: Annotated[Texts, option("--controller", "C", f"{_CONTROLLERS}. Repeatable.")] = None,
     spring: Annotated[
-        str | None,
-        option("--spring", "FOLDER_OR_FMU", "A surrogate or an FMU to use as the spring."),
+        str | None, option("--spring", "FOLDER_OR_FMU", "A surrogate or an FMU to use as the spring.")
     ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,
     seed: Seed = 0,
-    period: Annotated[str | None, option("--period", "T", "Of classical controllers.  [default: 10ms]")] = None,
-    force_limit: Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")] = None,
-    delay: Annotated[str | None, option("--delay", "T", "The age of the readings. Designs allow for it.")] = None,
+    period: Period = None,
+    force_limit: ForceLimit = None,
+    delay: Delay = None,
     noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "White noise on a reading. Repeatable.")] = None,
     observations: Annotated[Texts, option("--observe", "SIGNAL", "Allow only these readings. Repeatable.")] = None,
     columns: Columns = None,

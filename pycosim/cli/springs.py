@@ -6,19 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import pycosim
-from pycosim.cli.options import (
-    Columns,
-    Overwrite,
-    Seed,
-    Texts,
-    Units,
-    Values,
-    app,
-    given,
-    option,
-    pairs,
-    split,
-)
+from pycosim.cli.options import Columns, Overwrite, Seed, Texts, Units, Values, app, given, option, pairs, split
 from pycosim.cli.output import print_table
 
 

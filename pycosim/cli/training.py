@@ -6,15 +6,7 @@ from typing import Annotated
 import typer
 
 import pycosim
-from pycosim.cli.options import (
-    Overwrite,
-    Seed,
-    Texts,
-    app,
-    option,
-    pairs,
-    toml_or_text,
-)
+from pycosim.cli.options import Overwrite, Seed, Texts, app, option, pairs, toml_or_text
 from pycosim.cli.output import print_table, progress_bar
 
 _RECIPES = "quickstart, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride"

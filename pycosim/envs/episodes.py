@@ -58,9 +58,8 @@ class Episodes:
         self.failures: dict[int, str] = {}
         self._address, self._own_reward = board.address, task.reward if callable(task.reward) else None
         self._resting_inputs = batch.inputs[0].copy()
-        held = dict(zip(batch.input_column, self._resting_inputs, strict=True)) | (
-            task.prior.held if task.prior else {}
-        )
+        held = dict(zip(batch.input_column, self._resting_inputs, strict=True))
+        held |= task.prior.held if task.prior else {}
         #: The actions that leave each input where the prior holds it, or else the vehicle itself.
         self.resting_actions = (np.array([held[name] for name in task.actions]) - board.centres[0]) / board.spans
         self._force = list(task.actions).index("force") if "force" in task.actions else None

@@ -89,7 +89,7 @@ class Score:
 
 def score(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> Score:
     """Ride an episode for each seed. If a car fails, the cost is infinite."""
-    task, total = scenario.task, 0.0
+    task = scenario.task
     try:
         traces = rollout(
             scenario.vehicle,
@@ -105,19 +105,16 @@ def score(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[i
         )
     except SimulationError:
         return Score(math.inf, 0, 0.0)
-    for trace in traces:
-        if isinstance(task.reward, Mapping):
-            total += cost_of(trace.rms(task.reward), task.reward)
-        else:
-            rewards = task.reward({name: rows.ravel() for name, rows in trace.signals.items()})
-            total -= trace.mean(np.broadcast_to(rewards, trace.signals["force"].size).reshape(task.steps, -1))
+    if isinstance(task.reward, Mapping):
+        cost = sum(cost_of(trace.rms(task.reward), task.reward) for trace in traces) / len(traces)
+    else:
+        # A function may read what only an env works out, such as the residual force.
+        episodes = scenario.episodes(len(seeds), controller.signals)
+        with episodes.batch:
+            cost = episodes.play(controller, seeds)
     contacts = [trace.contact() for trace in traces]
     return Score(
-        total / len(traces),
+        cost,
         sum(contact.bump_stop_hits or 0 for contact in contacts),
         sum(contact.time_off_ground or 0.0 for contact in contacts),
     )
-
-
-def mean_cost(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
-    return score(scenario, controller, seeds).cost

@@ -10,7 +10,7 @@ from scipy import optimize
 
 from pycosim.control.catalogue import FORCE_ERROR
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import mean_cost
+from pycosim.envs.rollout import score
 from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.vehicles.sensors import noise_levels
 
@@ -49,7 +49,7 @@ def best_lqg(scenario: Scenario, seeds: Sequence[Sequence[int]], evaluations: in
         spec = "lqg:" + ",".join(map(_Knob.text, knobs, x))
         if spec not in costs:
             try:
-                costs[spec] = mean_cost(scenario, scenario.classical(spec), seeds)
+                costs[spec] = score(scenario, scenario.classical(spec), seeds).cost
             except InputError:
                 # The first design is the ordinary one, so its error is the user's to see.
                 if not costs:

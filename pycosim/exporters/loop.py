@@ -5,14 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycosim.control.controller import Controller
-from pycosim.curves import Curve
-from pycosim.envs.rollout import RIDE, rollout
+from pycosim.envs.trip import Trip
 from pycosim.errors import SimulationError
 from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
-from pycosim.fmi.batch import Batch
 from pycosim.metrics.trace import Trace
-from pycosim.roads import Road
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -36,34 +33,15 @@ class _Recorder:
 @dataclass(frozen=True)
 class Loop:
     vehicle: Vehicle
-    profile: Curve
-    speed: float
+    trip: Trip
     trace: Trace
     readings: dict[str, np.ndarray]
 
     @classmethod
-    def ride(
-        cls,
-        vehicle: Vehicle,
-        controller: Controller,
-        road: Road,
-        speed: float,
-        steps: int,
-        *,
-        seed: int,
-        force_limit: float,
-        delay: Quantity,
-    ) -> "Loop":
-        """The ride that `pycosim ride` gives for the same seed."""
-        recorder, profiles = _Recorder(controller), []
-
-        def prepare(batch: Batch, lane: int, random: np.random.Generator) -> None:
-            profiles.append(road.profile(random, speed, steps * controller.period))
-            batch.drive(lane, "road", profiles[0], speed)
-
-        (trace,) = rollout(vehicle, recorder, steps, prepare, [(seed, RIDE)], force_limit=force_limit, delay=delay)
-        readings = dict(zip(controller.signals, np.array(recorder.readings).T, strict=True))
-        return cls(vehicle, profiles[0], speed, trace, readings)
+    def ride(cls, vehicle: Vehicle, controller: Controller, trip: Trip, delay: Quantity) -> "Loop":
+        recorder = _Recorder(controller)
+        trace = trip.ride(vehicle, recorder, delay=delay)
+        return cls(vehicle, trip, trace, dict(zip(controller.signals, np.array(recorder.readings).T, strict=True)))
 
     def trajectory(self, law: Law) -> Trajectory:
         """The first readings, replayed through torch. That must give the commands that the car really had."""

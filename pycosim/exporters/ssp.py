@@ -79,12 +79,12 @@ def write(
 
 def _road(law: Law, loop: Loop) -> dict[str, np.ndarray]:
     time = grid(math.ceil(loop.trace.duration / _ROAD_INTERVAL) + 2, _ROAD_INTERVAL)
-    columns = {"time": time, "road": loop.profile(loop.speed * time)}
+    columns = {"time": time, "road": loop.trip.heights(time)}
     if "roadVelocity" in loop.vehicle.fmu.names("input"):
         columns["roadVelocity"] = np.gradient(columns["road"], _ROAD_INTERVAL)
     for port in law.inputs:
         if ahead := look_ahead(port.signal):
-            columns[port.signal] = loop.profile(loop.speed * (time + ahead)) - columns["road"]
+            columns[port.signal] = loop.trip.heights(time + ahead) - columns["road"]
     return columns
 
 

@@ -21,9 +21,13 @@ _SAMPLES_PER_THREAD = 48  # Less work than this does not pay for sharing it.
 _workspace = Workspace.at
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def default_threads(lanes: int, samples: int) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, min(cores, lanes * samples // _SAMPLES_PER_THREAD))
+    return max(1, min(cores(), lanes * samples // _SAMPLES_PER_THREAD))
 
 
 def board_size(parts: int) -> int:

@@ -130,10 +130,8 @@ class Learner(nn.Module):
         any_over = episodes.step()
         outcomes.rewards[step] = episodes.rewards
         if any_over:
-            outcomes.terminated[step], outcomes.over[step] = (
-                episodes.terminated,
-                episodes.terminated | episodes.truncated,
-            )
+            outcomes.terminated[step] = episodes.terminated
+            outcomes.over[step] = episodes.terminated | episodes.truncated
             outcomes.failed[step, list(episodes.failures)] = True
         return any_over
 

@@ -28,9 +28,8 @@ class Replay(nn.Module):
     def draw(self, pairs: int, random: np.random.Generator) -> dict[str, torch.Tensor]:
         """The windows of random pairs of twins."""
         chosen = 2 * random.integers(min(int(self.added), len(self.rows)) // 2, size=(pairs, 1)) + (0, 1)
-        parts = self.rows.index_select(0, torch.as_tensor(chosen.ravel(), device=self.rows.device)).split(
-            self._widths, 1
-        )
+        rows = self.rows.index_select(0, torch.as_tensor(chosen.ravel(), device=self.rows.device))
+        parts = rows.split(self._widths, 1)
         return {
             name: part.view(len(part), *shape) for (name, shape), part in zip(self._shapes.items(), parts, strict=True)
         }

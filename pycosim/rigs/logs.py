@@ -1,6 +1,7 @@
 """Users' rig logs, in SI and in our signs."""
 
 import logging
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -100,9 +101,9 @@ def read_logs(
         headings.append(dict(table.headings) | ({"compression": ""} if is_compression(table) else {}))
     _centre(runs, [own["compression"] for own in headings], all_facts, found["zeros"])
     _to_gauge(runs, [own.get("pressure", "") for own in headings], reading.pressure, found["pressures"])
-    logs = []
+    logs, stems = [], Counter(path.stem for path in paths)
     for path, columns, facts in zip(paths, runs, all_facts, strict=True):
-        name = path.stem if sum(other.stem == path.stem for other in paths) == 1 else str(path)
+        name = path.stem if stems[path.stem] == 1 else str(path)
         one = RigLog(name, columns, "initialPressure" in facts)
         one = one.given(**{key: value for key, value in facts.items() if key not in ("start", "end")})
         logs.append(one.given(initialPressure=one.at_rest("pressure")) if "pressure" in one else one)

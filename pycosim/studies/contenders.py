@@ -16,8 +16,8 @@ from pycosim.control.controller import Controller
 from pycosim.control.policy import Policy
 from pycosim.envs.rollout import STUDY, rollout
 from pycosim.envs.task import timing
+from pycosim.envs.trip import Trip
 from pycosim.errors import SimulationError
-from pycosim.fmi.batch import Batch
 from pycosim.learning.recipe import recipe
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import SHOWN, number
@@ -100,11 +100,8 @@ class Course:
         return make_controller(spec, self.vehicle, period, parse_road(self.road), self.speed)
 
     def ride(self, controller: Controller) -> Result:
-        road, seeds = parse_road(self.road), [(0, k, STUDY) for k in range(self.samples)]
-
-        def prepare(batch: Batch, lane: int, random: np.random.Generator) -> None:
-            batch.drive(lane, "road", road.profile(random, self.speed, self.duration), self.speed)
-
+        prepare = Trip(parse_road(self.road), self.speed, self.duration).prepare
+        seeds = [(0, k, STUDY) for k in range(self.samples)]
         steps = timing(controller.period, self.duration)[1]
         try:
             traces = rollout(self.vehicle, controller, steps, prepare, seeds, force_limit=self.force_limit, threads=1)

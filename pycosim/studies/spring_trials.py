@@ -94,17 +94,17 @@ def train_trial(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Train a policy on the air car with one spring, and give its cost there and on the Modelica spring."""
     from pycosim.control.policy import Policy
     from pycosim.envs.quarter_car import Scenario
-    from pycosim.envs.rollout import TEST, mean_cost
+    from pycosim.envs.rollout import TEST, score
     from pycosim.workflows.train import train
 
     env: dict[str, Any] = {"vehicle": str(given["vehicle"]), "road": "iso:C"}
-    own = env | ({"spring": str(given["spring"])} if given["spring"] else {})
+    own: dict[str, Any] = env | ({"spring": str(given["spring"])} if given["spring"] else {})
     changes = {f"env.{key}": value for key, value in (own | {"threads": 1}).items()} | given["changes"]
     train("quickstart", folder / "run", given["seed"], changes)
     policy, seeds = Policy.load(folder / "run"), [(k, TEST) for k in range(given["roads"])]
     real = Scenario(**env)
     return {
-        "believed": mean_cost(Scenario(**own), policy, seeds),
-        "real": mean_cost(real, policy, seeds),
-        "passive": mean_cost(real, real.classical("passive"), seeds),
+        "believed": score(Scenario(**own), policy, seeds).cost,
+        "real": score(real, policy, seeds).cost,
+        "passive": score(real, real.classical("passive"), seeds).cost,
     }

@@ -4,10 +4,8 @@ import functools
 import hashlib
 import json
 import logging
-import os
 import pickle
 import re
-import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
@@ -18,6 +16,7 @@ from typing import Any
 
 from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.files import PathLike, cache_folder, existing_file, read_versioned, staged
+from pycosim.fmi.crew import cores
 from pycosim.studies.trials_process import Attempt, Files, Processes, attempt_on_worker, map_paths, pack, unpack
 
 Function = Callable[[Any, Path], Mapping[str, Any]]
@@ -155,13 +154,9 @@ def _keep(future: Future[Attempt], home: Path, name: str, settings: Any) -> Outc
     return Outcome(home, attempt.result, attempt.seconds, attempt.error, attempt.warnings)
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-
-
 @contextmanager
 def _local(workers: int | None, inputs: _Inputs) -> Iterator[Submit]:
-    processes, pool = Processes(), ThreadPoolExecutor(workers or _cores())
+    processes, pool = Processes(), ThreadPoolExecutor(workers or cores())
     try:
         yield lambda call, paths, timeout: pool.submit(
             processes.attempt, call, [inputs.files[path] for path in paths], timeout

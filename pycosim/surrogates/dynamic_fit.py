@@ -17,10 +17,8 @@ from pycosim.surrogates.thinning import Excerpt, excerpt
 from pycosim.tracing import to_graph
 
 _PULL, _NUDGE = 2e-4, 1e-5
-_STAGES = (
-    (12_000, 20, 0.85),
-    (40_000, 100, 0.15),
-)  # Scored rows, other rows a stroke, and the share of the iterations.
+# Scored rows, other rows a stroke, and the share of the iterations.
+_STAGES = ((12_000, 20, 0.85), (40_000, 100, 0.15))
 
 
 class _Problem:

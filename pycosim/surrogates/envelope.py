@@ -1,6 +1,6 @@
 """The range that logs cover, and a model's force beyond it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -116,8 +116,8 @@ class Continued(nn.Module):
         return torch.cat([loads, self.outside(beyond.abs()), *rest], 1)
 
 
-def weights_of(log: RigLog, logs: Sequence[RigLog]) -> np.ndarray:
-    """Factors for a log's force errors, so that a gentle run counts as much as a violent one, or one of its peaks."""
-    force, least = log["force"], 0.1 * np.median([other["force"][:: len(other) // 1000 + 1].std() for other in logs])
-    spread = max(force.std(), least)
-    return 1 / np.maximum(spread, np.abs(force - force.mean()) / 2.5)
+def error_weights(logs: Sequence[RigLog]) -> Iterator[np.ndarray]:
+    """Factors for each log's force errors, so that a gentle run counts as much as a violent one, or as its peaks."""
+    least = 0.1 * np.median([log["force"][:: len(log) // 1000 + 1].std() for log in logs])
+    for force in (log["force"] for log in logs):
+        yield 1 / np.maximum(max(force.std(), least), np.abs(force - force.mean()) / 2.5)

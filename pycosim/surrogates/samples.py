@@ -8,7 +8,7 @@ import numpy as np
 from pycosim.blocks.surrogate import INPUTS
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.motion import smoothed
-from pycosim.surrogates.envelope import weights_of
+from pycosim.surrogates.envelope import error_weights
 
 _ROWS = 250_000
 
@@ -25,11 +25,11 @@ class Samples:
     def of(cls, logs: Sequence[RigLog], random: np.random.Generator) -> "Samples":
         """Up to the same number from each log, shuffled."""
         parts = []
-        for log in logs:
+        for log, factors in zip(logs, error_weights(logs), strict=True):
             rows = random.permutation(len(log))[: _ROWS // len(logs) + 1]
             inputs = np.column_stack([log[name][rows] for name in INPUTS])
             columns = log["force"], smoothed(log["force"], log.step)[1], log.given(pressure=np.nan)["pressure"]
-            parts.append((inputs, *(column[rows] for column in (*columns, weights_of(log, logs)))))
+            parts.append((inputs, *(column[rows] for column in (*columns, factors))))
         whole = cls(*map(np.concatenate, zip(*parts, strict=True)))
         return whole[random.permutation(len(whole.force))]
 

@@ -12,7 +12,7 @@ import numpy as np
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.motion import settled_from
 from pycosim.rigs.response import Track, history
-from pycosim.surrogates.envelope import COMPRESSION, VALVE, VELOCITY, Envelope, weights_of
+from pycosim.surrogates.envelope import COMPRESSION, VALVE, VELOCITY, Envelope, error_weights
 
 _ROWS_A_CYCLE, _WINDOWS = 60, 6
 _COARSE_STEP, _SWITCHING = 0.08, 0.2
@@ -30,13 +30,13 @@ class Excerpt:
 def excerpt(logs: Sequence[RigLog], envelope: Envelope, budget: int, rows_a_stroke: int) -> Excerpt:
     """With about this many scored rows in all. The squared weights give the mean of the runs' relative errors."""
     runs, times, parts = list[np.ndarray](), [], []
-    for log in logs:
+    for log, factors in zip(logs, error_weights(logs), strict=True):
         inputs = history(log)
         past, stroke = len(inputs) - len(log), envelope.high[COMPRESSION] - envelope.low[COMPRESSION]
         rows, is_scored = _thin(inputs, log, stroke / rows_a_stroke, budget / len(logs))
         own = rows[is_scored] - past
         shares = np.gradient(rows)[is_scored].clip(max=np.quantile(np.diff(own), 0.9))
-        weights = weights_of(log, logs)[own] * np.sqrt(shares / shares.sum() / len(logs))
+        weights = factors[own] * np.sqrt(shares / shares.sum() / len(logs))
         scored = sum(map(len, runs)) + np.flatnonzero(is_scored)
         parts.append((scored, weights, log["force"][own], log.given(pressure=np.nan)["pressure"][own]))
         runs.append(inputs[rows])

@@ -32,6 +32,5 @@ def evenly(table: Table) -> tuple[dict[str, np.ndarray], float]:
         line = table.lines[np.argmax(gaps) + 1]
         raise InputError(f"{table.path}, line {line}: {gaps.max():.3g} s of the log are missing. Split the file there.")
     even = np.linspace(time[0], time[-1], round((time[-1] - time[0]) / step) + 1)
-    return {name: Akima1DInterpolator(time, values)(even) for name, values in table.values.items()}, float(
-        even[1] - even[0]
-    )
+    columns = {name: Akima1DInterpolator(time, values)(even) for name, values in table.values.items()}
+    return columns, float(even[1] - even[0])

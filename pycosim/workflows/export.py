@@ -1,17 +1,17 @@
 """pycosim export"""
 
-import math
 import os
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pycosim.blocks.surrogate import Surrogate, is_fitted, load_spring
 from pycosim.compiler import check_platform
 from pycosim.control.catalogue import is_run, make_controller
-from pycosim.envs.task import timing
-from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.envs.trip import Trip
+from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.exporters import c, calibrated, modelica, ssp
 from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
@@ -20,13 +20,12 @@ from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
 from pycosim.files import PathLike, check_vacant, staged
 from pycosim.roads import Road, parse_road
-from pycosim.roads.base import SPEED, check_speed
+from pycosim.roads.base import SPEED
 from pycosim.surrogates.record import modelica_record
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.vehicle import Vehicle
 
 _SUFFIXES = {"c": "", "modelica": ".mo", "fmu": ".fmu", "onnx": ".onnx", "ssp": ".ssp"}
-_DURATION = 10.0
 # A package of one of these names would hide what Modelica, or the user's model, means by it.
 _RESERVED = ("Real", "Integer", "Boolean", "String", "Clock", "Modelica", "OpenModelica", "Suspension")
 
@@ -79,22 +78,15 @@ def export(
     if is_fitted(source):
         return _export_spring(Path(source), to, name, target, platform)
 
-    check_count("seed", seed, 0)
-    course, speed, period = parse_road(road), quantity("speed", speed, "m/s"), quantity("period", period, "s")
-    check_speed(speed)
-    check_range("period", period, 1e-4, 10, "s")
-    limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
-    check_range("force_limit", min(limit, 1), 0, unit="N")
+    trip = Trip.checked(parse_road(road), speed, duration, force_limit, period, seed)
     car = Vehicle.load(vehicle or (source if is_run(source) else "sedan"), parameters)
-    whole = max(course.extent / speed if course.extent else _DURATION, period)
-    duration = whole if duration is None else quantity("duration", duration, "s")
     if to == "ssp":
-        ssp.check(car, duration, quantity("delay", delay, "s"))
-    controller = make_controller(source, car, period, course, speed, delay=delay, noise=noise, sensors=observations)
+        ssp.check(car, trip.duration, quantity("delay", delay, "s"))
+    senses: Any = {"delay": delay, "noise": noise, "sensors": observations}
+    controller = make_controller(source, car, trip.period, trip.road, trip.speed, **senses)
     label = f"The policy {Path(source).resolve().name}" if is_run(source) else f"The controller {os.fspath(source)}"
-    law = controller_law(controller, car, f"{label}, for {car.name}.", limit)
-    steps = timing(controller.period, duration)[1] if to == "ssp" else ROWS
-    loop = Loop.ride(car, controller, course, speed, steps, seed=seed, force_limit=limit, delay=delay)
+    law = controller_law(controller, car, f"{label}, for {car.name}.", trip.force_limit)
+    loop = Loop.ride(car, controller, trip if to == "ssp" else replace(trip, duration=ROWS * controller.period), delay)
     return _write(law, loop.trajectory(law), to, name, target, platform, loop)
 
 

@@ -4,14 +4,11 @@ import contextlib
 import dataclasses
 import json
 import logging
-import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from pycosim.control.brief import Brief
 from pycosim.control.catalogue import is_run, make_controller
@@ -21,23 +18,20 @@ from pycosim.control.margins import Margins, margins
 from pycosim.control.optimal import MAX_AHEAD
 from pycosim.control.response import Heights, LinearRide
 from pycosim.control.tradeoff import curve
-from pycosim.curves import Curve
-from pycosim.envs.rollout import RIDE, rollout
-from pycosim.envs.task import as_list, timing
-from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.envs.task import as_list
+from pycosim.envs.trip import Trip
+from pycosim.errors import InputError, SimulationError, check_known, check_range
 from pycosim.files import PathLike, check_vacant, staged
-from pycosim.fmi.batch import Batch
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import Optima, comparison, margin_rows
 from pycosim.roads import Road, parse_road
-from pycosim.roads.base import SPEED, check_speed
+from pycosim.roads.base import SPEED
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.signals import look_ahead
 from pycosim.vehicles.spring import range_warning
 from pycosim.vehicles.vehicle import Vehicle
 
-_DURATION = 10.0
 _FIGURES_FILE = "ride.json"
 
 log = logging.getLogger(__name__)
@@ -100,15 +94,8 @@ def ride(
         check_vacant(out, _FIGURES_FILE, ("report.html", "[0-9]-*.csv", "[0-9][0-9]-*.csv"), overwrite)
     specs = {os.fspath(spec): spec for spec in as_list(controllers)}
     check_range("The number of controllers", len(specs), 1)
-    check_count("seed", seed, 0)
-    course, speed = parse_road(road, columns, units), quantity("speed", speed, "m/s")
-    check_speed(speed)
-    whole = course.extent / speed if course.extent else None
-    period = quantity("period", period, "s")
-    check_range("period", period, 1e-4, 10, "s")
-    duration = max(whole or _DURATION, period) if duration is None else quantity("duration", duration, "s")
-    limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
-    check_range("force_limit", min(limit, 1), 0, unit="N")
+    trip = Trip.checked(parse_road(road, columns, units), speed, duration, force_limit, period, seed)
+    course, speed, period, duration = trip.road, trip.speed, trip.period, trip.duration
     car = Vehicle.load(vehicle or next(filter(is_run, specs), "sedan"), parameters, spring)
     senses: Any = {"delay": delay, "noise": noise, "sensors": observations}
     laws = {name: make_controller(spec, car, period, course, speed, **senses) for name, spec in specs.items()}
@@ -118,26 +105,17 @@ def ride(
     brief = Brief(car, period, course, speed, quantity("delay", delay, "s"))
     linear = {name: law for name, law in laws.items() if isinstance(law, LinearController)}
     robustness = _margins(brief, linear)
-    profiles: list[Curve] = []
-
-    def prepare(batch: Batch, lane: int, random: np.random.Generator) -> None:
-        profiles[:] = [course.profile(random, speed, duration)]
-        batch.drive(lane, "road", profiles[0], speed)
-
     traces = {}
     for name, law in laws.items():
-        steps = timing(law.period, duration)[1]
         try:
-            (traces[name],) = rollout(
-                car, law, steps, prepare, [(seed, RIDE)], force_limit=limit, noise=noise, delay=delay
-            )
+            traces[name] = trip.ride(car, law, noise, delay)
         except SimulationError as error:
             raise SimulationError(f"With the controller '{name}': {error}") from error
     warnings = _tire_warnings(traces)
     warnings += filter(None, [range_warning(car, [trace.signals for trace in traces.values()])])
     if unstable := [name for name, found in robustness.items() if not found.stable]:
         warnings.append(f"The linearised loop is unstable with {', '.join(unstable)}. Lower the gains or the delay.")
-    if whole and duration > whole + period:
+    if course.extent and duration > (whole := course.extent / speed) + period:
         warnings.append(f"The road ends after {whole:.3g} s, and the RMS values include the level stretch beyond it.")
     for warning in warnings:
         log.warning("%s", warning)
@@ -146,7 +124,7 @@ def ride(
     summaries = {name: trace.summary() for name, trace in traces.items()}
     result = Ride(description, summaries, traces, warnings, robustness, {n: law.tuned for n, law in linear.items()})
     if out is not None:
-        _save(result, Path(out), _optima(brief, laws.values(), lambda times: profiles[0](speed * times), duration))
+        _save(result, Path(out), _optima(brief, laws.values(), trip.heights, duration))
     return result
 
 
