@@ -29,12 +29,22 @@ class Adam(nn.Module):
         self.register_buffer("moments", self.weights.new_zeros(2, len(self.weights)))
         self._moments = self.moments.unbind()
         self.register_buffer("count", torch.tensor(0))
+        self._count = self.count.numpy()
+        # Each parameter's gradient is a view too, so that autograd does the gathering.
+        self._gradient = torch.zeros_like(self.weights)
+        for parameter, part in zip(
+            self._trained, self._gradient.split([p.numel() for p in self._trained]), strict=True
+        ):
+            parameter.grad = part.view_as(parameter)
 
     def descend(self, loss: torch.Tensor, rate: float, weights: torch.Tensor | None = None) -> None:
         """Take one step down the loss, or down its sum with these weights, with the gradient's norm clipped."""
-        gradient = torch.cat([part.ravel() for part in torch.autograd.grad(loss, self._trained, weights)])
-        gradient /= torch.linalg.vector_norm(gradient).clamp_(min=self._limit).div_(self._limit)
-        count, (mean, square) = int(self.count.add_(1)), self._moments
+        gradient = self._gradient.zero_()
+        torch.autograd.backward(loss, weights, inputs=self._trained)
+        if (norm := torch.linalg.vector_norm(gradient).item()) > self._limit:
+            gradient *= self._limit / norm
+        self._count[...] += 1
+        count, (mean, square) = int(self._count), self._moments
         mean.lerp_(gradient, 1 - _FIRST)
         square.lerp_(gradient.square_(), 1 - _SECOND)
         correction = (1 - _SECOND**count) ** 0.5

@@ -1,6 +1,5 @@
 """Proximal policy optimisation with a Gaussian policy, clipped ratios and generalised advantages."""
 
-import itertools
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -94,7 +93,7 @@ class Ppo(Learner):
         if self._secret_columns:
             self._state[:, self._features :] = self.episodes.batch.outputs[:, self._secret_columns]
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _collect(self, steps: int) -> Experience:
         state, features = self._state, self._state[:, : self._features]
         states, last_states = np.empty((steps + 1, *state.shape), np.float32), [state[:0]]
@@ -144,11 +143,13 @@ class Ppo(Learner):
         s, (for_actor, for_critic) = self.settings, self._judge(e)
         # Twins stay side by side in one minibatch.
         pairs = [self.random.permutation(e.rewards.size // 2) for _ in range(s.epochs)]
-        orders = [self.tensor(2 * order[:, None] + (0, 1)).split(math.ceil(s.minibatch / 2)) for order in pairs]
+        orders = [self.tensor((2 * order[:, None] + (0, 1)).ravel()) for order in pairs]
+        size = 2 * math.ceil(s.minibatch / 2)
 
         def learn(adam: Adam, rate: float, loss: Callable[..., torch.Tensor], columns: Columns) -> None:
-            for rows in itertools.chain(*orders):
-                adam.descend(loss(*(column.index_select(0, rows.ravel()) for column in columns)), rate)
+            for order in orders:
+                for minibatch in zip(*(column.index_select(0, order).split(size) for column in columns), strict=True):
+                    adam.descend(loss(*minibatch), rate)
 
         with ThreadPoolExecutor(self._threads) as pool:
             jobs = (

@@ -14,6 +14,7 @@ from pycosim.learning.settings import PpoSettings
 from pycosim.learning.whitening import Whitening
 
 _FOLLOWING = 0.1  # How far the units move towards those of the latest experience.
+_MINUS_ONE = torch.tensor(-1.0)
 
 
 class _QuickPerceptron(torch.autograd.Function):
@@ -25,7 +26,8 @@ class _QuickPerceptron(torch.autograd.Function):
         *hidden, (last_weight, last_bias) = zip(parameters[::2], parameters[1::2], strict=True)
         for weight, bias in hidden:
             # On a processor, torch's sigmoid is three times as fast as its tanh.
-            x = torch.addmm(bias, x, weight.T, alpha=2, beta=2).sigmoid_().mul_(2).sub_(1)
+            x = torch.addmm(bias, x, weight.T, alpha=2, beta=2).sigmoid_()
+            torch.add(_MINUS_ONE, x, alpha=2, out=x)
             context.inputs.append(x)
         return torch.addmm(last_bias, x, last_weight.T)
 
@@ -56,6 +58,8 @@ class Perceptron(nn.Module):
             nn.init.orthogonal_(layer.weight, 0.0 if layer is self.layers[-1] else 1.0)
         for layer in layers:
             nn.init.zeros_(layer.bias)
+        # A module list is slow to walk.
+        self._parts = [part for layer in layers for part in (layer.weight, layer.bias)]
 
     def change_inputs(self, change: torch.Tensor) -> None:
         """Take new inputs, which this matrix turns into the old ones."""
@@ -64,7 +68,7 @@ class Perceptron(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         if self.training and not self.gates:
-            return _QuickPerceptron.apply(x, *(part for layer in self.layers for part in (layer.weight, layer.bias)))
+            return _QuickPerceptron.apply(x, *self._parts)
         *hidden, last = self.layers
         for k, layer in enumerate(hidden):
             x = layer(x) * torch.tanh(self.gates[k](x)) if self.gates else torch.tanh(layer(x))

@@ -114,7 +114,7 @@ class Td3(Learner):
     def update(self) -> None:
         s, pace = self.settings, self.rate_factor
         memory, white, actions, rewards, discounts, weights, noise = next(self._drawn)
-        with torch.no_grad():
+        with torch.inference_mode():
             following = self.target_actor.run(white, memory)[0][1:].add_(noise).clamp_(-1, 1)
             ahead = self.target_critics(self.target_critics.context(white)[:, 1:], following)
             targets = torch.addcmul(rewards, discounts, ahead.amin(0))
