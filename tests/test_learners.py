@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -105,6 +107,16 @@ def test_the_twin_critics_share_nothing():
         adam.descend(critics(critics.context(white), actions)[0].square().mean(), 0.01)
     after = critics(critics.context(white), actions)
     assert torch.equal(after[1], before[1]) and not torch.allclose(after[0], before[0])
+
+
+def test_targets_found_in_groups_give_the_same_policy(monkeypatch):
+    weights = []
+    for gcd in (math.gcd, lambda *numbers: 1):
+        monkeypatch.setattr(math, "gcd", gcd)
+        torch.manual_seed(0)
+        settings = Td3Settings(steps=1000, envs=4, minibatch=32, target_delay=4, target_rate=0.5)
+        weights.append(trained(Td3, Scenario().episodes(4), settings).critic_adam.weights)
+    assert torch.allclose(*weights, atol=1e-5)
 
 
 def test_a_window_never_crosses_an_episodes_end_and_a_time_limit_is_no_ending(case):

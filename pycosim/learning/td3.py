@@ -99,33 +99,43 @@ class Td3(Learner):
         return observations
 
     def _minibatches(self) -> Iterator[tuple[torch.Tensor, ...]]:
-        """Several are drawn and prepared at once, which costs little more than one."""
-        s = self.settings
+        """Several are drawn at once, which costs little more than one.
+
+        Those of a group come between the same two moves of the target networks, so their targets are found together.
+        """
+        s, windows = self.settings, self.settings.minibatch // (2 * self.settings.window) * 2
+        group = math.gcd(s.target_delay, _AT_ONCE)
         while True:
-            drawn = self.replay.draw(_AT_ONCE * (s.minibatch // (2 * s.window)), self.random)
+            drawn = self.replay.draw(_AT_ONCE * windows // 2, self.random)
             drawn["observations"] = self.actor.whitening(drawn["observations"])
             noise = self.random.normal(0, s.target_noise, drawn["actions"].shape).astype(np.float32)
             drawn["noise"] = self.tensor(noise.clip(-s.target_noise_limit, s.target_noise_limit))
             drawn["counted"] = drawn["counted"] / s.minibatch
-            memories = drawn.pop("memory").unflatten(0, (_AT_ONCE, -1))
-            by_step = (field.unflatten(0, (_AT_ONCE, -1)).transpose(1, 2).contiguous() for field in drawn.values())
-            yield from zip(memories, *by_step, strict=True)
+            memories = drawn.pop("memory").split(group * windows)
+            by_step = (field.transpose(0, 1).contiguous().split(group * windows, 1) for field in drawn.values())
+            for memory, white, actions, rewards, discounts, weights, noises in zip(memories, *by_step, strict=True):
+                targets = torch.addcmul(rewards, discounts, self._values_ahead(memory, white, noises))
+                parts = (field.split(windows, 1) for field in (white[:-1], actions, targets, weights))
+                # A resumed run may start within a group.
+                taken = int(self.critic_adam.count) % group
+                yield from list(zip(memory.split(windows), *parts, strict=True))[taken:]
+
+    @torch.inference_mode()
+    def _values_ahead(self, memory: torch.Tensor, white: torch.Tensor, noise: torch.Tensor) -> torch.Tensor:
+        following = self.target_actor.run(white, memory)[0][1:].add_(noise).clamp_(-1, 1)
+        return self.target_critics(self.target_critics.context(white)[:, 1:], following).amin(0)
 
     def update(self) -> None:
         s, pace = self.settings, self.rate_factor
-        memory, white, actions, rewards, discounts, weights, noise = next(self._drawn)
-        with torch.inference_mode():
-            following = self.target_actor.run(white, memory)[0][1:].add_(noise).clamp_(-1, 1)
-            ahead = self.target_critics(self.target_critics.context(white)[:, 1:], following)
-            targets = torch.addcmul(rewards, discounts, ahead.amin(0))
-        context = self.critics.context(white[:-1])
+        memory, white, actions, targets, weights = next(self._drawn)
+        context = self.critics.context(white)
         errors = self.critics(context, actions) - targets
         self.critic_adam.descend(errors, s.critic_learning_rate * pace, errors.detach() * weights)
 
         updates = int(self.critic_adam.count)
         if updates % s.policy_delay == 0:
-            values = self.critics(context.detach(), self.actor.run(white[:-1], memory)[0])
-            self.actor_adam.descend(values[0], s.learning_rate * pace, -weights)
+            values = self.critics.first(context, self.actor.run(white, memory)[0])
+            self.actor_adam.descend(values, s.learning_rate * pace, -weights)
         if updates % s.target_delay == 0:
             for target, adam in zip(self._targets, (self.actor_adam, self.critic_adam), strict=True):
                 target.lerp_(adam.weights, s.target_rate)

@@ -1,6 +1,7 @@
 """TD3's actor and twin critics. Sequences are by step, then window, then value."""
 
 import itertools
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -102,10 +103,11 @@ class Critics(nn.Module):
         self.weights = nn.ParameterList(_xavier(2, *pair) for pair in itertools.pairwise(widths))
         self.biases = nn.ParameterList(torch.zeros(2, 1, width) for width in widths[1:])
         self.weights[-1].data.zero_()
-        # A parameter list is slow to walk.
-        *self._hidden, self._last = zip(self.weights, self.biases, strict=True)
         size = observed + commanded
         self.form = nn.Parameter(torch.zeros(2, size, size)) if settings.quadratic_critic else None
+        # A parameter list is slow to walk.
+        self._parts = [*itertools.chain(*zip(self.weights, self.biases, strict=True))]
+        self._parts += [] if self.form is None else [self.form]
 
     def context(self, white: torch.Tensor) -> torch.Tensor:
         """What each twin knows at each step of the sequences, the action aside."""
@@ -115,12 +117,21 @@ class Critics(nn.Module):
         return torch.cat([self.lstm(white)[0].unflatten(-1, (2, -1)).movedim(-2, 0), twice], -1)
 
     def forward(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        x = joined = torch.cat([context, actions.expand(2, *actions.shape)], -1).flatten(1, 2)
-        for weight, bias in self._hidden:
-            x = torch.baddbmm(bias, x, weight).relu_()
-        weight, bias = self._last
-        x = torch.baddbmm(bias, x, weight)
-        if self.form is not None:
-            present = joined[..., -self.form.shape[-1] :]
-            x = x + (torch.bmm(present, self.form) * present).sum(-1, keepdim=True)
-        return x.view(context.shape[:-1])
+        return _values(context, actions, self._parts)
+
+    def first(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+        """The first twin's values, which are all that the actor learns from. Only the actions get a gradient."""
+        return _values(context.detach()[:1], actions, [part.detach()[:1] for part in self._parts])[0]
+
+
+def _values(context: torch.Tensor, actions: torch.Tensor, parts: Sequence[torch.Tensor]) -> torch.Tensor:
+    """The parts are each layer's weight and bias, and then the quadratic form if there is one."""
+    x = joined = torch.cat([context, actions.expand(len(context), *actions.shape)], -1).flatten(1, 2)
+    *hidden, (last_weight, last_bias) = zip(parts[::2], parts[1::2], strict=False)
+    for weight, bias in hidden:
+        x = torch.baddbmm(bias, x, weight).relu_()
+    x = torch.baddbmm(last_bias, x, last_weight)
+    if len(parts) % 2:
+        present = joined[..., -parts[-1].shape[-1] :]
+        x = x + (torch.bmm(present, parts[-1]) * present).sum(-1, keepdim=True)
+    return x.view(context.shape[:-1])
