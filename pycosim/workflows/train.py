@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from threadpoolctl import threadpool_limits
 
 from pycosim.control.controller import Controller
 from pycosim.control.policy import Policy
@@ -113,7 +114,7 @@ def train(
     identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
     threads, _ = identity.pop("threads", None), identity.pop("isolated", None)  # They change no result.
     episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
-    with episodes.batch, _resumable(out), _torch_alone(seed):
+    with episodes.batch, _resumable(out), _one_thread_each(seed):
         learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
         course = Course(learner, out, identity, references)
         started = time.monotonic() - started
@@ -156,12 +157,15 @@ def _device(name: str) -> torch.device:
 
 
 @contextlib.contextmanager
-def _torch_alone(seed: int) -> Iterator[None]:
-    """The networks are too small to share among threads, and results then do not depend on the number of cores."""
+def _one_thread_each(seed: int) -> Iterator[None]:
+    """The networks are too small to share among threads, and results then do not depend on the number of cores.
+
+    NumPy's idle threads would also spin on the cores that the envs need.
+    """
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
             torch.default_generator.manual_seed(seed)
             yield
     finally:
