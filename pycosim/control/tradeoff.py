@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from pycosim.control import optimal
 from pycosim.control.controller import LinearController
@@ -49,17 +50,22 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
 
     # The offset keeps the unknowns away from zero, since the step of the finite differences is relative.
     start, ends = np.full(len(names), 98.0), np.add(_LOGS, 100)
-    logs = optimize.least_squares(lambda x: residuals(x - 100), start, bounds=ends, diff_step=1e-5, max_nfev=30).x - 100
-    if any(kind == "peak" for kind, _ in limits):
-        # A peak is no quadratic, so the multipliers are only a good start.
-        logs = optimize.minimize(
-            lambda x: tried(*x)[0],
-            logs,
-            method="COBYQA",
-            bounds=[_LOGS] * len(names),
-            constraints=optimize.NonlinearConstraint(lambda x: tried(*x)[1], -np.inf, 1),
-            options={"maxfev": 100, "initial_tr_radius": 2, "final_tr_radius": 1e-3},
-        ).x
+    # The matrices are so small that threads double the time.
+    with threadpool_limits(1, "blas"):
+        logs = (
+            optimize.least_squares(lambda x: residuals(x - 100), start, bounds=ends, diff_step=1e-5, max_nfev=30).x
+            - 100
+        )
+        if any(kind == "peak" for kind, _ in limits):
+            # A peak is no quadratic, so the multipliers are only a good start.
+            logs = optimize.minimize(
+                lambda x: tried(*x)[0],
+                logs,
+                method="COBYQA",
+                bounds=[_LOGS] * len(names),
+                constraints=optimize.NonlinearConstraint(lambda x: tried(*x)[1], -np.inf, 1),
+                options={"maxfev": 100, "initial_tr_radius": 2, "final_tr_radius": 1e-3},
+            ).x
     if (shares := tried(*logs)[1]).max() > 1.001:
         nearest = ", ".join(f"{kind}.{name}={x:.3g}" for (kind, name), x in zip(limits, shares * bounds, strict=True))
         raise InputError(f"No weights were found that keep these limits here. The nearest has {nearest}. Relax one.")
