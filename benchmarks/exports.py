@@ -16,15 +16,15 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         pycosim.train("residual-td3", folder / "run", 0, {"steps": 2000, "rounds": 1, "roads": 1, "duration": 1})
-        heading("Export of an LSTM policy with 64 units", "Seconds", "Error against torch")
+        heading("Export of an LSTM policy with 64 units", "Seconds")
         # The name is part of the Modelica, so a new one is built afresh.
         stem = folder / f"policy{uuid.uuid4().hex[:8]}"
         jobs = [(to, suffix, None) for to, suffix in FORMATS.items()]
         for to, suffix, platform in jobs + [("fmu", ".fmu", "win64")] * bool(shutil.which("x86_64-w64-mingw32-gcc")):
             started = time.perf_counter()
-            result = pycosim.export(folder / "run", to, stem.with_suffix(suffix), platform=platform, overwrite=True)
+            pycosim.export(folder / "run", to, stem.with_suffix(suffix), platform=platform, overwrite=True)
             label = f"Adding `{platform}` to that" if platform else f"`{to}`"
-            row(label, f"{time.perf_counter() - started:.1f}", f"{result.error:.0e}")
+            row(label, f"{time.perf_counter() - started:.1f}")
 
 
 if __name__ == "__main__":
