@@ -52,10 +52,8 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
     start, ends = np.full(len(names), 98.0), np.add(_LOGS, 100)
     # The matrices are so small that threads double the time.
     with threadpool_limits(1, "blas"):
-        logs = (
-            optimize.least_squares(lambda x: residuals(x - 100), start, bounds=ends, diff_step=1e-5, max_nfev=30).x
-            - 100
-        )
+        solved = optimize.least_squares(lambda x: residuals(x - 100), start, bounds=ends, diff_step=1e-5, max_nfev=30)
+        logs = solved.x - 100
         if any(kind == "peak" for kind, _ in limits):
             # A peak is no quadratic, so the multipliers are only a good start.
             logs = optimize.minimize(

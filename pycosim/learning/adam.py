@@ -32,9 +32,8 @@ class Adam(nn.Module):
         self._count = self.count.numpy()
         # Each parameter's gradient is a view too, so that autograd does the gathering.
         self._gradient = torch.zeros_like(self.weights)
-        for parameter, part in zip(
-            self._trained, self._gradient.split([p.numel() for p in self._trained]), strict=True
-        ):
+        parts = self._gradient.split([parameter.numel() for parameter in self._trained])
+        for parameter, part in zip(self._trained, parts, strict=True):
             parameter.grad = part.view_as(parameter)
 
     def descend(self, loss: torch.Tensor, rate: float, weights: torch.Tensor | None = None) -> None:
