@@ -60,7 +60,7 @@ def test_an_isolated_fault_ends_one_episode_and_leaves_the_others_unchanged(lag,
         envs.close()
         return steps
 
-    drawn = {"tau": (0.04, 0.05)}
+    drawn, children = {"tau": (0.04, 0.05)}, psutil.Process().children()
     faulty = play(parameters={**drawn, "fault": foreign.FAULTS.index(fault)}, isolated=True)
     sound = play(parameters=drawn)
     for one, other in zip(faulty, sound, strict=True):
@@ -68,6 +68,7 @@ def test_an_isolated_fault_ends_one_episode_and_leaves_the_others_unchanged(lag,
     failures = [step for step in faulty if step[2].any()]
     assert len(failures) >= 3
     assert all(cause in step[4]["failure"][2] and step[1][2] < -100 for step in failures)
+    assert set(psutil.Process().children()) <= set(children)
 
 
 def test_an_isolated_car_gives_the_same_numbers():
