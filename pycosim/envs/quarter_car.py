@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from pycosim.control.catalogue import make_controller
-from pycosim.control.controller import LinearController
+from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import WEIGHTS, checked_weights
 from pycosim.control.policy import Action
 from pycosim.envs.episodes import Episodes
@@ -145,6 +145,12 @@ class Scenario:
         samples = max(1, math.ceil(task.period / _LONGEST_INTERVAL - 1e-9))
         batch = self.vehicle.batch(size, task.period / samples, samples, s.threads, s.isolated)
         return Episodes(batch, task, self.prepare, also_sensed)
+
+    def cost(self, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
+        """Minus the env's mean reward over an episode for each seed, or infinity if a car fails."""
+        episodes = self.episodes(len(seeds), controller.signals)
+        with episodes.batch:
+            return episodes.play(controller, seeds)
 
     def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
         """Draw an episode's road, speed and parameters."""

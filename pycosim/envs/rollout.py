@@ -109,9 +109,7 @@ def score(scenario: Scenario, controller: Controller, seeds: Sequence[Sequence[i
         cost = sum(cost_of(trace.rms(task.reward), task.reward) for trace in traces) / len(traces)
     else:
         # A function may read what only an env works out, such as the residual force.
-        episodes = scenario.episodes(len(seeds), controller.signals)
-        with episodes.batch:
-            cost = episodes.play(controller, seeds)
+        cost = scenario.cost(controller, seeds)
     contacts = [trace.contact() for trace in traces]
     return Score(
         cost,

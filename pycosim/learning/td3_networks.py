@@ -106,8 +106,7 @@ class Critics(nn.Module):
         size = observed + commanded
         self.form = nn.Parameter(torch.zeros(2, size, size)) if settings.quadratic_critic else None
         # A parameter list is slow to walk.
-        self._parts = [*itertools.chain(*zip(self.weights, self.biases, strict=True))]
-        self._parts += [] if self.form is None else [self.form]
+        self._layers = list(zip(self.weights, self.biases, strict=True))
 
     def context(self, white: torch.Tensor) -> torch.Tensor:
         """What each twin knows at each step of the sequences, the action aside."""
@@ -117,21 +116,26 @@ class Critics(nn.Module):
         return torch.cat([self.lstm(white)[0].unflatten(-1, (2, -1)).movedim(-2, 0), twice], -1)
 
     def forward(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
-        return _values(context, actions, self._parts)
+        return _values(context, actions, self._layers, self.form)
 
     def first(self, context: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
         """The first twin's values, which are all that the actor learns from. Only the actions get a gradient."""
-        return _values(context.detach()[:1], actions, [part.detach()[:1] for part in self._parts])[0]
+        layers = [(weight.detach()[:1], bias.detach()[:1]) for weight, bias in self._layers]
+        return _values(context.detach()[:1], actions, layers, None if self.form is None else self.form.detach()[:1])[0]
 
 
-def _values(context: torch.Tensor, actions: torch.Tensor, parts: Sequence[torch.Tensor]) -> torch.Tensor:
-    """The parts are each layer's weight and bias, and then the quadratic form if there is one."""
+def _values(
+    context: torch.Tensor,
+    actions: torch.Tensor,
+    layers: Sequence[tuple[torch.Tensor, torch.Tensor]],
+    form: torch.Tensor | None,
+) -> torch.Tensor:
     x = joined = torch.cat([context, actions.expand(len(context), *actions.shape)], -1).flatten(1, 2)
-    *hidden, (last_weight, last_bias) = zip(parts[::2], parts[1::2], strict=False)
+    *hidden, (last_weight, last_bias) = layers
     for weight, bias in hidden:
         x = torch.baddbmm(bias, x, weight).relu_()
     x = torch.baddbmm(last_bias, x, last_weight)
-    if len(parts) % 2:
-        present = joined[..., -parts[-1].shape[-1] :]
-        x = x + (torch.bmm(present, parts[-1]) * present).sum(-1, keepdim=True)
+    if form is not None:
+        present = joined[..., -form.shape[-1] :]
+        x = x + (torch.bmm(present, form) * present).sum(-1, keepdim=True)
     return x.view(context.shape[:-1])

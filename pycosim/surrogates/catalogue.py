@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import torch
 
 from pycosim.blocks.surrogate import Calibrated, Surrogate
 from pycosim.errors import InputError
 from pycosim.files import PathLike
+from pycosim.repeatable import seeded_on_one_thread
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.response import completed
 from pycosim.surrogates.calibration import calibrate
@@ -45,9 +45,8 @@ def fit_model(
     if model in TERMS:
         return fit_regression(model, envelope, samples)
 
-    details, threads = {}, torch.get_num_threads()
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(settings.seed)
+    details = {}
+    with seeded_on_one_thread(settings.seed):
         network: Network
         if model == "pehn":
             gas = gas_stiffness(logs)
@@ -55,12 +54,7 @@ def fit_model(
             details = {"A0²/V0, shut": gas[0], "A0²/V0, open": gas[1]} if envelope.varies[VALVE] else {"A0²/V0": gas[0]}
         else:
             network = (Fnn if model == "fnn" else Pinn)(envelope, samples)
-        # Batches this small gain nothing from threads, and one gives the same weights on any machine.
-        torch.set_num_threads(1)
-        try:
-            descend(network, samples, max(20, round(4500 * settings.effort)), settings.noise)
-        finally:
-            torch.set_num_threads(threads)
+        descend(network, samples, max(20, round(4500 * settings.effort)), settings.noise)
     has_pressure = model != "fnn" and bool(np.isfinite(samples.pressure).any())
     return envelope.surrogate(model, network.requires_grad_(False), has_pressure=has_pressure, details=details)
 

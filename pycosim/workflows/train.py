@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from threadpoolctl import threadpool_limits
 
 from pycosim.control.controller import Controller
 from pycosim.control.policy import Policy
@@ -24,6 +23,7 @@ from pycosim.learning.course import Course
 from pycosim.learning.ppo import Ppo
 from pycosim.learning.recipe import Recipe
 from pycosim.learning.td3 import Td3
+from pycosim.repeatable import seeded_on_one_thread
 from pycosim.report.figures import number
 from pycosim.report.page import Section, write_page
 from pycosim.report.training import learning_curve
@@ -106,15 +106,14 @@ def train(
             rivals["lqr"] = scenario.classical("lqr")
 
     def cost(controller: Controller, stream: int) -> float:
-        episodes = scenario.episodes(plan.validation.roads * (2 if stream == TEST else 1), controller.signals)
-        with episodes.batch:
-            return episodes.play(controller, [(seed, k, stream) for k in range(episodes.size)])
+        roads = plan.validation.roads * (2 if stream == TEST else 1)
+        return scenario.cost(controller, [(seed, k, stream) for k in range(roads)])
 
     references = {name: cost(rival, VALIDATION) for name, rival in rivals.items()}
     identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
     threads, _ = identity.pop("threads", None), identity.pop("isolated", None)  # They change no result.
     episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
-    with episodes.batch, _resumable(out), _one_thread_each(seed):
+    with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
         learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
         course = Course(learner, out, identity, references)
         started = time.monotonic() - started
@@ -154,22 +153,6 @@ def _device(name: str) -> torch.device:
             f"The device '{name}' cannot be used: {reason}. Choose cpu, or cuda with a torch built for your GPU."
         ) from error
     return torch.device(name)
-
-
-@contextlib.contextmanager
-def _one_thread_each(seed: int) -> Iterator[None]:
-    """The networks are too small to share among threads, and results then do not depend on the number of cores.
-
-    NumPy's idle threads would also spin on the cores that the envs need.
-    """
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
-            torch.default_generator.manual_seed(seed)
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 @contextlib.contextmanager
