@@ -6,11 +6,11 @@ import control
 import numpy as np
 
 from benchmarks.harness import heading, row
-from pycosim.control import optimal
-from pycosim.control.brief import Brief
 from pycosim.control.catalogue import make_controller
 from pycosim.control.cost import WEIGHTS
-from pycosim.control.margins import margins
+from pycosim.control.design import optimal
+from pycosim.control.design.margins import margins
+from pycosim.control.design.problem import Brief
 from pycosim.roads import parse_road
 from pycosim.vehicles.vehicle import Vehicle
 

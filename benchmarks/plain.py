@@ -7,7 +7,7 @@ from fmpy.fmi2 import FMU2Slave
 from pycosim.control.cost import WEIGHTS
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
-from pycosim.vehicles.signals import SCALES, STATES
+from pycosim.vehicles.ports import SCALES, STATES
 
 PERIOD, STEPS, FORCE_LIMIT = 0.01, 1000, 2500.0
 

@@ -24,13 +24,13 @@ _HOMES = {
     "predict": "workflows.predict",
     "road": "workflows.road",
     "comfort": "workflows.comfort",
-    "sweep": "studies.sweep",
-    "study": "studies.catalogue",
+    "sweep": "sweeps.sweep",
+    "study": "papers.catalogue",
     "FmuEnv": "envs.any_fmu",
     "FmuVectorEnv": "envs.any_fmu",
     "Sb3VecEnv": "envs.sb3",
-    "FunctionBlock": "blocks.function",
-    "FmuBlock": "blocks.fmu",
+    "FunctionBlock": "systems.function_block",
+    "FmuBlock": "systems.fmu_block",
 }
 __all__ = ["InputError", "SimulationError", *(name for name in _HOMES if name != "Sb3VecEnv")]
 

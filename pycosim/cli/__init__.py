@@ -8,7 +8,7 @@ import pycosim
 from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
 from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
-from pycosim.fmi import guard
+from pycosim.fmi import watchdog
 
 # --help lists the commands in the order of the functions, which is that of a first day's work.
 app.registered_commands.sort(key=lambda command: pycosim.__all__.index(getattr(command.callback, "__name__", "")))
@@ -21,7 +21,7 @@ def main() -> None:
     log = logging.getLogger("pycosim")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    guard.enforce()
+    watchdog.enforce()
     try:
         app()
     except (InputError, SimulationError) as error:

@@ -17,7 +17,9 @@ from pycosim.compiler.model import Model
 from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import find_omc
 from pycosim.errors import SimulationError, check_known
-from pycosim.files import PathLike, cache_folder, read_versioned, staged
+from pycosim.storage.cache import cache_folder
+from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.outputs import staged
 
 _SOLVER = "--fmiFlags=s:cvode"  # The default, Euler, gives wrong results in tools that use the co-simulation side.
 _FILTER = "--fmiFilter=internal"  # Without it, a failed nonlinear solve is a segmentation fault.

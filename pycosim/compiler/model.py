@@ -8,7 +8,8 @@ from pathlib import Path
 
 from pycosim.compiler.syntax import is_identifier
 from pycosim.errors import InputError
-from pycosim.files import PathLike, staged
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import staged
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A checkout has the library beside the package, and a wheel has it inside.

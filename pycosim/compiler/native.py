@@ -14,8 +14,8 @@ from OMPython import ModelicaSystemError, ModelicaSystemRunner
 
 from pycosim.compiler import omc
 from pycosim.compiler.model import Model
-from pycosim.curves import Polyline
 from pycosim.errors import SimulationError
+from pycosim.numerics.curves import Polyline
 
 # OMPython warns of its own workarounds.
 logging.getLogger("OMPython").addHandler(logging.NullHandler())

@@ -8,7 +8,7 @@ from pathlib import Path
 from platform import machine
 
 from pycosim.errors import SimulationError
-from pycosim.files import cache_folder
+from pycosim.storage.cache import cache_folder
 
 # FMUs from earlier versions leak memory at each reset, and crash more.
 VERSION = "1.27.1"

@@ -6,18 +6,19 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from pycosim.control import classical, optimal, tradeoff
-from pycosim.control.brief import Brief
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import PREVIEW_WEIGHTS, WEIGHTS, checked_weights
+from pycosim.control.design import optimal, tradeoff
+from pycosim.control.design.problem import Brief
 from pycosim.control.fmu import FmuController, is_fmu
+from pycosim.control.laws import linear
 from pycosim.control.policy import SETTINGS_FILE, Policy
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import PathLike
 from pycosim.roads import Road
+from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.ports import COMMANDS, REAL_SENSORS, STATES, scale_of
 from pycosim.vehicles.sensors import checked_delay, noise_levels
-from pycosim.vehicles.signals import COMMANDS, REAL_SENSORS, STATES, scale_of
 from pycosim.vehicles.vehicle import Vehicle
 
 #: Each kind, and what its bare numbers are, as in `skyhook:4000`.
@@ -73,7 +74,7 @@ def make_controller(
         if options:
             raise InputError(f"'{spec}' has fixed gains, so it takes no option {min(options)}. Leave that out.")
         if kind == "pid":
-            return classical.pid_law(period, numbers).holding(held)
+            return linear.pid_law(period, numbers).holding(held)
         signals = ("bodyVelocity",) if kind == "skyhook" else _KINDS[kind]
         return LinearController.feedback(period, signals, numbers).holding(held)
 
@@ -110,9 +111,7 @@ def _taken(options: dict[str, str], prefix: str) -> dict[str, str]:
 
 def _design(kind: str, brief: Brief, options: dict[str, str]) -> tradeoff.Design:
     if kind != "preview":
-        return functools.partial(
-            {"skyhook": classical.skyhook, "pid": classical.pid, "lqr": optimal.lqr}[kind], brief.plant
-        )
+        return functools.partial({"skyhook": linear.skyhook, "pid": linear.pid, "lqr": optimal.lqr}[kind], brief.plant)
     ahead = quantity("ahead", options.pop("ahead", _AHEAD), "s")
     check_range("The preview's ahead", ahead, 0, optimal.MAX_AHEAD * brief.period, "s")
     return functools.partial(optimal.lqr, brief.plant, ahead=math.floor(ahead / brief.period + 1e-9))

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.blocks.fmu import attached_blocks
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import PathLike
-from pycosim.fmi.batch import Batch
+from pycosim.solver.batch import Batch
+from pycosim.storage.formats import PathLike
+from pycosim.systems.fmu_block import attached_blocks
 from pycosim.vehicles.mapping import in_si
-from pycosim.vehicles.signals import COMMANDS, look_ahead
+from pycosim.vehicles.ports import COMMANDS, look_ahead
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 

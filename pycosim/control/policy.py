@@ -10,8 +10,8 @@ import numpy as np
 
 from pycosim.control.controller import LinearController
 from pycosim.errors import InputError, check_count
-from pycosim.files import read_versioned
 from pycosim.networks.graph import Graph
+from pycosim.storage.formats import read_versioned
 
 SETTINGS_FILE, _WEIGHTS_FILE = "policy.json", "policy.safetensors"
 _FORMAT = 2

@@ -6,17 +6,17 @@ from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
-from pycosim.blocks.fmu import attached_blocks
 from pycosim.control.cost import checked_weights
 from pycosim.control.policy import Action
 from pycosim.envs.episodes import Episodes
 from pycosim.envs.gym import SingleEnv, VectorEnv
-from pycosim.envs.task import Drawn, Reward, Signals, Task, bounds, scaled, split_draws, timing
+from pycosim.envs.spec import Drawn, Reward, Signals, Task, bounds, scaled, split_draws, timing
 from pycosim.errors import check_known
-from pycosim.files import PathLike
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.batch import Batch
-from pycosim.fmi.coupling import Block
+from pycosim.solver.batch import Batch
+from pycosim.solver.blocks import Block
+from pycosim.storage.formats import PathLike
+from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.source import open_fmu
 

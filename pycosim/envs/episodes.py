@@ -8,12 +8,12 @@ import numpy as np
 
 from pycosim.control.controller import Controller
 from pycosim.control.policy import Action
-from pycosim.envs.scoring import Scoreboard, command, score
-from pycosim.envs.task import Prepare, Signals, Task
+from pycosim.envs.spec import Prepare, Signals, Task
+from pycosim.envs.step_kernels import Scoreboard, command, score
 from pycosim.errors import InputError, SimulationError, check_known
-from pycosim.fmi.batch import Batch
-from pycosim.fmi.workspace import Status
 from pycosim.metrics.trace import quadrature
+from pycosim.solver.batch import Batch
+from pycosim.solver.workspace import Status
 from pycosim.vehicles.sensors import Sensors
 
 _UNLIMITED = Action(0.0, 1.0, -math.inf, math.inf)

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from pycosim.envs.episodes import Episodes
-from pycosim.envs.task import Signals
+from pycosim.envs.spec import Signals
 from pycosim.errors import InputError, check_known
 
 Step = tuple[np.ndarray, Any, Any, Any, dict[str, Any]]

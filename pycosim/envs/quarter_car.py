@@ -16,14 +16,14 @@ from pycosim.control.policy import Action
 from pycosim.envs.episodes import Episodes
 from pycosim.envs.gym import SingleEnv, VectorEnv
 from pycosim.envs.rewards import parse_reward
-from pycosim.envs.task import Drawn, Reward, Signals, Task, as_list, bounds, scaled, split_draws, timing
+from pycosim.envs.spec import Drawn, Reward, Signals, Task, as_list, bounds, scaled, split_draws, timing
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import PathLike
-from pycosim.fmi.batch import Batch
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED, check_speed
+from pycosim.solver.batch import Batch
+from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.signals import STATES, scale_of
+from pycosim.vehicles.ports import STATES, scale_of
 from pycosim.vehicles.vehicle import Vehicle
 
 # Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.

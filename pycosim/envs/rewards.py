@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.envs.task import Signals
+from pycosim.envs.spec import Signals
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import existing_file
+from pycosim.storage.formats import existing_file
 from pycosim.tables.units import quantity
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from pycosim.control.controller import Controller
 from pycosim.control.cost import cost_of
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.task import Prepare
+from pycosim.envs.spec import Prepare
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.metrics.trace import Trace
 from pycosim.tables.units import Quantity

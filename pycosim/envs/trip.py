@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycosim.control.controller import Controller
-from pycosim.curves import Curve
 from pycosim.envs.rollout import RIDE, rollout
-from pycosim.envs.task import timing
+from pycosim.envs.spec import timing
 from pycosim.errors import check_count, check_range
-from pycosim.fmi.batch import Batch
 from pycosim.metrics.trace import Trace
+from pycosim.numerics.curves import Curve
 from pycosim.roads import Road
 from pycosim.roads.base import check_speed
+from pycosim.solver.batch import Batch
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.vehicle import Vehicle
 

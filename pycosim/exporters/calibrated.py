@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.blocks.surrogate import Calibrated
 from pycosim.compiler import Model, publish
-from pycosim.curves import Polyline
 from pycosim.exporters.springs import stroke
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.simulation import run
+from pycosim.numerics.curves import Polyline
+from pycosim.solver.simulation import run
+from pycosim.vehicles.parts.fitted import Calibrated
 
 _STOP, _STEP, _TOLERANCE = 0.2, 0.001, 1e-9
 

@@ -10,7 +10,7 @@ from pycosim.control.controller import Controller, LinearController
 from pycosim.control.policy import Policy
 from pycosim.errors import InputError, check_known
 from pycosim.exporters.law import Law, Port, Wiring
-from pycosim.vehicles.signals import look_ahead
+from pycosim.vehicles.ports import look_ahead
 from pycosim.vehicles.vehicle import Vehicle
 
 # How the names of the signals end for which production cars have sensors, or which their electronics set.

@@ -8,14 +8,14 @@ import numpy as np
 from fmpy.validation import validate_fmu
 
 from pycosim.compiler import Model, publish
-from pycosim.curves import Polyline
 from pycosim.errors import SimulationError
 from pycosim.exporters import c
 from pycosim.exporters.law import Law, Port
 from pycosim.exporters.reference import Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.simulation import run
+from pycosim.numerics.curves import Polyline
+from pycosim.solver.simulation import run
 
 # How late a controller samples, in periods. A sample on a communication point would come before or after the master
 # sets that point's inputs, as rounding has it.

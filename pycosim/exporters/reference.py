@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from pycosim.curves import Polyline
 from pycosim.errors import SimulationError
 from pycosim.exporters.law import Law
 from pycosim.networks.graph import Graph
+from pycosim.numerics.curves import Polyline
 
 #: The largest error of any output, as a share of its peak.
 LIMIT = 1e-5

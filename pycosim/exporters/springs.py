@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pycosim.blocks.surrogate import INPUTS, OUTPUTS, FittedSpring, Surrogate
 from pycosim.exporters.law import Law, Port, Wiring
 from pycosim.exporters.reference import Trajectory
+from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, FittedSpring, Surrogate
 
 # The names are those of Suspension.FMUs.AirSpring, so that an export can take its place.
 _PORTS = {

@@ -20,7 +20,7 @@ from pycosim.exporters.loop import Loop
 from pycosim.exporters.reference import Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import grid, write_csv
-from pycosim.vehicles.signals import REQUIRED_OUTPUTS, look_ahead
+from pycosim.vehicles.ports import REQUIRED_OUTPUTS, look_ahead
 from pycosim.vehicles.vehicle import Vehicle
 
 #: How far an RMS value in OMSimulator may be from that of our own ride.

@@ -1,1 +1,1 @@
-"""Any FMU: describe it, and step a batch of its instances."""
+"""What an FMU is: its archive, its variables and its binary."""

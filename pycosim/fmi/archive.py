@@ -15,9 +15,11 @@ import fmpy
 import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import PathLike, cache_folder, existing_file, staged
 from pycosim.fmi import openmodelica
 from pycosim.fmi.variables import NUMERIC, Alias, Storage, Variable, element_names, read_variables
+from pycosim.storage.cache import cache_folder
+from pycosim.storage.formats import PathLike, existing_file
+from pycosim.storage.outputs import staged
 from pycosim.tables.units import Quantity, quantity
 
 MAX_UNPACKED_BYTES = 4 << 30

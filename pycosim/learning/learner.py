@@ -14,7 +14,7 @@ from pycosim.envs.episodes import Episodes
 from pycosim.errors import InputError, SimulationError
 from pycosim.learning.adam import Adam
 from pycosim.learning.settings import LearnerSettings
-from pycosim.tracing import to_graph
+from pycosim.networks.from_torch import to_graph
 
 _REWARD_SIZE = 0.1
 _STARTS = 5

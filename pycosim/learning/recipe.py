@@ -8,8 +8,8 @@ from typing import Any
 
 from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike, existing_file, parse_toml, read_text
 from pycosim.learning.settings import LearnerSettings, PpoSettings, Td3Settings, ValidationSettings
+from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_text
 
 FORMAT = 1
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}

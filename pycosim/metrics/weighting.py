@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pycosim.fourier import fast_size
+from pycosim.numerics.fourier import fast_size
 
 _SPINE_ZERO = (34, 0.35)
 _SPINE_POLES = ((31, 0.21), (230, 0.88), (260, 0.80), (320, 0.40), (380, 0.75), (420, 0.65))

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import numpy as np
 
-from pycosim.compiled import Matrix, Struct, Vector, c_function, dot, inlined, kernel, routine, vector
 from pycosim.networks.graph import OPERATIONS, UNARY, Graph
+from pycosim.numerics.jit import Matrix, Struct, Vector, c_function, dot, inlined, kernel, routine, vector
 
 #: Rows that go through the network together.
 CHUNK = 16

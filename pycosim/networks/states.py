@@ -6,9 +6,9 @@ solves that exactly, with both taken at its middle. That is of second order, and
 
 import numpy as np
 
-from pycosim.compiled import Indices, Matrix, Vector, inlined, kernel
 from pycosim.networks.graph import Graph
 from pycosim.networks.program import CHUNK, Program, run
+from pycosim.numerics.jit import Indices, Matrix, Vector, inlined, kernel
 
 _program = Program.at
 

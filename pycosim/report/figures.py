@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from pycosim.control.margins import Margins
+from pycosim.control.design.margins import Margins
 from pycosim.metrics.trace import Summary
 
 #: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.

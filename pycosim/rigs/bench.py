@@ -8,9 +8,9 @@ import numpy as np
 
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.batch import Batch
 from pycosim.metrics.stiffness import complex_stiffness
 from pycosim.rigs.conditions import Condition, Run
+from pycosim.solver.batch import Batch
 from pycosim.tables.writer import grid
 
 #: A log's columns, and the FMU's variable and the unit of each.

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.curves import Polyline, Spline
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import PathLike, existing_file, parse_toml
+from pycosim.numerics.curves import Polyline, Spline
 from pycosim.roads import parse_road
+from pycosim.storage.formats import PathLike, existing_file, parse_toml
 from pycosim.tables.units import quantity
 
 _FORMAT = 1

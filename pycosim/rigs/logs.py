@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike
 from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
 from pycosim.rigs.motion import smoothed, starts_at_rest, starts_from
-from pycosim.rigs.sheet import Facts, facts_of
+from pycosim.rigs.run_table import Facts, facts_of
+from pycosim.storage.formats import PathLike
 from pycosim.tables.cells import words_of
 from pycosim.tables.reader import TIME, VALVE, Role, Table, read
 from pycosim.tables.sampling import evenly

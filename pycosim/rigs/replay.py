@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pycosim.curves import Polyline, Spline
-from pycosim.files import PathLike
+from pycosim.numerics.curves import Polyline, Spline
 from pycosim.rigs.conditions import Run
 from pycosim.rigs.conventions import check_units, is_compression, signs_of
 from pycosim.rigs.logs import FORCE, MOTION
+from pycosim.storage.formats import PathLike
 from pycosim.tables.reader import TIME, VALVE, read
 from pycosim.tables.sampling import evenly
 

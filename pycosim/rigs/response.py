@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycosim.blocks.surrogate import INPUTS, Calibrated, Surrogate
-from pycosim.curves import Polyline, Spline
 from pycosim.errors import InputError
 from pycosim.networks.graph import Graph
 from pycosim.networks.states import follow
+from pycosim.numerics.curves import Polyline, Spline
 from pycosim.rigs.bench import Log, measure
 from pycosim.rigs.conditions import Run
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.motion import lead_in
+from pycosim.vehicles.parts.fitted import INPUTS, Calibrated, Surrogate
 
 _REMEDIES = {
     "initialPressure": "a pressure column, a --sheet, or --set initialPressure=0.3MPa",

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.curves import Curve
 from pycosim.errors import InputError, check_range
+from pycosim.numerics.curves import Curve
 
 MAX_POINTS = 40_000_000
 SPEED = 80 / 3.6

@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike, existing_file
 from pycosim.roads import measured
 from pycosim.roads.base import Road
 from pycosim.roads.random import FilteredRoad, IsoRoad, RandomRoad
 from pycosim.roads.shapes import Bump, Pothole, Sine, Square, Sweep
+from pycosim.storage.formats import PathLike, existing_file
 from pycosim.tables.units import quantity
 
 KINDS: dict[str, Any] = {

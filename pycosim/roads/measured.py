@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.curves import Spline
 from pycosim.errors import InputError, check_range
+from pycosim.numerics.curves import Spline
 from pycosim.roads.base import Road, point_count
 
 # Longer waves are the landscape, not the road's roughness. It is also where ISO 8608's band begins.

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycosim.curves import Spline
 from pycosim.errors import InputError, check_known
-from pycosim.fourier import fast_size
+from pycosim.numerics.curves import Spline
+from pycosim.numerics.fourier import fast_size
 from pycosim.roads.base import Road, option, point_count
 from pycosim.roads.shapes import Pothole, outline
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycosim.curves import Curve, Polyline, Spline
+from pycosim.numerics.curves import Curve, Polyline, Spline
 from pycosim.roads.base import Road, option, point_count
 
 

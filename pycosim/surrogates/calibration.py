@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycosim.blocks.surrogate import Calibrated
 from pycosim.errors import SimulationError
 from pycosim.fmi.archive import Fmu
 from pycosim.rigs.bench import measure
@@ -15,6 +14,7 @@ from pycosim.rigs.motion import settled_from
 from pycosim.rigs.response import as_run
 from pycosim.surrogates.envelope import Envelope
 from pycosim.surrogates.least_squares import Limits, minimise
+from pycosim.vehicles.parts.fitted import Calibrated
 
 PARAMETERS = (
     *("area", "areaSlope", "mainVolume", "auxiliaryVolume", "conductance", "valveLag", "thermalTime"),

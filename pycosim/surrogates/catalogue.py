@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.blocks.surrogate import Calibrated, Surrogate
 from pycosim.errors import InputError
-from pycosim.files import PathLike
-from pycosim.repeatable import seeded_on_one_thread
+from pycosim.networks.seeding import seeded_on_one_thread
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.response import completed
+from pycosim.storage.formats import PathLike
 from pycosim.surrogates.calibration import calibrate
 from pycosim.surrogates.descent import descend
 from pycosim.surrogates.dynamic_fit import fit_dynamic
@@ -19,6 +18,7 @@ from pycosim.surrogates.paper_networks import Fnn, Network, Pehn, Pinn, gas_stif
 from pycosim.surrogates.regression import TERMS, fit_regression
 from pycosim.surrogates.samples import Samples
 from pycosim.surrogates.settings import Settings
+from pycosim.vehicles.parts.fitted import Calibrated, Surrogate
 from pycosim.vehicles.source import open_fmu
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pycosim.blocks.surrogate import INPUTS
 from pycosim.surrogates.branches import Branches
 from pycosim.surrogates.envelope import HEIGHT, PRESSURE, VALVE, VELOCITY, Envelope
 from pycosim.surrogates.gas import Gas
 from pycosim.surrogates.layers import FASTEST, Knob, Part, conditions, layer, position
+from pycosim.vehicles.parts.fitted import INPUTS
 
 STATES = 1 + Gas.STATES + Branches.STATES  # First, how far the valve is shut.
 FORCES = Branches.STATES + 1

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from scipy.optimize import lsq_linear
 
-from pycosim.blocks.surrogate import INPUTS, Surrogate
+from pycosim.networks.from_torch import to_graph
 from pycosim.networks.graph import Graph
 from pycosim.rigs.logs import RigLog
 from pycosim.surrogates.dynamic import FORCES, STATES, Dynamic
 from pycosim.surrogates.envelope import COMPRESSION, Envelope
 from pycosim.surrogates.least_squares import Limits, minimise
 from pycosim.surrogates.thinning import Excerpt, excerpt
-from pycosim.tracing import to_graph
+from pycosim.vehicles.parts.fitted import INPUTS, Surrogate
 
 _PULL, _NUDGE = 2e-4, 1e-5
 # Scored rows, other rows a stroke, and the share of the iterations.

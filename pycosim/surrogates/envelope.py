@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pycosim.blocks.surrogate import INPUTS, OUTPUTS, FittedSpring, Surrogate
+from pycosim.networks.from_torch import to_graph
 from pycosim.rigs.logs import RigLog
-from pycosim.tracing import to_graph
+from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, FittedSpring, Surrogate
 
 COMPRESSION, VELOCITY, VALVE, PRESSURE, HEIGHT = range(len(INPUTS))
 _EDGE = 0.1  # The share of the stroke whose stiffness is continued.

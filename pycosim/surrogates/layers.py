@@ -7,8 +7,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from pycosim.blocks.surrogate import INPUTS
 from pycosim.surrogates.envelope import COMPRESSION, HEIGHT, PRESSURE, Envelope
+from pycosim.vehicles.parts.fitted import INPUTS
 
 FASTEST = 1000.0  # Rates per second. Faster ones would only slow a solver down.
 

@@ -1,6 +1,6 @@
 """A calibrated spring as Modelica."""
 
-from pycosim.blocks.surrogate import Calibrated
+from pycosim.vehicles.parts.fitted import Calibrated
 
 
 def modelica_record(spring: Calibrated) -> str:

@@ -4,9 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from pycosim.blocks.surrogate import Surrogate
 from pycosim.surrogates.envelope import HEIGHT, PRESSURE, VALVE, Envelope
 from pycosim.surrogates.samples import Samples
+from pycosim.vehicles.parts.fitted import Surrogate
 
 #: Each term is a product of the compression x, its velocity v, sgn v, the initial pressure P0 and the height h.
 TERMS = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from pycosim.blocks.surrogate import INPUTS
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.motion import smoothed
 from pycosim.surrogates.envelope import error_weights
+from pycosim.vehicles.parts.fitted import INPUTS
 
 _ROWS = 250_000
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike, existing_file
+from pycosim.storage.formats import PathLike, existing_file
 from pycosim.tables.cells import words_of
+from pycosim.tables.grid import Sheet, load
 from pycosim.tables.headings import Heading
 from pycosim.tables.layout import Layout
 from pycosim.tables.role import Role
 from pycosim.tables.rows import rows_of
-from pycosim.tables.sheet import Sheet, load
 from pycosim.tables.units import conversion, is_scaled, units_among
 
 TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime", "tout"))

@@ -9,9 +9,9 @@ import pandas as pd
 
 from pycosim.errors import InputError
 from pycosim.tables.cells import clock_seconds, decimal_mark, is_clock, to_numbers
+from pycosim.tables.grid import Sheet
 from pycosim.tables.layout import Layout
 from pycosim.tables.role import Role
-from pycosim.tables.sheet import Sheet
 
 _COMMENTS = ("#", "%", "//")
 _MOST_OTHERS = 500_000

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import orjson
 
-from pycosim.files import PathLike, staged
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import staged
 
 _CHUNK = 50_000
 

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.files import parse_toml
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
+from pycosim.storage.formats import parse_toml
 from pycosim.tables.units import quantity
-from pycosim.vehicles.signals import DERIVATIVES, look_ahead
+from pycosim.vehicles.ports import DERIVATIVES, look_ahead
 
 _FORMAT = 1
 _ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}

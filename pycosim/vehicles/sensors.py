@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from pycosim.errors import check_known, check_range
-from pycosim.fmi.batch import Batch
+from pycosim.solver.batch import Batch
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.signals import COMMANDS, look_ahead
+from pycosim.vehicles.ports import COMMANDS, look_ahead
 
 _CHUNK = 128  # Periods of noise, and of the road ahead, that a lane prepares at once.
 

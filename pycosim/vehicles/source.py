@@ -7,8 +7,8 @@ from typing import Any
 
 from pycosim import compiler
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike
 from pycosim.fmi.archive import Attachment, Fmu
+from pycosim.storage.formats import PathLike
 from pycosim.vehicles.mapping import mapped, read_settings
 from pycosim.vehicles.presets import PRESETS
 

@@ -10,20 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.blocks.fmu import attached_blocks
 from pycosim.errors import InputError
-from pycosim.files import PathLike, read_versioned
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.batch import REHEARSAL, Batch
-from pycosim.fmi.linearize import LinearModel, identify, linearize
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
+from pycosim.solver.batch import REHEARSAL, Batch
+from pycosim.solver.linearize import LinearModel, identify, linearize
+from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.mapping import in_si
-from pycosim.vehicles.mounting import mount
-from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, missing_signals
+from pycosim.vehicles.parts.blocks import mount
+from pycosim.vehicles.parts.storage import keep_spring, kept_spring, open_spring
+from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
-from pycosim.vehicles.spring import keep_spring, kept_spring, open_spring
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5

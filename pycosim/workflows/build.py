@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pycosim.compiler import LIBRARY, Model, publish
 from pycosim.errors import InputError
-from pycosim.files import PathLike
+from pycosim.storage.formats import PathLike
 
 
 def build(

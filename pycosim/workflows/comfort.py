@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from pycosim.errors import InputError
-from pycosim.files import PathLike
 from pycosim.metrics.comfort import Comfort, Exposure, assess
+from pycosim.storage.formats import PathLike
 from pycosim.tables.reader import TIME, Role, read
 from pycosim.tables.sampling import evenly
 

@@ -10,7 +10,8 @@ from pycosim.compiler import LIBRARY, Model, copy_library
 from pycosim.compiler.model import IS_INSTALLED
 from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import SimulationError
-from pycosim.files import PathLike, cache_folder
+from pycosim.storage.cache import cache_folder
+from pycosim.storage.formats import PathLike
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pycosim.blocks.surrogate import Surrogate, is_fitted, load_spring
 from pycosim.compiler import check_platform
 from pycosim.control.catalogue import is_run, make_controller
 from pycosim.envs.trip import Trip
@@ -18,11 +17,13 @@ from pycosim.exporters.law import Law
 from pycosim.exporters.loop import ROWS, Loop
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
-from pycosim.files import PathLike, check_vacant, staged
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_vacant, staged
 from pycosim.surrogates.record import modelica_record
 from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.parts.fitted import Surrogate, is_fitted, load_spring
 from pycosim.vehicles.vehicle import Vehicle
 
 _SUFFIXES = {"c": "", "modelica": ".mo", "fmu": ".fmu", "onnx": ".onnx", "ssp": ".ssp"}

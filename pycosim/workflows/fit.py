@@ -6,16 +6,25 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from pycosim.blocks.surrogate import FMU_FILE, RECORD_FILE, SETTINGS_FILE, UNITS, WEIGHTS_FILE, Calibrated, Surrogate
 from pycosim.errors import InputError, check_range
-from pycosim.files import PathLike, check_vacant, staged
 from pycosim.report.page import Section, write_page
 from pycosim.report.surrogate import run_section
 from pycosim.rigs.logs import Reading, read_logs
 from pycosim.rigs.response import Score, respond
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_vacant, staged
 from pycosim.surrogates.record import modelica_record
 from pycosim.surrogates.settings import Settings
 from pycosim.tables.units import Quantity
+from pycosim.vehicles.parts.fitted import (
+    FMU_FILE,
+    RECORD_FILE,
+    SETTINGS_FILE,
+    UNITS,
+    WEIGHTS_FILE,
+    Calibrated,
+    Surrogate,
+)
 
 MAX_FILES = 1000
 _POOR = 0.9

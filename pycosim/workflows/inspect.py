@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from pycosim.files import PathLike
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Variable
-from pycosim.vehicles.signals import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, missing_signals
+from pycosim.storage.formats import PathLike
+from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, missing_signals
 from pycosim.vehicles.source import open_fmu
 
 _SYSTEMS = {"linux": "Linux", "win": "Windows", "darwin": "macOS"}

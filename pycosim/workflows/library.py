@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pycosim.compiler import LIBRARY, copy_library
 from pycosim.errors import InputError
-from pycosim.files import PathLike
+from pycosim.storage.formats import PathLike
 
 
 def library(folder: PathLike) -> Path:

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pycosim.blocks.surrogate import INPUTS, FittedSpring, load_spring
-from pycosim.files import PathLike, check_table_target
 from pycosim.rigs.logs import Reading, read_logs
 from pycosim.rigs.response import respond
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_table_target
 from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
+from pycosim.vehicles.parts.fitted import INPUTS, FittedSpring, load_spring
 
 log = logging.getLogger(__name__)
 

@@ -10,26 +10,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pycosim.control.brief import Brief
 from pycosim.control.catalogue import is_run, make_controller
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import cost_of
-from pycosim.control.margins import Margins, margins
-from pycosim.control.optimal import MAX_AHEAD
-from pycosim.control.response import Heights, LinearRide
-from pycosim.control.tradeoff import curve
-from pycosim.envs.task import as_list
+from pycosim.control.design.linear_ride import Heights, LinearRide
+from pycosim.control.design.margins import Margins, margins
+from pycosim.control.design.optimal import MAX_AHEAD
+from pycosim.control.design.problem import Brief
+from pycosim.control.design.tradeoff import curve
+from pycosim.envs.spec import as_list
 from pycosim.envs.trip import Trip
 from pycosim.errors import InputError, SimulationError, check_known, check_range
-from pycosim.files import PathLike, check_vacant, staged
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import Optima, comparison, margin_rows
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_vacant, staged
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.signals import look_ahead
-from pycosim.vehicles.spring import range_warning
+from pycosim.vehicles.parts.storage import range_warning
+from pycosim.vehicles.ports import look_ahead
 from pycosim.vehicles.vehicle import Vehicle
 
 _FIGURES_FILE = "ride.json"

@@ -11,18 +11,19 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError, SimulationError, check_count, check_range
-from pycosim.files import PathLike, check_vacant, read_versioned, staged
 from pycosim.fmi.archive import Fmu
 from pycosim.report.page import write_page
 from pycosim.report.rig import Sweep, loop_section, stiffness_section
 from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
 from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
-from pycosim.rigs.sheet import RIG_FILE, RIG_FORMAT
+from pycosim.rigs.run_table import RIG_FILE, RIG_FORMAT
+from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.outputs import check_vacant, staged
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
+from pycosim.vehicles.parts.storage import check_spring
 from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.source import open_fmu
-from pycosim.vehicles.spring import check_spring
 
 _FREQUENCIES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)
 _AMPLITUDES = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04)

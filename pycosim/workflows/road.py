@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycosim.curves import Spline
 from pycosim.errors import check_count, check_range
-from pycosim.files import PathLike, check_table_target
+from pycosim.numerics.curves import Spline
 from pycosim.roads import parse_road, roughness
 from pycosim.roads.base import SPEED, check_speed, point_count
 from pycosim.roads.measured import MeasuredRoad
 from pycosim.roads.random import RandomRoad
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_table_target
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import grid, write_csv
 

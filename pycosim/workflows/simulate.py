@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.blocks.fmu import attached_blocks
-from pycosim.curves import Polyline
 from pycosim.errors import InputError, check_known
-from pycosim.files import PathLike, check_table_target
-from pycosim.fmi import simulation
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.batch import TOLERANCE
-from pycosim.fmi.coupling import Block
+from pycosim.numerics.curves import Polyline
+from pycosim.solver import simulation
+from pycosim.solver.batch import TOLERANCE
+from pycosim.solver.blocks import Block
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_table_target
+from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.signals import DERIVATIVES
+from pycosim.vehicles.ports import DERIVATIVES
 from pycosim.vehicles.source import open_fmu
 
 Inputs = PathLike | Mapping[str, Any]

@@ -17,16 +17,17 @@ from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import TEST, VALIDATION
 from pycosim.errors import InputError, check_count
-from pycosim.files import PathLike, check_vacant, staged
 from pycosim.learning import checkpoint, curves
-from pycosim.learning.course import Course
-from pycosim.learning.ppo import Ppo
+from pycosim.learning.ppo.learner import Ppo
 from pycosim.learning.recipe import Recipe
-from pycosim.learning.td3 import Td3
-from pycosim.repeatable import seeded_on_one_thread
+from pycosim.learning.td3.learner import Td3
+from pycosim.learning.trainer import Course
+from pycosim.networks.seeding import seeded_on_one_thread
 from pycosim.report.figures import number
 from pycosim.report.page import Section, write_page
 from pycosim.report.training import learning_curve
+from pycosim.storage.formats import PathLike
+from pycosim.storage.outputs import check_vacant, staged
 
 _RUN_FILE = "run.json"
 _OTHER_FILES = (

@@ -7,13 +7,13 @@ import numpy as np
 
 from pycosim.compiler import Model, cached_fmu
 from pycosim.compiler.native import simulate_natively
-from pycosim.curves import Polyline
 from pycosim.errors import InputError
-from pycosim.files import PathLike
-from pycosim.fmi import simulation
 from pycosim.fmi.archive import Fmu
+from pycosim.numerics.curves import Polyline
+from pycosim.solver import simulation
+from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.signals import DERIVATIVES, SCALES
+from pycosim.vehicles.ports import DERIVATIVES, SCALES
 from pycosim.workflows.simulate import Inputs, input_curves
 
 _ROWS = 2000

@@ -1,1 +1,0 @@
-"""Force blocks: Python functions, torch modules and other FMUs, solved together with an FMU."""

@@ -1,0 +1,1 @@
+"""Controllers that are worked out from a linear model of the vehicle."""

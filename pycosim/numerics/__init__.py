@@ -1,0 +1,1 @@
+"""Curves, transforms and the compilation of kernels."""

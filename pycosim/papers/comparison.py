@@ -1,0 +1,183 @@
+"""What the controller studies share: policies trained as trials, rides on unseen roads, and cells with a spread."""
+
+import csv
+import math
+import time
+import tomllib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.control.catalogue import make_controller
+from pycosim.control.controller import Controller
+from pycosim.control.policy import Policy
+from pycosim.envs.rollout import STUDY, rollout
+from pycosim.envs.spec import timing
+from pycosim.envs.trip import Trip
+from pycosim.errors import SimulationError
+from pycosim.learning.recipe import recipe
+from pycosim.metrics.trace import Summary, Trace
+from pycosim.report.figures import SHOWN, number
+from pycosim.report.page import Section, canvas, embed
+from pycosim.roads import parse_road
+from pycosim.sweeps.runner import Outcome, portable, results, run_trials
+from pycosim.vehicles.vehicle import Vehicle
+
+Runs = Mapping[str, Sequence[Outcome]]
+
+
+@dataclass(frozen=True)
+class Plan:
+    recipe: str
+    seeds: int = 1
+    changes: Mapping[str, Any] = field(default_factory=dict)
+
+
+def train_all(plans: Mapping[str, Plan], folder: Path, scheduler: str | None, changes: Mapping[str, Any] = {}) -> Runs:
+    """Each plan's finished runs, one for each seed. `changes` apply to all."""
+    trials = {}
+    for label, plan in plans.items():
+        # With its content among the settings, an edited recipe is trained again.
+        content = tomllib.loads(recipe(plan.recipe))
+        settings = {"vehicle": portable(content["env"]["vehicle"]), "threads": 1, **plan.changes, **changes}
+        for seed in range(plan.seeds):
+            trials[f"{label} {seed}"] = {"recipe": plan.recipe, "content": content, "seed": seed, "settings": settings}
+    outcomes = run_trials(_train, trials, folder / "trials", scheduler)
+    results(outcomes)
+    return {label: [outcomes[f"{label} {seed}"] for seed in range(plan.seeds)] for label, plan in plans.items()}
+
+
+def _train(trial: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    from pycosim.workflows.train import train
+
+    started = time.process_time()
+    run = train(trial["recipe"], folder, trial["seed"], trial["settings"])
+    return {"seconds": run.seconds, "cpu_seconds": time.process_time() - started, "verdict": run.verdict()}
+
+
+def policies(runs: Runs) -> dict[str, list[Controller]]:
+    return {label: [Policy.load(run.folder) for run in seeds] for label, seeds in runs.items()}
+
+
+@dataclass(frozen=True)
+class Result:
+    """One controller on several samples of a road. If the car failed, there are none and every figure is infinite."""
+
+    summaries: Sequence[Summary] = ()
+    trace: Trace | None = None  # Of the first sample.
+
+    def pooled(self, figure: Callable[[Summary], float]) -> float:
+        return math.sqrt(np.mean([figure(summary) ** 2 for summary in self.summaries] or math.inf))
+
+    def rms(self, name: str) -> float:
+        return self.pooled(lambda summary: summary.rms[name])
+
+    def peak(self, name: str) -> float:
+        return max((summary.peak[name] for summary in self.summaries), default=math.inf)
+
+    def aw(self) -> float:
+        return self.pooled(lambda summary: summary.comfort.aw)
+
+
+Results = Mapping[str, Sequence[Result]]
+
+
+@dataclass(frozen=True)
+class Course:
+    """A vehicle on samples of a road that no training, validation or design has seen."""
+
+    vehicle: Vehicle
+    road: str
+    speed: float
+    duration: float
+    samples: int = 1
+    force_limit: float = 8000.0
+
+    def design(self, spec: str, period: float) -> Controller:
+        return make_controller(spec, self.vehicle, period, parse_road(self.road), self.speed)
+
+    def ride(self, controller: Controller) -> Result:
+        prepare = Trip(parse_road(self.road), self.speed, self.duration).prepare
+        seeds = [(0, k, STUDY) for k in range(self.samples)]
+        steps = timing(controller.period, self.duration)[1]
+        try:
+            traces = rollout(self.vehicle, controller, steps, prepare, seeds, force_limit=self.force_limit, threads=1)
+        except SimulationError:
+            return Result()
+        first = {name: traces[0].signals[name].copy() for name in (*SHOWN, "wheelVelocity")}
+        return Result([trace.summary() for trace in traces], Trace(controller.period, first))
+
+    def ride_all(self, contenders: Mapping[str, Sequence[Controller]]) -> Results:
+        return {label: [self.ride(controller) for controller in seeds] for label, seeds in contenders.items()}
+
+
+def spread(values: Iterable[float], show: Callable[[float], str] = "{:.3f}".format) -> str:
+    """The median, and the range if there are several."""
+    ordered = sorted(values)
+    middle, low, high = (
+        show(x) if math.isfinite(x) else "failed" for x in (float(np.median(ordered)), ordered[0], ordered[-1])
+    )
+    return f"{middle} ({low} to {high})" if len(ordered) > 1 else middle
+
+
+def ratios(found: Results, label: str, figure: Callable[..., float], *arguments: str) -> list[float]:
+    """A figure of each of a contender's seeds, over the passive car's."""
+    return [figure(result, *arguments) / figure(found["passive"][0], *arguments) for result in found[label]]
+
+
+def targets(rows: Iterable[tuple[str, Sequence[float], float]]) -> Section:
+    """Each row has a name, the figure of each seed, and the most that their median may be."""
+    cells = [
+        [name, spread(values, number), f"{most:g}", "yes" if np.median(values) <= most else "no"]
+        for name, values, most in rows
+    ]
+    return Section("Targets", "The median of the seeds, and their range.", [["", "Measured", "At most", "Met"], *cells])
+
+
+def histories(found: Results, labels: Sequence[str], names: Sequence[str], seconds: float) -> str:
+    """The start of the first road, for the first seed of each contender."""
+    traces = {label: trace for label in labels if (trace := found[label][0].trace)}
+    with canvas(0.6 + 1.6 * len(names), rows=len(names), sharex=True) as (figure, axes):
+        for ax, name in zip(axes, names, strict=True):
+            title, unit, scale = SHOWN.get(name, (name, "N", 1))
+            for k, trace in enumerate(traces.values()):
+                if name in trace.signals and not (k and name == "road"):
+                    series = scale * trace.series(name)[: round(seconds * trace.rate) : 2]
+                    ax.plot(2 * np.arange(len(series)) / trace.rate, series, color=f"C{k}", linewidth=0.8)
+            ax.set(ylabel=f"{title}\n[{unit}]")
+            ax.margins(x=0)
+        axes[-1].set(xlabel="Time [s]")
+        figure.align_ylabels()
+        return embed(figure, list(traces))
+
+
+def training(title: str, runs: Runs) -> Section:
+    """The effort that each plan took, and its learning curves."""
+    curves = {label: [_curve(run.folder) for run in seeds] for label, seeds in runs.items()}
+    rows = [
+        [
+            label,
+            str(len(seeds)),
+            f"{curves[label][0][0, -1]:,.0f}",
+            *(spread((run.result[key] for run in seeds), "{:,.0f}".format) for key in ("seconds", "cpu_seconds")),
+        ]
+        for label, seeds in runs.items()
+    ]
+    columns = min(3, len(runs))
+    lines = math.ceil(len(runs) / columns)
+    with canvas(0.4 + 2.6 * lines, lines, columns) as (figure, axes):
+        for ax, (label, seeds) in zip(axes, curves.items(), strict=False):
+            for steps, costs in seeds:
+                ax.plot(steps / 1e6, costs, ".-", color="C1")
+            ax.set(title=label, xlabel="Million steps", ylabel="Validation cost")
+        image = embed(figure)
+    note = "Each run has one thread. A line is one seed, and a cost is minus the mean of that plan's own reward."
+    return Section(title, note, [["", "Seeds", "Steps", "Time [s]", "Processor time [s]"], *rows], image)
+
+
+def _curve(run: Path) -> np.ndarray:
+    with (run / "curve.csv").open(newline="") as file:
+        return np.array([[row["step"], row["validation_cost"] or "nan"] for row in csv.DictReader(file)], float).T

@@ -1,0 +1,137 @@
+"""The tables and figures of "Prior-Guided Residual Reinforcement Learning for Active Suspension Control"."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from pycosim.control.controller import Controller, LinearController
+from pycosim.control.design.problem import Brief
+from pycosim.learning.recipe import Recipe
+from pycosim.metrics.trace import Trace
+from pycosim.papers.comparison import (
+    Course,
+    Plan,
+    Result,
+    Results,
+    histories,
+    policies,
+    ratios,
+    spread,
+    targets,
+    train_all,
+    training,
+)
+from pycosim.report.figures import SHOWN, number
+from pycosim.report.page import Section
+from pycosim.roads import parse_road
+from pycosim.vehicles.vehicle import Vehicle
+
+_TUNED, _PAPERS, _LQR = "residual-td3", "residual-td3-paper", "the paper's LQR"
+_PLANS = {
+    _TUNED: Plan(_TUNED, 3),
+    "td3": Plan("td3"),
+    _PAPERS: Plan(_PAPERS),
+    "without the LSTM": Plan(_TUNED, 1, {"lstm": False}),
+    "without residual connections": Plan(_TUNED, 1, {"residual_connections": False}),
+    # The whole force is then the residual, so the reward needs the wider scale that td3 has for it.
+    "without the prior": Plan(_TUNED, 1, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
+}
+_QUICK = {"steps": 600, "rounds": 1, "roads": 1, "duration": 1}
+_PERIOD, _GAIN = 0.01, "gain:-20300,461,-4440,974"
+_TIRE_RATIO = 1.65
+
+_PRINTED_SIGNALS = ("bodyAcceleration", "bodyPosition", "bodyVelocity")
+#: Tables 4 and 5: the RMS of those signals, in SI.
+_PRINTED = {
+    "B": {
+        "passive": (1.5339, 0.0053, 0.0453),
+        _LQR: (1.3256, 0.0050, 0.0254),
+        "td3": (1.2846, 0.0047, 0.0209),
+        _PAPERS: (1.0994, 0.0046, 0.0179),
+    },
+    "E": {
+        "passive": (3.2655, 0.0239, 0.1485),
+        _LQR: (2.8384, 0.0148, 0.0720),
+        "td3": (2.7677, 0.0147, 0.0507),
+        _PAPERS: (2.2336, 0.0136, 0.0472),
+    },
+}
+#: Each class's speed in km/h, its table and figures, and the target for the acceleration's ratio to passive.
+_CASES = {"B": (80, "Table 4", "Figures 6 to 10", 0.66), "E": (15, "Table 5", "Figures 11 to 15", 0.58)}
+
+
+def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
+    plans = {label: replace(plan, seeds=1) for label, plan in _PLANS.items()} if quick else _PLANS
+    runs = train_all(plans, folder, scheduler, _QUICK if quick else {})
+    trained, sedan = policies(runs), Vehicle.load("sedan")
+    tables, figures, goals = [], [], []
+    for grade, (speed, table, pictures, goal) in _CASES.items():
+        course = Course(sedan, f"filtered:{grade}", speed / 3.6, *((8, 1) if quick else (60, 8)))
+        contenders = _designed(course) | trained
+        found, place = course.ride_all(contenders), f"class {grade} at {speed} km/h"
+        tables.append(_table(f"{table}: {place}", course, found, _PRINTED[grade]))
+        figures.append(Section(f"{pictures}: {place}", image=_figures(found, contenders[_LQR][0])))
+
+        printed = np.divide(_PRINTED[grade][_PAPERS], _PRINTED[grade]["passive"]).round(3)
+        most = dict(zip((*_PRINTED_SIGNALS, "tireDeflection"), (goal, *printed[1:], _TIRE_RATIO), strict=True))
+        goals += [
+            (f"{SHOWN[name][0]}, class {grade}", ratios(found, _TUNED, Result.rms, name), x) for name, x in most.items()
+        ]
+    # On class E the linear tire pulls on the road, even when passive.
+    course = replace(course, vehicle=Vehicle.load(sedan, {"tireLiftOff": 1}))
+    tables.append(_table("Table 5 with a tire that can lift off", course, course.ride_all(contenders), {}))
+    goals.append(("Training time [s]", [outcome.result["seconds"] for outcome in runs[_TUNED]], 300))
+    return [targets(goals), *tables, training("Figure 5: training", runs), *figures]
+
+
+def _designed(course: Course) -> dict[str, list[Controller]]:
+    passive = LinearController.feedback(_PERIOD, (), ())
+    sample = Brief(course.vehicle, _PERIOD, parse_road(course.road), course.speed).ride
+    tire = sample.trace(passive, ["tireDeflection"]).rms(["tireDeflection"])["tireDeflection"]
+    # Next to nothing but the acceleration counts, within the road holding that the policy is allowed.
+    best = f"lqr:rms.tireDeflection={_TIRE_RATIO * tire},travel=1,force=1e-10"
+    others = {_LQR: _GAIN, "best LQR": best, "preview": "preview"}
+    return {"passive": [passive], **{label: [course.design(spec, _PERIOD)] for label, spec in others.items()}}
+
+
+def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[float, float, float]]) -> Section:
+    names, passive = (*_PRINTED_SIGNALS, "travel", "tireDeflection"), found["passive"][0]
+
+    def absolute(name: str, value: float) -> str:
+        return f"{number(SHOWN[name][2] * value)} {SHOWN[name][1]}"
+
+    def off_ground(result: Result) -> float:
+        times = [summary.contact.time_off_ground or 0 for summary in result.summaries]
+        return float(np.mean(times or np.inf)) / course.duration
+
+    rows = [["", *(SHOWN[name][0] for name in names), "Force [N]", "Tire unloaded"]]
+    for label, seeds in found.items():
+        if label == "passive":
+            ours = [absolute(name, passive.rms(name)) for name in names]
+        else:
+            ours = [spread(ratios(found, label, Result.rms, name)) for name in names]
+        force = spread((result.rms("force") for result in seeds), number)
+        rows.append([label, *ours, force, spread(map(off_ground, seeds), "{:.1%}".format)])
+        if label in printed:
+            theirs = [
+                absolute(name, value) if label == "passive" else f"{value / base:.3f}"
+                for name, value, base in zip(_PRINTED_SIGNALS, printed[label], printed["passive"], strict=True)
+            ]
+            rows.append([f"{label}, as printed", *theirs, "", "", "", ""])
+    note = (
+        f"RMS values as ratios to passive, simulated on {course.samples} x {course.duration:g} s of unseen road. With "
+        "three seeds: the median, and the range. Other policies have one. Rows 'without' are ablations of residual-td3."
+    )
+    return Section(title, note, rows)
+
+
+def _figures(found: Results, prior: Controller) -> str:
+    """The paper plots the learned part of the force, which is what the prior did not command."""
+    shown = {label: found[label] for label in ("passive", _LQR, "td3", _PAPERS, _TUNED)}
+    for label in (_PAPERS, _TUNED):
+        if trace := found[label][0].trace:
+            readings = np.column_stack([trace.signals[name][:, 0] for name in prior.signals])
+            residual = trace.signals["force"] - prior.act(readings, np.empty((len(readings), 0)))
+            shown[label] = [Result(trace=Trace(trace.period, {**trace.signals, "Residual force": residual}))]
+    return histories(shown, list(shown), (*_PRINTED_SIGNALS, "tireDeflection", "Residual force", "road"), 3)

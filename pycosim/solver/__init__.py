@@ -1,0 +1,1 @@
+"""Many instances of a model, stepped together with error control."""

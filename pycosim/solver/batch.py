@@ -1,0 +1,296 @@
+"""Many instances of one FMU, stepped together."""
+
+import functools
+import logging
+import math
+import weakref
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from pycosim.errors import InputError, SimulationError, check_count, check_range
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.binary import is_in_use, unpacked_binary
+from pycosim.numerics.curves import Curve, Spline
+from pycosim.solver import communication_step
+from pycosim.solver.blocks import Block
+from pycosim.solver.engines.binary import Instances
+from pycosim.solver.engines.isolated import MAX_WORKERS, Workers
+from pycosim.solver.layout import Layout
+from pycosim.solver.threads import default_threads
+from pycosim.solver.workspace import FIRST, Job, Status
+
+MAX_INSTANCES = 16_384
+TOLERANCE = 1e-7
+
+REHEARSAL = 200  # Advances.
+_REASONS = {
+    Status.ENDED: "the model ended the simulation",
+    Status.NOT_FINITE: "a value is no longer finite. Check the parameters, and that the model is stable",
+    Status.STALLED: "the solver makes no progress. Look for a switch that chatters, or a value that runs away",
+    Status.INTERRUPTED: "a block raised an error",
+    Status.UNSTARTED: "it has not been reset",
+}
+_ADVANCE = int(Job.ADVANCE)
+
+log = logging.getLogger(__name__)
+
+
+class Batch:
+    """Instances that each have their own parameters, drives, time and step size.
+
+    Call `set` and `drive`, then `reset`. After that, fill `inputs` and `advance`. `outputs` holds the
+    latest values. `samples` holds those at the start of the last advance, after its inputs took effect, and at each
+    interval from there. Their columns are given by `input_column` and `column`.
+
+    `driven` maps each input that follows a curve to the input that takes its derivative, or to None. `values`
+    gives parameters and constant inputs, and names those that `set` can change.
+
+    With a Co-Simulation FMU, `record` finds the communication step, and so does `rehearse` for `advance`. If
+    `isolated`, the instances live in worker processes, and one that crashes or hangs only stops its own lane.
+    """
+
+    def __init__(
+        self,
+        fmu: Fmu,
+        size: int = 1,
+        *,
+        interval: float,
+        samples: int = 1,
+        outputs: Iterable[str] | None = None,
+        inputs: Iterable[str] = (),
+        driven: Mapping[str, str | None] = {},
+        values: Mapping[str, float] = {},
+        blocks: Sequence[Block] = (),
+        tolerance: float = TOLERANCE,
+        longest_step: float = np.inf,
+        threads: int | None = None,
+        isolated: bool = False,
+    ) -> None:
+        check_count("The number of instances", size, 1, MAX_INSTANCES)
+        check_range("tolerance", tolerance, 1e-12, 1e-2)
+        unpacked_binary(fmu)
+        if threads is None:
+            # An FMU that runs on Python would only wait for the interpreter's lock.
+            shares_a_tool = fmu.interface.needsExecutionTool and not isolated
+            threads = 1 if shares_a_tool else default_threads(size, samples)
+        check_count("threads", threads, 1, 256)
+        self.fmu, self.size, self.interval = fmu, size, interval
+        self._layout = layout = Layout(
+            fmu,
+            fmu.names("output") if outputs is None else outputs,
+            inputs,
+            driven,
+            values,
+            blocks,
+            interval=interval,
+            samples=samples,
+            tolerance=tolerance,
+            longest_step=longest_step,
+        )
+        self.parameter_column, self.input_column = layout.parameter_column, layout.input_column
+        self.column = layout.column
+        self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
+
+        self._engine: Instances | Workers
+        is_solitary = fmu.interface.canBeInstantiatedOnlyOncePerProcess
+        if is_solitary and size > MAX_WORKERS:
+            raise InputError(f"{fmu.name} needs a process for each instance. Use {MAX_WORKERS} or fewer, not {size}.")
+        if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
+            self._engine = Workers(layout, size, size if is_solitary else min(threads, size), self._curves)
+        else:
+            self._engine = Instances(layout, size, min(threads, size))
+        self.close = weakref.finalize(self, self._engine.close)
+        self._workspace = w = self._engine.workspace
+        self.inputs, self.outputs, self.samples = w.inputs, w.outputs, w.samples
+        self.status, self.time, self.states = w.lanes["status"], w.lanes["time"], w.states
+        self._selected = w.lanes["selected"]
+        self._sample_count = samples
+        for name, value in values.items():
+            self.set(name, value)
+        self.cosimulated = layout.cosimulated
+        # A step that is stated for a host with Model Exchange is meant for its blocks.
+        fixed = [step for inner in (fmu, *self.cosimulated) if self.cosimulated and (step := inner.fixed_step)]
+        self.chooses_step = bool(self.cosimulated) and not fixed
+        self.communication_step = interval if self.chooses_step else min(fixed, default=math.inf)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def set(self, name: str, value: Any, lanes: Any = slice(None)) -> None:
+        """Set a held input, or a parameter for the next reset."""
+        if name in self.parameter_column:
+            self._workspace.parameters[lanes, self.parameter_column[name]] = value
+        else:
+            self.inputs[lanes, self.input_column[name]] = value
+
+    def drive(self, lane: int, name: str, curve: Curve, rate: float = 1.0) -> None:
+        """Make an input follow a curve of rate times time. Reset the lane next."""
+        self._layout.drive(self._workspace, lane, name, curve, rate)
+        self._curves[lane, name] = curve, rate
+
+    def driven_values(self, lane: int, name: str, times: np.ndarray) -> np.ndarray:
+        """What a driven input is at these times, future ones included."""
+        curve, rate = self._curves[lane, name]
+        return curve(rate * times)
+
+    def reset(self, lanes: Any = slice(None)) -> None:
+        """Start lanes again from time zero. `lanes` is any NumPy index."""
+        self._select(lanes)
+        assert self._workspace.drives["values"][lanes].all(), "a driven input has no curve"
+        self._workspace.lanes["communication_step"][lanes] = self.communication_step
+        self._run(Job.RESET.value)
+
+    def advance(self, samples: int | None = None) -> bool:
+        """Step the running lanes through their next samples, and say whether any has stopped.
+
+        A lane that fails keeps its last good outputs, and the others go on.
+        """
+        return self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+
+    def record(self, count: int) -> np.ndarray:
+        """Reset, and give the outputs by lane, sample and column, from time zero through this many intervals."""
+
+        def play() -> np.ndarray:
+            self.reset()
+            record = np.empty((self.size, count + 1, len(self.column)))
+            for first in range(0, count, self._sample_count):
+                chunk = min(self._sample_count, count - first)
+                self.advance(chunk)
+                record[:, first : first + chunk + 1] = self.samples[:, : chunk + 1]
+            return record
+
+        return self._converged([(play, count)], slice(None)) if self.chooses_step else play()
+
+    def rehearse(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """Find the communication step for `advance`, if there is one to find. Reset next.
+
+        The first lane follows its drives, with held inputs drawn from these ranges for each advance.
+        """
+        if not self.chooses_step:
+            return
+        resting, columns = self.inputs[0].copy(), [self.input_column[name] for name in ranges]
+        lows, highs = np.array(list(ranges.values()), float).reshape(-1, 2).T
+        centres = np.clip(resting[columns], lows, highs)
+        draws = np.random.default_rng(0).uniform(lows, highs, (REHEARSAL, len(ranges)))
+
+        def play(periods: int, share: float) -> np.ndarray:
+            self.inputs[0] = resting
+            self.reset([0])
+            record = np.empty((periods, self._sample_count, len(self.column)))
+            for period in range(periods):
+                self.inputs[0, columns] = centres + share * (draws[period] - centres)
+                self.advance()
+                record[period] = self.samples[0, 1:]
+            return record.reshape(1, -1, len(self.column))
+
+        # A model that is chaotic, or fails at once, may still converge in a shorter and gentler run.
+        plays = {REHEARSAL: 1.0, REHEARSAL // 10: 0.3, REHEARSAL // 100: 0.1}
+        self._converged([(functools.partial(play, n, plays[n]), n * self._sample_count) for n in plays], [0])
+        self.inputs[0], self.status[0] = resting, Status.UNSTARTED
+
+    def probe(self, lanes: np.ndarray, time: Any, states: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The derivatives and outputs at any point, or NaN where the model fails. The lanes do not move there.
+
+        Those of a Co-Simulation FMU do, in one step if `communication_step` was infinite at their reset.
+        """
+        w = self._workspace
+        w.lanes["trial_time"][lanes], w.trial[lanes] = time, states
+        self._select(lanes)
+        self._run(Job.PROBE.value)
+        failed = w.lanes["fault"][lanes, None]
+        return np.where(failed, np.nan, w.slopes[lanes, FIRST]), np.where(failed, np.nan, w.outputs[lanes])
+
+    def has_event(self, lanes: np.ndarray) -> np.ndarray:
+        """Whether the point last probed lies beyond a state event or a time event."""
+        probed = self._workspace.lanes[lanes]
+        return (probed["crossed"] != 0) | (probed["next_event"] <= probed["trial_time"])
+
+    def handle_event(self, lanes: np.ndarray) -> np.ndarray:
+        """Handle events at the point last probed, and give the new states."""
+        self._select(lanes)
+        self._run(Job.EVENT.value)
+        return self._workspace.trial[lanes]
+
+    def failure(self, lane: int) -> str:
+        """Why a lane has stopped, and when."""
+        status = Status(self.status[lane])
+        reason = _REASONS.get(status) or self.last_error(lane) or "it reported an error, with no message"
+        return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
+
+    def has_faulty_block(self, lane: int) -> bool:
+        return self._engine.account(lane).is_bug
+
+    def last_error(self, lane: int) -> str:
+        """What the FMU or a block said when a call to this instance last failed."""
+        return self._engine.account(lane).reason
+
+    def raise_failure(self, lanes: Any = slice(None)) -> None:
+        """Raise if any of these lanes has stopped."""
+        stopped = np.arange(self.size)[lanes][self.status[lanes] != 0]
+        if stopped.size:
+            raise SimulationError(self.failure(int(stopped[0])))
+
+    @property
+    def messages(self) -> list[str]:
+        """The FMU's latest messages, which are never printed."""
+        return self._engine.messages
+
+    def _select(self, lanes: Any) -> None:
+        self._selected[:] = False
+        self._selected[lanes] = True
+
+    def _run(self, job: int, samples: int = 0) -> bool:
+        if not self.close.alive:
+            raise InputError("This simulation has been closed. Make a new one.")
+        return self._engine.run(job, samples)
+
+    def _converged(self, plays: Sequence[tuple[Callable[[], np.ndarray], int]], lanes: Any) -> np.ndarray:
+        """Settle the communication step on the first play that converges. Each comes with its number of intervals."""
+        layout, fmus = self._layout, self.cosimulated
+        smooth = np.array([self.fmu.variables[name].is_continuous for name in self.column], bool)
+        floors = np.array([1e-9 * self.fmu.variables[name].nominal for name in self.column])
+        # Halving a step that spans many points of a curve might change nothing, and so prove nothing.
+        spacing = min((_spacing(curve) / rate for curve, rate in self._curves.values()), default=math.inf)
+        first = layout.interval / 2 ** math.ceil(math.log2(max(1, layout.interval / spacing * (1 - 1e-6))))
+
+        def attempt(play: Callable[[], np.ndarray], step: float) -> communication_step.Attempt:
+            self.communication_step = step
+            record = play()
+            stops = np.where(self.status[lanes], self.time[lanes], np.inf)
+            return communication_step.Attempt(step, record, stops, Status.LOST in self.status[lanes])
+
+        for play, count in plays:
+            found = communication_step.converge(
+                functools.partial(attempt, play), first, count * layout.interval, layout.tolerance, smooth, floors
+            )
+            if found.record is not None:
+                self.communication_step = layout.interval / math.ceil(layout.interval / found.step - 1e-6)
+                return found.record
+            if found.step:
+                break
+        names = " and ".join(fmu.name for fmu in fmus)
+        suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=None)
+        status = self.status[lanes]
+        # An FMU that refuses every step, or fails in the first, has its own message to give.
+        if found.step or Status.LOST in status or status[self.time[lanes] <= first].any():
+            return attempt(play, suggested or found.step or first).record
+        if not suggested:
+            raise SimulationError(
+                f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
+                "draws noise or is chaotic, state its step with --communication-step, or as communication_step."
+            )
+        if all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
+            log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)
+        return attempt(play, suggested).record
+
+
+def _spacing(curve: Curve) -> float:
+    if isinstance(curve, Spline):
+        return curve.spacing
+    gaps = np.diff(curve.knots)
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else math.inf

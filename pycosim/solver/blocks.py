@@ -1,0 +1,190 @@
+"""Blocks: Python code that is wired to an FMU's variables and solved together with it."""
+
+import ctypes
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+
+from pycosim.errors import InputError, SimulationError, check_known
+from pycosim.fmi.archive import Fmu
+from pycosim.solver.workspace import Job, Workspace
+
+_Callback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 4)
+_Compiled = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 3)
+_PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
+
+
+class Block:
+    """What the solver asks of a block. Arrays have a row for each signal or state, and a column for each lane.
+
+    Calls come at trial points, in any order of time, so a block keeps all its memory in its states. A block
+    that reads an input that it also writes sits in front of that input, and reads what would have gone there.
+    """
+
+    name: str
+    reads: tuple[str, ...]
+    writes: tuple[str, ...]
+    nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
+    cosimulated: Sequence[Fmu] = ()  # The FMUs in it that step themselves. With any, calls come in order of time.
+    is_compiled = False  # Alone, such a block needs no Python between resets, and so runs on many threads.
+
+    @property
+    def size(self) -> int:
+        return len(self.nominals)
+
+    def attach(self, host: Fmu) -> None:
+        """Learn which FMU it is wired to."""
+
+    def open(self, lanes: int) -> None:
+        """Prepare for a batch of this many lanes."""
+
+    def compile(
+        self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
+    ) -> tuple[int, int]:
+        """If `is_compiled`, give the addresses of a C function and of its context.
+
+        `int function(context, first, count)` does the work of `evaluate` on these columns of the arrays, and gives 1.
+        """
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Release whatever `open` took."""
+
+    def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
+        """Write the initial states."""
+
+    def evaluate(
+        self, lanes: np.ndarray, time: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
+    ) -> None:
+        """Write the values of `writes`, and after them the derivatives of the states."""
+        raise NotImplementedError
+
+    def has_event(self, lanes: np.ndarray) -> np.ndarray | bool:
+        """Whether the point last evaluated lies beyond an event of the block's own."""
+        return False
+
+    def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
+        """Act on any event that is due, and write the new states."""
+
+    def complaint(self, lane: int) -> str:
+        """Why it last answered NaN for a lane, if it knows."""
+        return ""
+
+
+class Wiring:
+    """What a list of blocks reads and writes, in the order of their rows."""
+
+    def __init__(self, fmu: Fmu, blocks: Sequence[Block]) -> None:
+        self.blocks = tuple(blocks)
+        self.reads = [name for block in blocks for name in block.reads]
+        self.writes = [name for block in blocks for name in block.writes]
+        _check_wiring(fmu, blocks, self.writes)
+        for block in blocks:
+            block.attach(fmu)
+        self.intercepted = [name for block in blocks for name in block.writes if name in block.reads]
+        states = () if fmu.is_cosimulated else fmu.states
+        are_states = all(name in states and fmu.storages[name].is_plain for name in self.reads)
+        self.read_states = [states.index(name) for name in self.reads] if are_states else []
+        self.nominals = [nominal for block in blocks for nominal in block.nominals]
+        self.size = len(self.nominals)
+        self.needs_python = bool(blocks) and not (len(blocks) == 1 and blocks[0].is_compiled)
+
+
+class Coupling:
+    """Answers the solver's calls with a list of blocks."""
+
+    def __init__(self, wiring: Wiring) -> None:
+        self._wiring, self.blocks = wiring, wiring.blocks
+        self._error: BaseException | None = None
+        self._culprits: dict[int, Block] = {}
+        self._callback = _Callback(self._answer)
+        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if self.blocks else 0
+
+    def open(self, workspace: Workspace) -> None:
+        self._lanes, self._asked, self._answered = workspace.queues[3], workspace.asked, workspace.answered
+        self._wired = []
+        read, write, state = 1, 1, 0
+        for block in self.blocks:
+            block.open(len(self._lanes))
+            signals = self._asked[read : (read := read + len(block.reads))]
+            states = self._asked[1 + workspace.reads + state :][: block.size]
+            rows = np.r_[
+                write : (write := write + len(block.writes)), 1 + workspace.writes + state + np.arange(block.size)
+            ]
+            state += block.size
+            # A lone block's rows are adjacent, so it writes straight into the solver's memory.
+            results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
+            compiled = block.compile(self._lanes, signals, states, results) if block.is_compiled else None
+            evaluate = compiled and functools.partial(_Compiled(compiled[0]), compiled[1])
+            self._wired.append((block, signals, states, results, rows, evaluate))
+        if self.blocks and not self._wiring.needs_python:
+            workspace.compiled_block[:] = compiled
+
+    def close(self) -> None:
+        for block in self.blocks:
+            block.close()
+
+    def raise_error(self) -> None:
+        """Raise what interrupted the solver. Only Ctrl-C can strike outside the reach of `_answer`."""
+        error, self._error = self._error, None
+        raise error or KeyboardInterrupt
+
+    def is_bug(self, lane: int) -> bool:
+        """Whether the answer that was not finite came with no reason, as from faulty code and not a failed model."""
+        return not self._culprits.get(lane, self.blocks[0]).complaint(lane)
+
+    def blame(self, lane: int) -> str:
+        """Name the block whose answer for a lane was not finite."""
+        block = self._culprits.get(lane, self.blocks[0])
+        complaint = block.complaint(lane)
+        return f"the block '{block.name}' " + (f"failed: {complaint}" if complaint else "returned NaN or infinity")
+
+    def _answer(self, job: int, first: int, count: int, full: int) -> int:
+        if self._error:
+            return 0
+        columns, due = slice(first, first + count), False
+        lanes = self._lanes[columns]
+        try:
+            for block, signals, states, results, rows, compiled in self._wired:
+                if job == _PROBE:
+                    if compiled:
+                        compiled(first, count)
+                    else:
+                        time = self._asked[0, columns]
+                        block.evaluate(lanes, time, signals[:, columns], states[:, columns], results[:, columns])
+                    if len(self._wired) > 1:
+                        self._answered[rows] = results
+                        for lane in lanes[~np.isfinite(results[:, columns]).all(axis=0)]:
+                            self._culprits[lane] = block
+                    if full:
+                        self._answered[0, columns] = due = due | block.has_event(lanes)
+                elif job == Job.RESET:
+                    block.reset(lanes, signals[:, columns], states[:, columns])
+                else:
+                    block.handle_event(lanes, states[:, columns])
+        except Exception as error:
+            cause = error if isinstance(error, InputError | SimulationError) else f"{type(error).__name__}: {error}"
+            self._error = SimulationError(
+                f"The block '{block.name}' failed at t = {self._asked[0, first]:.6g} s: {cause}"
+            )
+            self._error.__cause__ = error
+        except BaseException as error:
+            self._error = error
+        return self._error is None
+
+
+def _check_wiring(fmu: Fmu, blocks: Sequence[Block], writes: list[str]) -> None:
+    reals = [name for name, variable in fmu.variables.items() if variable.kind == "Real"] if blocks else []
+    for block in blocks:
+        for name in block.writes:
+            check_known("real input", name, [name for name in fmu.names("input") if fmu.variables[name].is_continuous])
+        for name in block.reads:
+            check_known("real variable", name, reals)
+            if name in block.writes:
+                continue
+            if looped := {name, *fmu.dependencies.get(name, ())}.intersection(writes):
+                raise InputError(
+                    f"The block '{block.name}' reads {name}, which depends at once on {min(looped)}, which a block "
+                    "writes. Break this algebraic loop with a state, such as a first-order lag."
+                )

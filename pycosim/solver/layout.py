@@ -1,0 +1,208 @@
+"""What a batch simulates, which column each variable has, and the memory for it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from pycosim.errors import InputError, check_known
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import NUMERIC
+from pycosim.numerics.curves import Curve
+from pycosim.solver.blocks import Block, Wiring
+from pycosim.solver.kernels import drives
+from pycosim.solver.threads import board_size
+from pycosim.solver.workspace import DRIVE, INSTANCE, LANE, RUN, SCRATCH, SLOT, Form, Status, Workspace
+
+_FORMS = {"f": Form.FLOAT, "i": Form.SIGNED, "u": Form.UNSIGNED}
+
+
+class Layout:
+    """It holds nothing native, so a worker process can build the same batch from a copy."""
+
+    def __init__(
+        self,
+        fmu: Fmu,
+        outputs: Iterable[str],
+        inputs: Iterable[str],
+        driven: Mapping[str, str | None],
+        values: Iterable[str],
+        blocks: Sequence[Block],
+        *,
+        interval: float,
+        samples: int,
+        tolerance: float,
+        longest_step: float,
+    ) -> None:
+        self.fmu, self.wiring = fmu, Wiring(fmu, blocks)
+        self.interval, self.samples, self.tolerance, self.longest_step = interval, samples, tolerance, longest_step
+        causalities = {name: fmu.settable(name).causality for name in values}
+        fed = [*dict.fromkeys([*inputs, *(name for name in causalities if causalities[name] == "input")])]
+        fed += [*driven, *filter(None, driven.values())]
+        fed += [name for name in self.wiring.intercepted if name not in fed]
+        numeric = [name for name, variable in fmu.variables.items() if variable.kind in NUMERIC]
+        self.parameter_column = _numbered(name for name in causalities if causalities[name] == "parameter")
+        self.input_column = _numbered(sorted(_known("input", fed, fmu.names("input")), key=self._input_class))
+        self.column = _numbered(sorted(_known("variable", outputs, numeric), key=self._needs_run))
+        self._check_sources(fed)
+        self._drives = {
+            name: (slot, self.input_column[name], self.input_column[slope] if slope else -1)
+            for slot, (name, slope) in enumerate(driven.items())
+        }
+        self._references: list[int] = []
+        self._slots: list[tuple[int, float, float, float]] = []
+        self._runs: list[tuple[int, ...]] = []
+        self.accessors: list[str] = []  # The function of each run.
+        self._groups = {
+            "parameter_runs": self._plan("Set", self.parameter_column.items()),
+            "continuous_runs": self._plan("Set", self._inputs(1).items()),
+            "discrete_runs": self._plan("Set", self._inputs(2).items()),
+            "output_runs": self._plan("Get", (item for item in self.column.items() if self._needs_run(item[0]))),
+            "read_runs": self._plan("Get", ((name, k) for k, name in enumerate(self.wiring.reads))),
+            "write_runs": self._plan("Set", _numbered(self.wiring.writes).items()),
+        }
+
+    @property
+    def cosimulated(self) -> list[Fmu]:
+        """The FMUs that step themselves, the blocks' included."""
+        return [self.fmu] * self.fmu.is_cosimulated + [fmu for b in self.wiring.blocks for fmu in b.cosimulated]
+
+    def drive(self, w: Workspace, lane: int, name: str, curve: Curve, rate: float) -> None:
+        """The curve must outlive its use."""
+        slot, column, slope_column = self._drives[name]
+        w.drives[lane, slot] = drives.describe(curve, rate, column, slope_column)
+
+    def allocate(self, bounds: np.ndarray, group: int = 1, on_error: int = 0, on_blocks: int = 0) -> Workspace:
+        """Memory for lanes in parts with these bounds."""
+        fmu, wiring, size = self.fmu, self.wiring, bounds[-1]
+        model_states = 0 if fmu.is_cosimulated else len(fmu.states)
+        indicators = 0 if fmu.is_cosimulated else fmu.description.numberOfEventIndicators
+        states, answers = model_states + wiring.size, len(wiring.writes) + wiring.size
+        plain_inputs = self._inputs(0)
+        intercepts = [(k, self.input_column[name]) for k, name in enumerate(wiring.reads) if name in wiring.intercepted]
+
+        def references(names: Iterable[str]) -> np.ndarray:
+            return np.array([fmu.variables[name].reference for name in names], np.uint32)
+
+        def starts(names: Iterable[str]) -> np.ndarray:
+            return np.tile(np.array([fmu.variables[name].start or 0.0 for name in names]), (size, 1))
+
+        lanes = np.zeros(size, LANE)
+        lanes["status"], lanes["home"] = Status.UNSTARTED, np.repeat(bounds[:-1], np.diff(bounds))
+        moving = [column for _, *columns in self._drives.values() for column in columns if column >= 0]
+        return Workspace(
+            instances=np.zeros(size, INSTANCE),
+            lanes=lanes,
+            drives=np.zeros((size, len(self._drives)), DRIVE),
+            replies=np.zeros((size, 8), np.int32),
+            queues=np.zeros((5, size), np.uint32),
+            group=group,
+            part_bounds=bounds,
+            links=np.zeros(3, np.int64),
+            board=np.zeros(board_size(len(bounds) - 1), np.int64),
+            runs=np.array(self._runs, RUN),
+            references=np.array(self._references, np.uint32),
+            slots=np.array(self._slots, SLOT),
+            accessors=np.zeros((size, len(self.accessors)), np.int64),
+            buffers=np.zeros((size, max((run[-1] for run in self._runs), default=0))),
+            parameters=starts(self.parameter_column),
+            plain_inputs=references(plain_inputs),
+            held_inputs=min([*moving, len(plain_inputs)]),
+            inputs=starts(self.input_column),
+            plain_outputs=references(name for name in self.column if not self._needs_run(name)),
+            outputs=np.zeros((size, len(self.column))),
+            samples=np.zeros((size, self.samples + 1, len(self.column))),
+            interval=self.interval,
+            longest_step=self.longest_step,
+            tolerance=self.tolerance,
+            model_states=model_states,
+            states=np.zeros((size, states)),
+            trial=np.zeros((size, states)),
+            slopes=np.zeros((size, SCRATCH + 1, states)),
+            nominal=np.array([*fmu.nominals[:model_states], *wiring.nominals], float),
+            lowest=np.zeros((size, states)),
+            highest=np.zeros((size, states)),
+            jacobian=np.zeros((size, states, states)),
+            pivots=np.zeros((size, states), np.int64),
+            signs=np.zeros((size, indicators)),
+            indicators=np.zeros((size, indicators)),
+            on_error=on_error,
+            on_blocks=on_blocks,
+            compiled_block=np.zeros(2, np.int64),
+            reads=len(wiring.reads),
+            read_states=np.array(wiring.read_states, np.int64),
+            intercepts=np.array(intercepts, np.int64).reshape(-1, 2),
+            writes=len(wiring.writes),
+            asked=np.zeros((1 + len(wiring.reads) + wiring.size, size)),
+            answered=np.zeros((1 + answers, size)),
+            exchange=np.zeros((size, len(wiring.reads) + answers)),
+            cosimulated=fmu.is_cosimulated,
+            splits_steps=fmu.is_cosimulated
+            and fmu.interface.canHandleVariableCommunicationStepSize
+            and not fmu.fixed_step,
+            previous_inputs=starts(self.input_column),
+            ramped=bool(wiring.blocks and self.cosimulated),
+            ramps=np.zeros((size, 2, answers)),
+            **self._groups,
+        )
+
+    def _needs_run(self, name: str) -> bool:
+        return not self.fmu.storages[name].is_plain
+
+    def _input_class(self, name: str) -> int:
+        """Plain; otherwise continuous; discrete, which may change only at an event; or taken by a block."""
+        if name in self.wiring.intercepted:
+            return 3
+        return int(self._needs_run(name)) if self.fmu.variables[name].is_continuous else 2
+
+    def _inputs(self, input_class: int) -> dict[str, int]:
+        return {name: column for name, column in self.input_column.items() if self._input_class(name) == input_class}
+
+    def _check_sources(self, fed: list[str]) -> None:
+        def whole(name: str) -> tuple[str, int]:
+            return self.fmu.storages[name].type, self.fmu.variables[name].reference
+
+        passed = [name for name in fed if name not in self.wiring.intercepted]
+        if twice := [
+            name for name, count in (Counter(fed) | Counter(passed + self.wiring.writes)).items() if count > 1
+        ]:
+            raise InputError(
+                f"The input {twice[0]} has two sources. Leave it to one block, action, table or set value."
+            )
+        if shared := [name for name in self.wiring.writes if whole(name) in set(map(whole, passed))]:
+            raise InputError(f"A block writes {shared[0]}, so the rest of that array must come from blocks too.")
+
+    def _plan(self, verb: str, columns: Iterable[tuple[str, int]]) -> np.ndarray:
+        """Add the runs that get or set variables, one for each type, and give their numbers."""
+        by_type: dict[str, list[tuple[int, list[tuple[int, float, float, float]]]]] = {}
+        latest: dict[tuple[str, int], list[tuple[int, float, float, float]]] = {}
+        for name, column in columns:
+            storage, reference = self.fmu.storages[name], self.fmu.variables[name].reference
+            slots = latest.get((storage.type, reference))
+            # A value that two columns want is asked for twice.
+            if slots is None or slots[storage.index][0] >= 0:
+                slots = latest[storage.type, reference] = [(-1, 1, 0, start) for start in storage.starts]
+                by_type.setdefault(storage.type, []).append((reference, slots))
+            slots[storage.index] = (column, storage.scale, storage.offset, 0)
+        first = len(self._runs)
+        for kind, members in by_type.items():
+            boolean = "uint8" if self.fmu.version == 3 else "int32"
+            dtype = np.dtype({"Real": "float64", "Integer": "int32", "Boolean": boolean}.get(kind, kind.lower()))
+            slots = [slot for _, own in members for slot in own]
+            places = len(self._references), len(members), len(self._slots), len(slots)
+            self._runs.append((verb == "Set", _FORMS[dtype.kind], dtype.itemsize, *places))
+            self.accessors.append(verb + kind)
+            self._references += [reference for reference, _ in members]
+            self._slots += slots
+        return np.arange(first, len(self._runs))
+
+
+def _known(kind: str, names: Iterable[str], known: Sequence[str]) -> list[str]:
+    unique, lookup = list(dict.fromkeys(names)), dict.fromkeys(known)
+    for name in unique:
+        check_known(kind, name, lookup)
+    return unique
+
+
+def _numbered(names: Iterable[str]) -> dict[str, int]:
+    return {name: column for column, name in enumerate(names)}

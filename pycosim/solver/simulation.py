@@ -1,0 +1,65 @@
+"""Simulate one instance of an FMU in open loop."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from pycosim.errors import InputError, check_range
+from pycosim.fmi.archive import Fmu
+from pycosim.numerics.curves import Polyline
+from pycosim.solver.batch import TOLERANCE, Batch
+from pycosim.solver.blocks import Block
+from pycosim.solver.workspace import Status
+from pycosim.tables.writer import grid
+
+MAX_VALUES = 400_000_000
+_CHUNK = 2048  # Rows between looks for Ctrl-C.
+
+
+def run(
+    fmu: Fmu,
+    stop: float,
+    step: float,
+    curves: Mapping[str, Polyline] = {},
+    values: Mapping[str, float] = {},
+    *,
+    outputs: Iterable[str] = (),
+    slopes: Mapping[str, str] = {},
+    blocks: Sequence[Block] = (),
+    tolerance: float = TOLERANCE,
+) -> dict[str, np.ndarray]:
+    """`time` and the outputs, with a row every step from 0 until the stop or until the model terminates.
+
+    `slopes` maps an input in `curves` to the input that takes its derivative.
+    """
+    check_range("step", step, 1e-12, unit="s")
+    check_range("stop", stop, step, unit="s")
+    # A model with no outputs is still worth looking at.
+    names = fmu.elements(outputs) or list(fmu.names("output") or fmu.states or fmu.names("local"))
+    rows = math.floor(stop / step * (1 + 1e-12))
+    if rows * (len(names) + 1) > MAX_VALUES:
+        raise InputError(
+            f"That is {rows:,} rows, and the limit is {MAX_VALUES // (len(names) + 1):,}. Use a longer step."
+        )
+    with Batch(
+        fmu,
+        interval=step,
+        samples=min(rows, _CHUNK),
+        outputs=names,
+        driven={name: slopes.get(name) for name in curves},
+        values=values,
+        blocks=blocks,
+        tolerance=tolerance,
+        # However few rows are asked for, a model at rest is looked at often enough to notice what time does to it.
+        longest_step=stop / 1000,
+    ) as batch:
+        for name, curve in curves.items():
+            # A discrete input has no values between, so it keeps each until the next.
+            batch.drive(0, name, curve if fmu.variables[name].is_continuous else curve.held())
+        (record,) = batch.record(rows)
+        if batch.status[0] == Status.ENDED:
+            record = record[: math.floor(batch.time[0] / step * (1 + 1e-12)) + 1]
+        else:
+            batch.raise_failure()
+    return {"time": grid(len(record), step)} | {name: record[:, batch.column[name]] for name in names}

@@ -1,0 +1,1 @@
+"""Where pycosim writes, what it caches, and the formats that it reads back."""

@@ -1,0 +1,66 @@
+"""Reading our own stored files, and users' settings files."""
+
+import json
+import os
+import tomllib
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pycosim.errors import InputError, check_known
+
+PathLike = str | os.PathLike[str]
+
+
+def existing_file(path: PathLike) -> Path:
+    if not Path(path).is_file():
+        remedy = "That is a folder." if Path(path).is_dir() else "Check the path."
+        raise InputError(f"There is no file '{path}'. {remedy}")
+    return Path(path)
+
+
+def read_text(path: Path) -> str:
+    """A user's text file, in UTF-8 or as Windows programs save it: PowerShell's `>` writes UTF-16."""
+    from bs4 import UnicodeDammit
+
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Read one of our JSON files, which has these keys and states its format. Older formats lack the `added` keys."""
+    content = existing_file(path).read_bytes()
+    try:
+        stored = json.loads(content)
+        _check_format(path, stored["format"], version)
+        return {key: stored[key] for key in keys} | {key: stored.get(key, value) for key, value in added.items()}
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
+        raise InputError(f"'{path}' is damaged. Restore it, or make it again.") from error
+
+
+def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str, Any]:
+    """Read a user's TOML file. With no `format`, it is of the first."""
+    try:
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"'{path}' is not TOML: {error}. Mend it there: text and quantities with a unit go in straight quotes, "
+            "decimals have a point, and paths have forward slashes."
+        ) from error
+
+    def refuse(date: object) -> None:
+        raise InputError(f"'{path}' holds the date or time {date}. Write a duration as text, such as \"30min\".")
+
+    json.dumps(content, default=refuse)
+    if not content:
+        raise InputError(f"'{path}' holds no settings. Check that it was saved.")
+    _check_format(path, content.pop("format", 1), version)
+    for section in content:
+        check_known(f"entry of {path.name}", section, sections)
+    return content
+
+
+def _check_format(path: Path, found: object, version: int) -> None:
+    if found not in range(1, version + 1):
+        remedy = "Upgrade pycosim." if isinstance(found, int) else "Write it as a whole number, with no quotes."
+        raise InputError(f"'{path}' has format {found!r}, and this pycosim reads format {version}. {remedy}")

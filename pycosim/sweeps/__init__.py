@@ -1,0 +1,1 @@
+"""Many trainings or rides, on this machine or on a cluster."""

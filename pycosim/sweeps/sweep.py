@@ -1,0 +1,171 @@
+"""pycosim sweep"""
+
+import hashlib
+import json
+import logging
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, check_known
+from pycosim.report.figures import number
+from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.outputs import staged
+from pycosim.sweeps.packing import Packer
+from pycosim.sweeps.plan import Plan, Point, shown
+from pycosim.sweeps.runner import Outcome, run_trials
+from pycosim.sweeps.trial import figure_names, run_trial
+from pycosim.tables.writer import write_rows
+
+_RECORD = "sweep.json"
+_FORMAT = 1
+_HEADLINES = ("cost", "ratio_to_passive", "ratio_to_prior", "ratio_to_lqr", "aw", "rms.travel", "rms.tireDeflection")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trial:
+    point: Point
+    seed: int
+    outcome: Outcome
+
+
+@dataclass(frozen=True)
+class Sweep:
+    folder: Path
+    plan: Plan
+    trials: Sequence[Trial]
+
+    @property
+    def failures(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.outcome.error]
+
+    @property
+    def warnings(self) -> list[str]:
+        warned = [trial.outcome.warnings[0] for trial in self.trials if trial.outcome.warnings]
+        return [f"{len(warned)} of {len(self.trials)} trials have warnings. The first: {warned[0]}"] if warned else []
+
+    @property
+    def best(self) -> Point:
+        """The settings with the lowest mean over the seeds."""
+        return self._ranked()[0][0].point
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each trial, as in results.csv."""
+        return [
+            {**trial.point, "seed": trial.seed}
+            | {name: trial.outcome.result.get(name) for name in figure_names(self.plan)}
+            | {
+                "warnings": " ".join(trial.outcome.warnings),
+                "error": trial.outcome.error,
+                "folder": "" if trial.outcome.error else trial.outcome.folder.name,
+            }
+            for trial in self.trials
+        ]
+
+    def table(self) -> list[list[str]]:
+        """One row for each point, the best first, with the mean and the standard deviation over the seeds."""
+        found = {name for trial in self.trials for name in trial.outcome.result}
+        wanted = (self.plan.rank_by, *_HEADLINES, *(f"ride.{name}" for name in _HEADLINES))
+        figures = [name for name in dict.fromkeys(wanted) if name in found]
+        rows = [
+            [
+                *map(shown, trials[0].point.values()),
+                *(_spread(_values(trials, name)) for name in figures),
+                f"{sum(not trial.outcome.error for trial in trials)} of {len(trials)}",
+            ]
+            for trials in self._ranked()
+        ]
+        return [[*self.plan.varied, *figures, "seeds"], *rows]
+
+    def _ranked(self) -> list[Sequence[Trial]]:
+        def rank(trials: Sequence[Trial]) -> tuple[int, float]:
+            # A point must not win because its bad seeds failed.
+            values = _values(trials, self.plan.rank_by)
+            return -len(values), float(np.nan_to_num(np.mean(values or [math.inf]), nan=math.inf))
+
+        seeds = len(self.plan.seeds)
+        return sorted((self.trials[k : k + seeds] for k in range(0, len(self.trials), seeds)), key=rank)
+
+
+def sweep(
+    file: PathLike,
+    out: PathLike | None = None,
+    *,
+    scheduler: str | None = None,
+    workers: int | None = None,
+    overwrite: bool = False,
+) -> Sweep:
+    """Run the trials of a TOML file that `out` lacks, and write one table and one report there.
+
+    `out` is `runs/` and the file's name by default. `scheduler` is the address of a Dask cluster.
+    """
+    from pycosim.sweeps.report import write_report
+
+    plan = Plan.load(file)
+    check_known("figure to rank by", plan.rank_by, figure_names(plan))
+    if scheduler and workers:
+        raise InputError("--workers counts local processes. On a cluster, start as many Dask workers as you want.")
+    folder, packer = Path("runs", plan.path.stem) if out is None else Path(out), Packer(plan)
+    places, trials = {}, {}
+    for label, point in plan.points.items():
+        settings = packer.settings(point)
+        for seed in plan.seeds:
+            name = f"{label}, seed={seed}".removeprefix(", ")
+            places[name], trials[name] = (point, seed), settings | {"seed": seed}
+    digests = {name: _digest(plan, *place) for name, place in places.items()}
+    _claim(folder, set(digests.values()), overwrite)
+
+    log.info("Keeping the trials in %s", folder)
+    outcomes = run_trials(run_trial, trials, folder / "trials", scheduler, workers, plan.timeout)
+    result = Sweep(folder, plan, [Trial(*places[name], outcome) for name, outcome in outcomes.items()])
+    rows = [{k: shown(v) if isinstance(v, list | dict) else v for k, v in row.items()} for row in result.rows()]
+    write_rows(folder / "results.csv", rows)
+    with staged(folder / "report.html") as draft:
+        write_report(draft, plan, rows, result.table(), result.warnings)
+    _record(folder, [digests[name] for name, outcome in outcomes.items() if not outcome.error])
+    for warning in result.warnings:
+        log.warning("%s", warning)
+    return result
+
+
+def _digest(plan: Plan, point: Point, seed: int) -> str:
+    """What the sweep file says of a trial."""
+    text = json.dumps([plan.recipe, plan.settings, plan.ride, point, seed], sort_keys=True, default=str)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def _claim(folder: Path, digests: set[str], overwrite: bool) -> None:
+    """A sweep may grow in its folder, but its table loses rows only if the user asks."""
+    if (folder / _RECORD).is_file():
+        lost = set(read_versioned(folder / _RECORD, _FORMAT, ("trials",))["trials"]) - digests
+        if lost and not overwrite:
+            raise InputError(
+                f"The table in '{folder}' has {len(lost)} trials that this sweep lacks. Choose another --out, or pass "
+                "--overwrite to replace the table and the report. The trials' folders stay either way."
+            )
+    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
+        raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
+    else:
+        _record(folder, [])
+
+
+def _record(folder: Path, digests: Sequence[str]) -> None:
+    with staged(folder / _RECORD) as draft:
+        draft.write_text(json.dumps({"format": _FORMAT, "trials": digests}))
+
+
+def _values(trials: Sequence[Trial], figure: str) -> list[float]:
+    return [trial.outcome.result[figure] for trial in trials if figure in trial.outcome.result]
+
+
+def _spread(values: Sequence[float]) -> str:
+    mean = float(np.mean(values)) if values else math.nan
+    if len(values) > 1 and mean and math.isfinite(mean):
+        return f"{number(mean)}\N{NO-BREAK SPACE}±{np.std(values, ddof=1) / abs(mean):.1%}"
+    return number(mean) if values else ""

@@ -1,0 +1,1 @@
+"""What can take the place of a vehicle's spring."""

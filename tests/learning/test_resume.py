@@ -1,0 +1,138 @@
+import errno
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+
+import pycosim
+from pycosim.learning import checkpoint
+
+SMALL = {"steps": 4096, "envs": 8, "rounds": 4, "roads": 1, "duration": 1}
+CHECKPOINT = Path("run", checkpoint.FILE)
+
+
+def interrupted(recipe="quickstart", share=0.55, **options):
+    def stop(done, cost):
+        if done >= share:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        pycosim.train(recipe, "run", 0, SMALL, progress=stop, **options)
+
+
+def curve():
+    return np.genfromtxt("run/curve.csv", delimiter=",", skip_header=1, ndmin=2)
+
+
+@pytest.mark.parametrize("recipe", ["quickstart", "residual-td3"])
+def test_a_run_goes_on_from_its_last_checkpoint(recipe):
+    interrupted(recipe)
+    before, saved = curve(), checkpoint.load(Path("run"))[1]
+    interrupted(recipe, share=0, resume=True)
+    shares = []
+    pycosim.train(recipe, "run", 0, SMALL, resume=True, progress=lambda done, cost: shares.append(done))
+    assert 0.5 <= shares[0] == saved["steps"] / 4096 < 0.6 and saved["actor_adam.moments"].any()
+    assert len(before) == 3 and len(curve()) == 5 and np.array_equal(curve()[:3], before, equal_nan=True)
+    assert not CHECKPOINT.exists()
+    with pytest.raises(pycosim.InputError, match="is finished"):
+        pycosim.train(recipe, "run", 0, SMALL, resume=True)
+
+
+def test_resuming_restores_every_weight_and_the_replay(monkeypatch):
+    interrupted("residual-td3")
+    saved = checkpoint.load(Path("run"))[1]
+    monkeypatch.setattr("pycosim.learning.trainer._CHECKPOINT_SECONDS", -1)
+    CHECKPOINT.with_name(checkpoint.DRAFT).write_text("What a killed process left.")
+    Path("run/.pycosim-left").mkdir()
+    interrupted("residual-td3", share=0, resume=True)
+    again = checkpoint.load(Path("run"))[1]
+    assert not CHECKPOINT.with_name(checkpoint.DRAFT).exists()
+    assert saved["replay.rows"].any() and all(np.array_equal(saved[name], again[name]) for name in saved)
+
+
+def test_an_unfinished_run_is_neither_replaced_nor_changed_unasked():
+    Path("mine.toml").write_text('[env]\nreward = "mine.py:reward"\n')
+    Path("mine.py").write_text("def reward(signals): return -signals['travel'] ** 2")
+    interrupted("mine.toml")
+    content = CHECKPOINT.read_bytes()
+    Path("mine.py").write_text("def reward(signals): return -signals['bodyVelocity'] ** 2")
+    for seed, changes, resume, message in (
+        (0, {}, False, "Pass --resume"),
+        (1, {}, True, "seed = 0, and now it is 1"),
+        (0, {"hidden": [8]}, True, "hidden = "),
+        (0, {}, True, "the reward have changed"),
+    ):
+        with pytest.raises(pycosim.InputError, match=message):
+            pycosim.train("mine.toml", "run", seed, SMALL | changes, resume=resume)
+    assert CHECKPOINT.read_bytes() == content
+
+
+def test_a_finished_run_stays_whole_until_its_replacement_is():
+    pycosim.train("quickstart", "run", 1, SMALL)
+    kept = {path: path.read_bytes() for path in Path("run").iterdir()}
+    interrupted(overwrite=True)
+    assert all(path.read_bytes() == content for path, content in kept.items())
+    pycosim.train("quickstart", "run", 0, SMALL, resume=True)
+    assert set(Path("run").iterdir()) == set(kept) and '"seed": 0' in Path("run/run.json").read_text()
+
+
+def test_a_damaged_checkpoint_is_refused():
+    interrupted()
+    whole = CHECKPOINT.read_bytes()
+    flipped = whole[:-5000] + bytes([whole[-5000] ^ 1]) + whole[-4999:]
+    for content in (b"", whole[:-1], flipped, b"\xff" * 8 + whole[8:], b"cos\nsystem\n(S'touch ran'\ntR."):
+        CHECKPOINT.write_bytes(content)
+        with pytest.raises(pycosim.InputError, match="damaged"):
+            pycosim.train("quickstart", "run", 0, SMALL, resume=True)
+
+
+def test_a_full_disk_keeps_the_last_whole_checkpoint(monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    interrupted()
+    whole = CHECKPOINT.read_bytes()
+    with monkeypatch.context() as patch, pytest.raises(pycosim.InputError, match=r"No space left.*--resume"):
+        patch.setattr(os, "fsync", full)
+        pycosim.train("quickstart", "run", 0, SMALL, resume=True)
+    assert CHECKPOINT.read_bytes() == whole
+    pycosim.train("quickstart", "run", 0, SMALL, resume=True)
+    assert len(curve()) == 5
+
+
+def test_an_isolated_run_survives_the_death_of_its_fmus_process():
+    others, killed = set(psutil.Process().children()), []
+
+    def kill(done, cost):
+        if done > 0.3 and not killed:
+            killed.extend(set(psutil.Process().children()) - others)
+            for worker in killed:
+                worker.kill()
+
+    result = pycosim.train("quickstart", "run", 0, SMALL | {"isolated": True, "rounds": 1, "threads": 1}, progress=kill)
+    assert killed and result.failures and "The FMU failed in" in result.verdict()
+    assert result.costs["policy"] < result.costs["passive"]
+
+
+@pytest.mark.soak
+def test_a_run_survives_being_killed_again_and_again():
+    def heed():
+        # A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [Path(sys.executable).with_name("pycosim"), "train", "quickstart", "--out", "run", "--resume"]
+    command += ["--set", "steps=5e5", "--set", "rounds=30", "--set", "roads=2"]
+    for rounds, how in ((3, signal.SIGKILL), (9, signal.SIGINT), (15, signal.SIGKILL)):
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
+            while process.poll() is None and not (Path("run/curve.csv").exists() and len(curve()) > rounds):
+                time.sleep(0.01)
+            process.send_signal(how)
+            assert "Traceback" not in process.communicate()[1] and process.returncode
+    assert "closes" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert (np.diff(curve()[:, 0]) > 0).all() and curve()[-1, 0] >= 5e5
