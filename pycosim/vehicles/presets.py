@@ -1,13 +1,13 @@
 """Vehicles by name: a Modelica class, and the values in which each departs from its defaults."""
 
-_LINEAR = "Suspension.FMUs.QuarterCar"
+_STEEL = "Suspension.FMUs.QuarterCar"
 _AIR = "Suspension.FMUs.AirCar"
 
 PRESETS: dict[str, tuple[str, dict[str, float]]] = {
-    "sedan": (_LINEAR, {}),
-    "sedan-soft-tire": (_LINEAR, {"tireStiffness": 35_000}),
+    "sedan": (_STEEL, {}),
+    "sedan-soft-tire": (_STEEL, {"tireStiffness": 35_000}),
     "compact": (
-        _LINEAR,
+        _STEEL,
         {"bodyMass": 300, "wheelMass": 30, "stiffness": 40_000, "damping": 1385, "tireStiffness": 22_000},
     ),
     "air-sedan": (_AIR, {}),

@@ -1,7 +1,7 @@
 within Suspension.Examples;
 model BumpRide "The passive sedan drives over a bump"
   extends Interfaces.Example;
-  Vehicles.QuarterCar car(tireLiftOff=true) "Car"
+  Vehicles.QuarterCar car "Car"
     annotation (Placement(transformation(origin={20,0}, extent={{-20,-20},{20,20}})));
   Rigs.Bump bump(height=0.05, duration=0.2) "A bump 1 m long, at 18 km/h"
     annotation (Placement(transformation(origin={-60,-20}, extent={{-10,-10},{10,10}})));

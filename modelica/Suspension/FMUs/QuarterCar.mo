@@ -1,5 +1,5 @@
 within Suspension.FMUs;
-model QuarterCar "The linear quarter car, with signal ports"
+model QuarterCar "The quarter car, with signal ports"
   extends Vehicles.QuarterCar;
   extends Interfaces.VehicleOutputs;
   Interfaces.RealInput springForce(unit="N") "Force of an external spring at the wheel, beyond the static load"

@@ -1,6 +1,6 @@
 within Suspension.Vehicles;
 model AirCar "Nonlinear quarter car with an air spring"
-  extends Corner(tireLiftOff=true);
+  extends Corner;
   extends Interfaces.AirSpringParameters;
   parameter Units.Ratio motionRatio(min=0.1) = 1 "Compression of the spring per travel of the wheel"
     annotation (Dialog(group="Suspension"));

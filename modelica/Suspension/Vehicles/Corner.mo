@@ -10,7 +10,7 @@ partial model Corner "Body, wheel, tire and road, with no suspension between the
     annotation (Dialog(group="Tire"));
   parameter Units.Damping tireDamping(min=0) = 0 "Vertical damping"
     annotation (Dialog(group="Tire"));
-  parameter Boolean tireLiftOff = false "Whether the tire can leave the road"
+  parameter Boolean tireLiftOff = true "Whether the tire can leave the road"
     annotation (Dialog(group="Tire"));
   parameter Boolean externalSpring = false "Whether springForce replaces the spring"
     annotation (Dialog(group="Suspension"));

@@ -1,5 +1,5 @@
 within Suspension.Vehicles;
-model QuarterCar "Linear quarter car with an ideal actuator"
+model QuarterCar "Quarter car with a linear spring and damper, and an ideal actuator"
   extends Corner;
   parameter Units.Stiffness stiffness(min=0) = 24000 "Spring rate at the wheel"
     annotation (Dialog(group="Suspension"));
@@ -32,7 +32,7 @@ equation
     Documentation(info="<html>
 <p>A body on a spring, a damper and an actuator, over a wheel on its tire. The defaults are the
 <code>sedan</code> preset, with the body mode near 1.25 Hz and the wheel mode near 15 Hz.</p>
-<p>The car is linear: it has no stops, and its tire pulls on the road unless <code>tireLiftOff</code> is set.
-Trust it while the travel stays within the real stroke and the tire load stays positive.</p>
+<p>The car is linear while its tire is on the road. With <code>tireLiftOff=false</code> it is linear throughout,
+and the tire pulls on the road. It has no stops, so trust it while the travel stays within the real stroke.</p>
 </html>"));
 end QuarterCar;
