@@ -9,7 +9,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
 from pycosim.storage.formats import parse_toml
 from pycosim.tables.units import quantity
-from pycosim.vehicles.ports import DERIVATIVES, look_ahead
+from pycosim.vehicles.ports import describe
 
 _FORMAT = 1
 _ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
@@ -19,15 +19,6 @@ _FORMS: dict[type, str] = {
     dict: "a table of names and values",
     list: "sections headed [[blocks]]",
 }
-_UNITS = {
-    **dict.fromkeys(("road", "bodyPosition", "wheelPosition", "travel", "tireDeflection", "compression"), "m"),
-    **dict.fromkeys(("roadVelocity", "bodyVelocity", "wheelVelocity", "compressionVelocity"), "m/s"),
-    **dict.fromkeys(("bodyAcceleration", "wheelAcceleration"), "m/s2"),
-    **dict.fromkeys(("force", "springForce", "tireLoad", "actuatorForce", "stopForce"), "N"),
-    "pressure": "Pa",
-    "temperature": "K",
-}
-_FED = ("force", "springForce", *DERIVATIVES, *DERIVATIVES.values())
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -73,15 +64,15 @@ def mapped(fmu: Fmu, signals: Mapping[str, Any]) -> Fmu:
     return fmu.adapted(aliases)
 
 
-def in_si(fmu: Fmu, inputs: Collection[str] = _FED) -> Fmu:
+def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:
     """Convert the outputs, and those of these inputs, that have our names but are declared in other units."""
-    ports = (*fmu.names("output"), *(name for name in fmu.names("input") if name in inputs))
+    ports = (*fmu.names("output"), *(name for name in fmu.names("input") if inputs is None or name in inputs))
     odd = [name for name in ports if declared_conversion(fmu.variables[name].unit, _si(name)) != (1, 0)]
     return fmu.adapted({name: _alias(fmu, name, name) for name in odd})
 
 
 def _si(name: str) -> str:
-    return "m" if look_ahead(name) else _UNITS.get(name, "")
+    return describe(name).unit.removeprefix("1")
 
 
 def _alias(fmu: Fmu, name: str, entry: Any) -> Alias:

@@ -22,16 +22,12 @@ from pycosim.tables.units import Quantity
 from pycosim.vehicles.mapping import in_si
 from pycosim.vehicles.parts.blocks import mount
 from pycosim.vehicles.parts.storage import keep_spring, kept_spring, open_spring
-from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, missing_signals
+from pycosim.vehicles.ports import MASSES, Ports, Signal
 from pycosim.vehicles.source import open_fmu
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5
 _FORMAT = 1
-# A communication step is tried with commands that stir the car about as much as a good road does.
-_REHEARSED = {"force": (-300.0, 300.0), "valve": (0.0, 1.0), "damperCommand": (0.0, 1.0)}
-_NUDGES = {"force": 10.0, "road": 1e-4, "roadVelocity": 1e-2}
-_MASSES = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity")
 
 
 @dataclass(frozen=True)
@@ -57,12 +53,12 @@ class Vehicle:
         return replace(base, values=values, spring=base.spring if spring is None else open_spring(spring))
 
     def __post_init__(self) -> None:
-        if missing := missing_signals(self.fmu):
+        if missing := self.ports.missing:
             raise InputError(
                 f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Map its own names to these in a "
                 "settings file, or give it these ports, for instance by extending Suspension.FMUs.QuarterCar."
             )
-        if driven := {"force", "road", "roadVelocity", "springForce"}.intersection(self.values):
+        if driven := set(self.ports.of("force", "road", "roadVelocity", "springForce")).intersection(self.values):
             raise InputError(f"{min(driven)} cannot be set. It comes from the controller, the road or the spring.")
         if self.values.get("externalSpring") and self.spring is None:
             raise InputError("externalSpring would leave the car with no spring. Give a spring instead, which sets it.")
@@ -78,32 +74,44 @@ class Vehicle:
         }
         (folder / "vehicle.json").write_text(json.dumps(stored, indent=2))
 
+    @functools.cached_property
+    def ports(self) -> Ports:
+        return Ports(self.fmu, self.values)
+
+    @functools.cached_property
+    def rest(self) -> dict[str, float]:
+        """The value of each signal before anything moves, such as the static load on a tire. This runs the FMU."""
+        with self._batch(1, 1.0, (*self.commands, *self.ports.roads)) as batch:
+            batch.reset()
+            batch.raise_failure()
+            return {name: float(batch.outputs[0, batch.column[name]]) for name in self.signals}
+
     @property
     def commands(self) -> tuple[str, ...]:
-        return tuple(name for name in COMMANDS if name in self.fmu.names("input"))
+        return self.ports.commands
 
     @property
     def signals(self) -> tuple[str, ...]:
         """All that can be observed or rewarded."""
-        return (*self.fmu.names("output"), *self.commands, "road")
+        return self.ports.signals
 
     def batch(
         self, size: int, interval: float, samples: int, threads: int | None = None, isolated: bool = False
     ) -> Batch:
-        """Instances that take commands as held inputs and the road as a curve."""
-        driven = {"road": "roadVelocity" if "roadVelocity" in self.fmu.names("input") else None}
-        options = {"samples": samples, "driven": driven, "threads": threads, "isolated": isolated}
+        """Instances that take commands as held inputs and each road as a curve."""
+        options = {"samples": samples, "driven": self.ports.driven, "threads": threads, "isolated": isolated}
         batch = self._batch(size, interval, self.commands, **options)
         if batch.chooses_step:
-            road = parse_road("iso:B").profile(np.random.default_rng(0), SPEED, REHEARSAL * samples * interval)
-            batch.drive(0, "road", road, SPEED)
-            batch.rehearse({name: _REHEARSED[name] for name in self.commands})
+            road, random = parse_road("iso:B"), np.random.default_rng(0)
+            for name in self.ports.roads:
+                batch.drive(0, name, road.profile(random, SPEED, REHEARSAL * samples * interval), SPEED)
+            batch.rehearse({name: _stirring(self.ports[name]) for name in self.commands})
         return batch
 
     @functools.cached_property
     def linear_model(self) -> LinearModel:
-        """The vehicle about its equilibrium, from the force and the road to every signal."""
-        inputs = [name for name in (*REQUIRED_INPUTS, "roadVelocity") if name in self.fmu.names("input")]
+        """The vehicle about its equilibrium, from the forces and the roads to every signal."""
+        inputs = [name for name in self.ports.of("force", "road", "roadVelocity") if name in self.ports.inputs]
         with self._batch(1, 1.0, inputs) as batch:
             if not batch.cosimulated:
                 batch.reset()
@@ -111,7 +119,8 @@ class Vehicle:
                 return linearize(batch, inputs, self.signals)
             interval = max([1e-3, *(fmu.fixed_step or min(fmu.suggested_step or 0, 5e-3) for fmu in batch.cosimulated)])
         with self._batch(1, interval, (), samples=100, driven=dict.fromkeys(inputs)) as batch:
-            return identify(batch, {name: _NUDGES[name] for name in inputs}, _MASSES, self.signals)
+            nudges = {name: self.ports[name].scale / 100 for name in inputs}
+            return identify(batch, nudges, self.ports.of(*MASSES), self.signals)
 
     def _batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
         springs = [] if self.spring is None else [mount(self.spring, self.fmu)]
@@ -127,3 +136,8 @@ class Vehicle:
             tolerance=TOLERANCE,
             **options,
         )
+
+
+def _stirring(command: Signal) -> tuple[float, float]:
+    """A range that stirs the car about as much as a good road does."""
+    return (-0.3 * command.scale, 0.3 * command.scale) if command.kind == "force" else (command.low, command.high)
