@@ -5,11 +5,21 @@ import os
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from pycosim.errors import InputError, check_known
+from pycosim.errors.annotations import mismatch
 
 PathLike = str | os.PathLike[str]
+
+
+class NamedColumns(Protocol):
+    """A DataFrame, or a dict of arrays."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+TableLike = PathLike | NamedColumns
 
 
 def existing_file(path: PathLike) -> Path:
@@ -28,14 +38,22 @@ def read_text(path: Path) -> str:
 
 
 def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """Read one of our JSON files, which has these keys and states its format. Older formats lack the `added` keys."""
+    """Read one of our JSON files, which states its format. `keys` gives the type of each entry, as an annotation.
+
+    Older formats lack the `added` entries, which then take the values given there.
+    """
     content = existing_file(path).read_bytes()
+    remedy = "Restore it, or make it again."
     try:
         stored = json.loads(content)
         _check_format(path, stored["format"], version)
-        return {key: stored[key] for key in keys} | {key: stored.get(key, value) for key, value in added.items()}
-    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError) as error:
-        raise InputError(f"'{path}' is damaged. Restore it, or make it again.") from error
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, KeyError, TypeError) as error:
+        raise InputError(f"'{path}' is damaged. {remedy}") from error
+    types = keys if isinstance(keys, Mapping) else dict.fromkeys(keys, Any)
+    for key, kind in types.items():
+        if fault := mismatch(key, stored[key], kind) if key in stored else key not in added and f"it lacks {key}.":
+            raise InputError(f"'{path}' is damaged: {fault} {remedy}")
+    return {key: stored[key] if key in stored else added[key] for key in (*types, *added)}
 
 
 def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str, Any]:

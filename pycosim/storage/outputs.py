@@ -1,13 +1,253 @@
-"""How pycosim writes: whole or not at all."""
+"""Every path that a command writes for the user is claimed here.
 
+A claim locks the path. Files are made in a hidden draft on the same disk, and moved into place when all are complete.
+They replace only files that pycosim wrote, and never an input of the command.
+"""
+
+import hashlib
+import itertools
+import json
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any, overload
 
 from pycosim.errors import InputError
-from pycosim.storage.formats import PathLike
+from pycosim.storage.cache import cache_folder
+from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.unrecorded import unrecorded_files
+
+RECORD = ".pycosim.json"
+_FORMAT = 1
+_SCRATCH = ".pycosim-"
+# A folder that holds only what the system put there is empty.
+_SYSTEM_FILES = ("lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".Trashes", "System Volume Information")
+
+
+class OutputFolder:
+    """A folder that this process has locked, and the files in it that its command wrote."""
+
+    def __init__(self, path: Path, command: str, scratch: Path) -> None:
+        self.path, self._command, self._scratch = path, command, scratch
+        self.files = self._recorded()
+
+    def holds(self, name: str) -> bool:
+        """Whether the command wrote this file, and it is still there."""
+        return name in self.files and (self.path / name).is_file()
+
+    def check_free(self, names: Iterable[str]) -> None:
+        """Refuse, before any long work, to write files whose names others have taken."""
+        if taken := self._taken(names):
+            raise InputError(f"'{self.path}' holds {taken}, which is not part of the run. Choose a new folder.")
+
+    def adding(self) -> AbstractContextManager[Path]:
+        """An empty folder, whose files join the command's earlier ones at the end of the block."""
+        return self._drafted(keep=True)
+
+    def replacing(self) -> AbstractContextManager[Path]:
+        """An empty folder, whose files take the place of all the command's earlier ones at the end of the block."""
+        return self._drafted(keep=False)
+
+    @contextmanager
+    def _drafted(self, keep: bool) -> Iterator[Path]:
+        draft = self._scratch / os.urandom(4).hex() / self.path.resolve().name
+        draft.mkdir(parents=True)
+        try:
+            yield draft
+            names = {file.relative_to(draft).as_posix() for file in draft.rglob("*") if not file.is_dir()}
+            if taken := self._taken(names):
+                self._record(names, draft)
+                raise _set_aside(draft, self.path / taken, self.path / self._command)
+            self._move_in(draft, names, self.files & names if keep else self.files)
+        finally:
+            shutil.rmtree(draft.parent, ignore_errors=True)
+
+    def _move_in(self, draft: Path, names: set[str], outdated: set[str]) -> None:
+        """Readers start from a JSON file, so those leave first and arrive last. A failure puts everything back."""
+        figures = {name for name in outdated if name.endswith(".json")} if len(names) > 1 else set()
+        arrivals = sorted(names, key=lambda name: (name.endswith(".json"), name))
+        retired = draft.with_name(f"{draft.name}.old")
+        # A lone file, such as a checkpoint, is replaced in one step.
+        leavers = [*figures, *(outdated & names) - figures] if len(names) > 1 else []
+        moves = [(self.path / name, retired / name) for name in leavers if (self.path / name).is_file()]
+        moves += [(draft / name, self.path / name) for name in arrivals]
+        self._record(self.files | names, self.path)
+        try:
+            for source, target in moves:
+                target.parent.mkdir(parents=True, exist_ok=True)
+                source.replace(target)
+        except BaseException:
+            for source, target in reversed(moves):
+                if target.is_file() and not source.exists():
+                    target.replace(source)
+            self._record(self.files, self.path)
+            raise
+        for name in outdated - names:
+            if (self.path / name).is_file():
+                (self.path / name).unlink()
+        self.files = (self.files - outdated) | names
+        self._record(self.files, self.path)
+
+    def _taken(self, names: Iterable[str]) -> str | None:
+        return next((n for n in sorted(names) if os.path.lexists(self.path / n) and not self.holds(n)), None)
+
+    def _record(self, names: set[str], folder: Path) -> None:
+        if not names:
+            (folder / RECORD).unlink(missing_ok=True)
+            return
+        record = {"format": _FORMAT, "command": self._command, "files": sorted(names)}
+        (self._scratch / RECORD).write_text(json.dumps(record, indent=2))
+        (self._scratch / RECORD).replace(folder / RECORD)
+
+    def _recorded(self) -> set[str]:
+        if not (self.path / RECORD).exists():
+            return unrecorded_files(self.path.resolve(), self._command)
+        record = read_versioned(self.path / RECORD, _FORMAT, {"command": str, "files": list[str]})
+        # A record may come from anywhere, and must not reach outside its folder.
+        place = self.path.resolve()
+        files = {name for name in record["files"] if (place / name).is_file()}
+        files = {name for name in files if (place / name).resolve().is_relative_to(place)}
+        if files and record["command"] != self._command:
+            raise InputError(
+                f"'{self.path}' holds other things, from pycosim {record['command']}. Choose a new folder."
+            )
+        return files
+
+
+@contextmanager
+def claim_folder(out: PathLike, command: str, inputs: Iterable[object] = ()) -> Iterator[OutputFolder]:
+    """Lock a folder that is new, empty or this command's own. Those of `inputs` that are not paths are ignored."""
+    path = Path(out)
+    other_things = InputError(f"'{path}' exists and holds other things. Choose a new folder for --out.")
+    if path.exists() and not path.is_dir():
+        raise other_things
+    with _locked(path.resolve(), "folder", path) as scratch:
+        folder = OutputFolder(path, command, scratch)
+        others = (entry.name for entry in path.iterdir() if entry.name not in (RECORD, *_SYSTEM_FILES))
+        if not folder.files and not all(name.startswith(_SCRATCH) for name in others):
+            raise other_things
+        if folder.files:
+            _check_no_input([path, *(path / name for name in folder.files)], inputs)
+        yield folder
+
+
+@overload
+def output_folder(
+    out: PathLike, command: str, overwrite: bool, inputs: Iterable[object] = ()
+) -> AbstractContextManager[Path]: ...
+@overload
+def output_folder(
+    out: PathLike | None, command: str, overwrite: bool, inputs: Iterable[object] = ()
+) -> AbstractContextManager[Path | None]: ...
+def output_folder(out: PathLike | None, command: str, overwrite: bool, inputs: Iterable[object] = ()) -> Any:
+    """Claim a folder for a whole command, and give an empty draft of it. With no `out`, give None."""
+    return nullcontext() if out is None else _whole_folder(out, command, overwrite, inputs)
+
+
+@contextmanager
+def _whole_folder(out: PathLike, command: str, overwrite: bool, inputs: Iterable[object]) -> Iterator[Path]:
+    with claim_folder(out, command, inputs) as folder:
+        if folder.files and not overwrite:
+            raise InputError(f"'{out}' holds a finished run. Choose a new folder, or pass --overwrite to replace it.")
+        with folder.replacing() as draft:
+            yield draft
+
+
+@contextmanager
+def output_file(out: PathLike, overwrite: bool, inputs: Iterable[object] = (), renew: bool = True) -> Iterator[Path]:
+    """Claim a file, and give the path at which to make it.
+
+    With `renew`, a file that pycosim wrote and nobody has touched since is replaced without `overwrite`. The record
+    of that is in the cache, so that nothing lies beside the file.
+    """
+    target = Path(out).resolve()
+    if target.exists() and not target.is_file():
+        raise InputError(f"'{out}' is a folder, a device or a pipe. Give the path of a file.")
+    _check_no_input([Path(out)], inputs)
+    with _locked(target.parent, _key(target.name), Path(out)) as scratch:
+        note, before = cache_folder("written") / _key(target), _stamp(target)
+        if before and not overwrite and not (renew and note.is_file() and note.read_bytes() == before):
+            raise InputError(f"'{out}' exists. Choose another name, or pass --overwrite to replace it.")
+        draft = scratch / target.name
+        yield draft
+        if _stamp(target) not in (before, None):
+            raise _set_aside(draft, Path(out), target)
+        draft.replace(target)
+        note.write_bytes(_stamp(target) or b"")
+
+
+def output_table(
+    out: PathLike | None, overwrite: bool, inputs: Iterable[object] = ()
+) -> AbstractContextManager[Path | None]:
+    """`output_file` for a CSV. With no `out`, give None."""
+    if out is None:
+        return nullcontext()
+    _check_no_input([Path(out)], inputs)
+    if Path(out).is_dir() or Path(out).resolve().suffix.lower() not in (".csv", ".txt"):
+        raise InputError(f"--out is '{out}', but must be a file whose name ends in .csv.")
+    return output_file(out, overwrite)
+
+
+@contextmanager
+def _locked(folder: Path, key: str, shown: Path) -> Iterator[Path]:
+    """An empty hidden folder within this one. It is gone afterwards, and so are any folders made only to hold it."""
+    from filelock import FileLock, Timeout
+
+    scratch, file = folder / f"{_SCRATCH}{key}", folder / f"{_SCRATCH}{key}.lock"
+    made = list(itertools.takewhile(lambda place: not place.exists(), [folder, *folder.parents]))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(file, timeout=0):
+            try:
+                shutil.rmtree(scratch, ignore_errors=True)  # What a killed process was writing.
+                scratch.mkdir()
+                yield scratch
+            finally:
+                shutil.rmtree(scratch, ignore_errors=True)
+                with suppress(OSError):  # On Windows, the lock removes its own file.
+                    file.unlink()
+    except OSError as error:
+        if isinstance(error, Timeout):
+            raise InputError(
+                f"Another command is writing to '{shown}'. Wait for it, or choose another --out."
+            ) from None
+        if error.errno and (error.filename is None or str(error.filename).startswith(str(scratch))):
+            error.filename = str(shown)
+        raise
+    finally:
+        with suppress(OSError):
+            for place in made:
+                place.rmdir()
+
+
+def _set_aside(draft: Path, taken: Path, like: Path) -> InputError:
+    """Keep a result whose place someone took while it was being made."""
+    free = next(path for k in itertools.count(2) if not os.path.lexists(path := like.with_stem(f"{like.stem}-{k}")))
+    draft.rename(free)
+    return InputError(f"'{taken}' is not this command's to replace, so it is untouched. The result is in '{free}'.")
+
+
+def _check_no_input(targets: Iterable[Path], inputs: Iterable[object]) -> None:
+    texts = [os.fspath(source) for source in inputs if isinstance(source, str | os.PathLike)]
+    # A file may carry options, as in track.crg:offset=1.
+    sources = [path for text in texts for path in (text, text.rpartition(":")[0]) if os.path.exists(path)]  # noqa: PTH110
+    for target in targets:
+        if target.exists() and any(map(target.samefile, sources)):
+            raise InputError(f"'{target}' is an input of this command. Choose another place for --out.")
+
+
+def _key(path: PathLike) -> str:
+    return hashlib.sha256(os.fsencode(os.path.normcase(path))).hexdigest()[:24]
+
+
+def _stamp(file: Path) -> bytes | None:
+    """It changes whenever the file is edited or replaced."""
+    if not file.exists():
+        return None
+    status = file.stat()
+    return f"{_FORMAT} {status.st_ino} {status.st_size} {status.st_mtime_ns}".encode()
 
 
 @contextmanager
