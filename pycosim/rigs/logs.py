@@ -77,7 +77,7 @@ class Reading:
 
     sheet: PathLike | None = None
     conditions: Mapping[str, Quantity] = field(default_factory=dict)
-    columns: Mapping[str, str] = field(default_factory=dict)
+    columns: Mapping[str, str | int] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
     signs: Mapping[str, float | str] = field(default_factory=dict)
     pressure: str | None = None  # Gauge or absolute.

@@ -18,7 +18,7 @@ _ROLES = (TIME, MOTION, replace(FORCE, unit=None, required=False), VALVE)
 log = logging.getLogger(__name__)
 
 
-def replayed(path: PathLike, columns: Mapping[str, str], units: Mapping[str, str]) -> Run:
+def replayed(path: PathLike, columns: Mapping[str, str | int], units: Mapping[str, str]) -> Run:
     """A column called compression is taken as it is. Any other is centred, and signed so that it raises the load."""
     table = read(path, _ROLES, columns, units)
     values, step = evenly(table)

@@ -25,7 +25,7 @@ KINDS: dict[str, Any] = {
 }
 
 
-def parse_road(road: Road | PathLike, columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}) -> Road:
+def parse_road(road: Road | PathLike, columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}) -> Road:
     """A road from `iso:B`, `bump:height=0.05,length=1`, a table, or `track.crg:offset=0.7`."""
     if isinstance(road, Road):
         return road

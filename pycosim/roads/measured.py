@@ -44,7 +44,7 @@ class MeasuredRoad(Road):
         return Spline.through(np.pad(inner, 1), self.spacing)
 
 
-def from_table(path: Path, columns: Mapping[str, str], units: Mapping[str, str]) -> MeasuredRoad:
+def from_table(path: Path, columns: Mapping[str, str | int], units: Mapping[str, str]) -> MeasuredRoad:
     from pycosim.roads.roughness import iri
     from pycosim.tables.reader import Role, read
 

@@ -1,4 +1,4 @@
-"""Tables in binary files: workbooks and MATLAB files."""
+"""Tables that are not text: workbooks, MATLAB files, DataFrames and dicts of arrays."""
 
 import re
 import zipfile
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from pycosim.errors import InputError
+from pycosim.storage.formats import NamedColumns
 from pycosim.tables.layout import SAMPLE_LINES
 
 # Of the XML in a workbook, which Excel's million rows of 20 columns stay under.
@@ -49,7 +50,8 @@ def matlab_columns(path: Path) -> list[tuple[str, str, np.ndarray]]:
     for keys, unit, array in arrays:
         name = keys[-1] if counts[keys[-1]] == 1 else ".".join(keys)
         matrix = array[None] if array.ndim == 1 else array.T if len(array) == rows else array
-        columns += [(name if array.ndim == 1 else f"{name}{k + 1}", unit, values) for k, values in enumerate(matrix)]
+        names = [name] if array.ndim == 1 else [f"{name}{k + 1}" for k in range(len(matrix))]
+        columns += [(label, unit, values.astype(float)) for label, values in zip(names, matrix, strict=True)]
     if not columns:
         raise InputError("it holds no numeric vector or matrix. Save a table's columns with table2struct or as .csv")
     return columns
@@ -70,3 +72,39 @@ def _arrays(value: Any, keys: tuple[str, ...], unit: str) -> Iterator[tuple[tupl
                 yield from _arrays(item, (*keys[:-1], name), texts.get("unit") or texts.get("units") or "")
             else:
                 yield from _arrays(item, (*keys, key), "")
+
+
+def memory_columns(table: NamedColumns) -> list[tuple[str, str, np.ndarray]]:
+    """The name, unit and values of each column. An index counts as one if it has a name or holds times."""
+    if isinstance(table, pd.DataFrame | pd.Series):
+        is_timed = table.index.dtype.kind in "mM"
+        table = pd.DataFrame(table).rename_axis(table.index.name or "time") if is_timed else pd.DataFrame(table)
+        if any(table.index.names) and not set(table.index.names) & set(table.columns):
+            table = table.reset_index()
+    columns = []
+    for key, values in table.items():
+        name = key if isinstance(key, str) else " ".join(map(str, key)) if isinstance(key, tuple) else ""
+        try:
+            array = values if isinstance(values, pd.Series) else np.asarray(values)
+        except (ValueError, TypeError, RuntimeError) as error:
+            raise InputError(f"its column {key!r} is not an array ({error})") from error
+        if array.ndim == 0 or array.dtype.kind == "c":
+            raise InputError(f"its column {key!r} must have a real value for each row")
+        if array.ndim == 1:
+            columns.append((name, *_unit_and_cells(pd.Series(array))))
+        for index in np.ndindex(array.shape[1:]) if array.ndim > 1 else ():
+            element = f"{name}[{','.join(str(k + 1) for k in index)}]"
+            columns.append((element, *_unit_and_cells(pd.Series(array[:, *index]))))
+    if len(lengths := {len(values) for *_, values in columns}) > 1:
+        raise InputError(f"its columns have from {min(lengths)} to {max(lengths)} rows. Give them one length")
+    if not any(lengths):
+        raise InputError("it is empty")
+    return columns
+
+
+def _unit_and_cells(column: pd.Series) -> tuple[str, np.ndarray]:
+    if column.dtype.kind in "mM":
+        return "s", (column - column.min() if column.dtype.kind == "M" else column).dt.total_seconds().to_numpy()
+    if column.dtype.kind in "fiub":
+        return "", column.to_numpy(float, na_value=np.nan)
+    return "", np.where(column.isna(), None, column.astype(str).to_numpy(object))

@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pycosim.errors import InputError
 from pycosim.storage.formats import read_text
 from pycosim.tables.cells import decimal_comma, is_value
 from pycosim.tables.containers import matlab_columns, workbook_text
-from pycosim.tables.layout import SAMPLE_LINES, Layout, count_named, split
+from pycosim.tables.layout import SAMPLE_LINES, TableLayout, count_named, split
 
 MAX_BYTES = 2 << 30
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -22,22 +23,20 @@ _WORDY_LINE = re.compile(rb"\n[ \t]*[^-+.,;|\d\s][^\n]*")
 
 
 @dataclass(frozen=True)
-class Sheet:
-    layout: Layout
+class Grid:
+    layout: TableLayout
     body: pd.DataFrame  # Indexed by line number. A column holds numbers if it is clean, and otherwise text.
     asides: pd.DataFrame = field(default_factory=pd.DataFrame)  # Lines taken out of the body, as text.
     example: str = ""  # A number with a decimal comma, if the body's numbers were read with one.
 
 
-def load(path: Path, words: Collection[str], has_text: bool) -> Sheet:
+def load(path: Path, words: Collection[str], has_text: bool) -> Grid:
     if path.stat().st_size > MAX_BYTES:
         raise InputError("it is over the limit of 2 GB. Split it")
     with path.open("rb") as file:
         start = file.read(8)
     if path.suffix.lower() == ".mat":
-        names, units, values = map(list, zip(*matlab_columns(path), strict=True))
-        body = pd.DataFrame(dict(enumerate(values)), range(1, len(values[0]) + 1), dtype=float)
-        return Sheet(Layout("", 0, range(len(names)), names, units, ()), body)
+        return of_columns(matlab_columns(path))
 
     def is_of_table(row: Sequence[str]) -> bool:
         return (count_named(row, words) if has_text else sum(map(is_value, row))) > 1
@@ -46,7 +45,7 @@ def load(path: Path, words: Collection[str], has_text: bool) -> Sheet:
     content = (workbook_text(path, is_of_table) if start.startswith(_WORKBOOKS) else read_text(path)).encode()
     head = content[: 4 << 20].split(b"\n")[:SAMPLE_LINES]
     lines = [line.decode(errors="ignore") for line in head]
-    layout = Layout.find(lines, words, has_text)
+    layout = TableLayout.find(lines, words, has_text)
     content = content[sum(len(line) + 1 for line in head[: layout.first]) :]
     asides: dict[int, list[str]] = {}
     if not has_text and b'"' not in content and not _WORDY_LINE.match(b"\n" + content[:100]):
@@ -55,10 +54,17 @@ def load(path: Path, words: Collection[str], has_text: bool) -> Sheet:
     others = pd.DataFrame.from_dict(asides, orient="index", dtype=str).replace("", None)
     for part in filter(len, (body, others)):
         _check_width(part, layout, has_text)
-    return Sheet(layout, body.iloc[:, : layout.width], others.iloc[:, : layout.width], example)
+    return Grid(layout, body.iloc[:, : layout.width], others.iloc[:, : layout.width], example)
 
 
-def _set_aside(content: bytes, layout: Layout) -> tuple[bytes, dict[int, list[str]]]:
+def of_columns(columns: Sequence[tuple[str, str, np.ndarray]]) -> Grid:
+    """From the name, the unit and the values of each column. Its lines are the rows, counted from 1."""
+    names, units, values = map(list, zip(*columns, strict=True))
+    body = pd.DataFrame(dict(enumerate(values)), range(1, len(values[0]) + 1))
+    return Grid(TableLayout("", 0, range(len(names)), names if any(names) else [], units, ()), body)
+
+
+def _set_aside(content: bytes, layout: TableLayout) -> tuple[bytes, dict[int, list[str]]]:
     """Empty the lines that start with a word, since one repeated header would make text of every column."""
     asides, blank, line, place = {}, [""] * (layout.width + 1), layout.first + 1, 0
 
@@ -71,7 +77,7 @@ def _set_aside(content: bytes, layout: Layout) -> tuple[bytes, dict[int, list[st
     return _WORDY_LINE.sub(take, content), asides
 
 
-def _parse(content: bytes, layout: Layout, sample: list[str], has_text: bool) -> tuple[pd.DataFrame, str]:
+def _parse(content: bytes, layout: TableLayout, sample: list[str], has_text: bool) -> tuple[pd.DataFrame, str]:
     separator = layout.separator
     values = [cell for line in sample for cell in split(line, separator) if is_value(cell)]
     example = "" if has_text or separator == "," else decimal_comma(values)
@@ -108,7 +114,7 @@ def _parse(content: bytes, layout: Layout, sample: list[str], has_text: bool) ->
     return body, example
 
 
-def _check_width(part: pd.DataFrame, layout: Layout, has_text: bool) -> None:
+def _check_width(part: pd.DataFrame, layout: TableLayout, has_text: bool) -> None:
     beyond = part.iloc[:, layout.width :].notna().any(axis=1)
     for line, row in part[beyond].head(SAMPLE_LINES).iterrows():
         if (has_text or is_value(str(row[min(layout.filled)]))) and any(map(is_value, map(str, row[layout.width :]))):

@@ -18,7 +18,7 @@ _Splits = dict[str, list[Row]]  # The cells of each line, by separator.
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     separator: str
     first: int  # The first line of data, from 0.
     filled: Collection[int]  # The columns in which a row of data has a value.
@@ -27,7 +27,7 @@ class Layout:
     above: Sequence[Row]  # Every row above the data. Some loggers repeat them.
 
     @classmethod
-    def find(cls, lines: list[str], words: Collection[str], has_text: bool) -> "Layout":
+    def find(cls, lines: list[str], words: Collection[str], has_text: bool) -> "TableLayout":
         """`words` are those that the header may use. A table is found by its numbers, or with text by those words."""
         splits = {separator: [split(line, separator) for line in lines] for separator in _SEPARATORS}
         separator, first, filled = (_by_words if has_text else _by_numbers)(splits, words)

@@ -1,6 +1,7 @@
 """The one way in which a user's table is read: columns are found by their role, and converted to SI."""
 
 import logging
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,17 +10,20 @@ from pathlib import Path
 import numpy as np
 
 from pycosim.errors import InputError, check_known
-from pycosim.storage.formats import PathLike, existing_file
+from pycosim.storage.formats import TableLike, existing_file
 from pycosim.tables.cells import words_of
-from pycosim.tables.grid import Sheet, load
+from pycosim.tables.containers import memory_columns
+from pycosim.tables.grid import Grid, load, of_columns
 from pycosim.tables.headings import Heading
-from pycosim.tables.layout import Layout
+from pycosim.tables.layout import TableLayout
 from pycosim.tables.role import Role
 from pycosim.tables.rows import rows_of
 from pycosim.tables.units import conversion, is_scaled, units_among
 
 TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime", "tout"))
 VALVE = Role("valve", None, ("valve",), required=False, labels={"open": 1, "shut": 0, "closed": 0})
+#: What stands for the path of a table that is not a file.
+IN_MEMORY = Path("the given table")
 
 log = logging.getLogger(__name__)
 
@@ -53,23 +57,26 @@ class Table:
 
 
 def read(
-    path: PathLike, roles: Sequence[Role], columns: Mapping[str, str] = {}, units: Mapping[str, str] = {}
+    source: TableLike, roles: Sequence[Role], columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}
 ) -> Table:
-    """Read CSV, TSV, a whitespace table, a workbook or a MATLAB file.
+    """Read CSV, TSV, a whitespace table, a workbook, a MATLAB file, a DataFrame or a dict of arrays.
 
     `columns` settles a role's column: by name, by number from 1, or as `none`. `units` settles its unit.
     """
-    file = existing_file(path)
+    file = existing_file(source) if isinstance(source, str | os.PathLike) else IN_MEMORY
     for name in (*columns, *units):
         check_known("column role", name, [role.name for role in roles])
     names = (*columns.values(), *(name for role in roles for name in (role.name, *role.words)))
     words = dict.fromkeys(word for name in names for word in words_of(str(name)))
     try:
-        sheet = load(file, words, any(role.text for role in roles))
-        layout, blank = sheet.layout, [""] * sheet.layout.width
+        if isinstance(source, str | os.PathLike):
+            grid = load(file, words, any(role.text for role in roles))
+        else:
+            grid = of_columns(memory_columns(source))
+        layout, blank = grid.layout, [""] * grid.layout.width
         headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
-        places = _assign(sheet, headings, roles, columns, units)
-        rows = rows_of(sheet, [(role, places[role.name]) for role in roles if role.name in places])
+        places = _assign(grid, headings, roles, columns, units)
+        rows = rows_of(grid, [(role, places[role.name]) for role in roles if role.name in places])
         unitless = set()
         for role in (role for role in roles if role.name in rows.values and role.name not in rows.clocks):
             unit = units.get(role.name) or _stated_unit(role, headings[places[role.name]], layout)
@@ -90,7 +97,7 @@ def read(
     return Table(file, rows.values, chosen, rows.lines, frozenset(unitless), unused, rows.texts)
 
 
-def _stated_unit(role: Role, heading: Heading, layout: Layout) -> str:
+def _stated_unit(role: Role, heading: Heading, layout: TableLayout) -> str:
     if not role.unit or heading.text == role.name:
         unit = heading.below or ("" if heading.text == role.name else heading.unit)
     else:
@@ -124,12 +131,16 @@ def _check_plain(role: Role, unit: str, values: np.ndarray) -> None:
 
 
 def _assign(
-    sheet: Sheet, headings: list[Heading], roles: Sequence[Role], columns: Mapping[str, str], units: Mapping[str, str]
+    grid: Grid,
+    headings: list[Heading],
+    roles: Sequence[Role],
+    columns: Mapping[str, str | int],
+    units: Mapping[str, str],
 ) -> dict[str, int]:
     """The column of each role that has one."""
     roles = [role for role in roles if role.required or str(columns.get(role.name, "")).lower() != "none"]
     places = {role.name: _chosen(headings, str(columns[role.name])) for role in roles if role.name in columns}
-    free = [k for k in range(len(headings)) if sheet.body[k].notna().any() and k not in places.values()]
+    free = [k for k in range(len(headings)) if grid.body[k].notna().any() and k not in places.values()]
     # Exact names are settled first, so that a looser match cannot take their column.
     for loosely in (False, True):
         for role in (role for role in roles if role.name not in places):
@@ -137,7 +148,7 @@ def _assign(
             if found and role.name not in units and not any(headings[k].fits(role.unit, True) for k in found):
                 # Load (N) beats Force (V).
                 found = _matches(headings, [k for k in free if headings[k].fits(role.unit, False)], role, True) or found
-            if not all(_is_copy(sheet, headings, k, found[0]) for k in found[1:]):
+            if not all(_is_copy(grid, headings, k, found[0]) for k in found[1:]):
                 listed = " or ".join(f"'{headings[k].text}'" for k in found)
                 raise InputError(f"{role.name} could be {listed}. Choose with --column {role.name}=NAME{role.way_out}")
             if found:
@@ -147,16 +158,16 @@ def _assign(
     if len(missing) == len(free) and all(role.required for role in roles):
         return places | dict(zip(missing, free, strict=True))
     if missing:
-        listed = ", ".join(sheet.layout.names) or f"1 to {len(headings)}, with no names"
+        listed = ", ".join(grid.layout.names) or f"1 to {len(headings)}, with no names"
         raise InputError(
             f"no column is {missing[0]}. Choose one with --column {missing[0]}=NAME or NUMBER, from: {listed}"
         )
     return places
 
 
-def _is_copy(sheet: Sheet, headings: list[Heading], k: int, other: int) -> bool:
+def _is_copy(grid: Grid, headings: list[Heading], k: int, other: int) -> bool:
     units = {(heading.unit, heading.below) for heading in (headings[k], headings[other])}
-    return len(units) == 1 and sheet.body[k].equals(sheet.body[other])
+    return len(units) == 1 and grid.body[k].equals(grid.body[other])
 
 
 def _chosen(headings: list[Heading], choice: str) -> int:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from pycosim.errors import InputError
 from pycosim.tables.cells import clock_seconds, decimal_mark, is_clock, to_numbers
-from pycosim.tables.grid import Sheet
-from pycosim.tables.layout import Layout
+from pycosim.tables.grid import Grid
+from pycosim.tables.layout import TableLayout
 from pycosim.tables.role import Role
 
 _COMMENTS = ("#", "%", "//")
@@ -27,15 +27,15 @@ class Rows:
     clocks: frozenset[str]  # The roles that were read from clock times, as seconds.
 
 
-def rows_of(sheet: Sheet, places: Places) -> Rows:
-    parts = [part for part in (sheet.body, sheet.asides) if len(part)]
+def rows_of(grid: Grid, places: Places) -> Rows:
+    parts = [part for part in (grid.body, grid.asides) if len(part)]
     if not parts:
         raise InputError("it has no rows below its header")
     numeric = [k for role, k in places if not role.text]
     cells = [{k: _text(part[k]) for k in numeric if part[k].dtype.kind not in "fiub"} for part in parts]
     clocks = frozenset(role.name for role, k in places if k in cells[0] and is_clock(cells[0][k]))
     evidence = [texts[k] for texts in cells for role, k in places if k in texts and role.name not in clocks]
-    decimal = decimal_mark(pd.concat([pd.Series([sheet.example], dtype=str), *evidence]), sheet.layout.separator)
+    decimal = decimal_mark(pd.concat([pd.Series([grid.example], dtype=str), *evidence]), grid.layout.separator)
     converted = [_convert(part, texts, places, decimal, clocks) for part, texts in zip(parts, cells, strict=True)]
     filled = [part.notna().any(axis=1).to_numpy() for part in parts]
     complete = [good.all(axis=0) & is_filled for (_, good), is_filled in zip(converted, filled, strict=True)]
@@ -46,7 +46,7 @@ def rows_of(sheet: Sheet, places: Places) -> Rows:
     for part, (_, good), is_filled, rows in zip(parts, converted, filled, complete, strict=True):
         faulty = np.flatnonzero(is_filled & ~rows)[:_MOST_OTHERS]
         others += zip(part.index[faulty], part.iloc[faulty].to_numpy(object), good.T[faulty], strict=True)
-    _check_others(sorted(others, key=lambda other: other[0]), lines[order], sheet.layout, places)
+    _check_others(sorted(others, key=lambda other: other[0]), lines[order], grid.layout, places)
     if len(others) >= _MOST_OTHERS:
         raise InputError(f"over {_MOST_OTHERS:,} of its lines are not data. Delete them")
     if not len(lines):
@@ -55,7 +55,7 @@ def rows_of(sheet: Sheet, places: Places) -> Rows:
         name: np.concatenate([own[name][rows] for (own, _), rows in zip(converted, complete, strict=True)])[order]
         for name in converted[0][0]
     }
-    texts = {role.name: _text(sheet.body[k][complete[0]]).tolist() for role, k in places if role.text}
+    texts = {role.name: _text(grid.body[k][complete[0]]).tolist() for role, k in places if role.text}
     return Rows(values, texts, lines[order], clocks)
 
 
@@ -83,7 +83,7 @@ def _convert(
 
 
 def _check_others(
-    others: list[tuple[int, np.ndarray, np.ndarray]], lines: np.ndarray, layout: Layout, places: Places
+    others: list[tuple[int, np.ndarray, np.ndarray]], lines: np.ndarray, layout: TableLayout, places: Places
 ) -> None:
     """Refuse the first incomplete row that is meant as data. `lines` are the complete ones."""
     has_text = any(role.text for role, _ in places)

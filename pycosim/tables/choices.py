@@ -1,0 +1,49 @@
+"""A choice as users type it: `KIND:VALUE,...,NAME=VALUE,...`, where the kind may be a file."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.tables.units import quantity
+
+
+@dataclass(frozen=True)
+class Choice:
+    kind: str  # In lower case. For a file it is the suffix, such as ".fmu".
+    values: list[str]  # The items that have no name.
+    options: dict[str, str]
+    file: Path | None = None
+
+    @classmethod
+    def parse(cls, text: str, suffixes: Sequence[str] = ()) -> "Choice":
+        """Text that names a file with one of these suffixes is split after it, so the path may hold any character."""
+        found = re.fullmatch(rf"(.*({'|'.join(map(re.escape, suffixes))}))(?::([^/\\]*|.*=.*))?", text, re.I | re.S)
+        if suffixes and found:
+            file, kind, rest = Path(found[1]), found[2], found[3] or ""
+        else:
+            file, (kind, _, rest) = None, text.partition(":")
+        values, options = [], {}
+        for item in filter(str.strip, rest.split(",")):
+            name, equals, value = (part.strip() for part in item.partition("="))
+            if not equals:
+                values.append(name)
+            elif name in options:
+                raise InputError(f"'{text}' gives {name} twice. Keep one of them.")
+            else:
+                options[name] = value
+        return cls(kind.strip().lower(), values, options, file)
+
+    def settings(self, subject: str, target: Any) -> dict[str, float]:
+        """The options in SI, for those fields of a dataclass whose metadata give a `unit`, and perhaps a `low`."""
+        known = {field.name: field.metadata for field in dataclasses.fields(target) if "unit" in field.metadata}
+        settings = {}
+        for name, value in self.options.items():
+            check_known(f"{subject} option", name, known)
+            settings[name] = quantity(f"The {subject}'s {name}", value, known[name]["unit"])
+            if "low" in known[name]:
+                check_range(f"The {subject}'s {name}", settings[name], **known[name])
+        return settings
