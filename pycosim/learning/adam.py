@@ -1,11 +1,13 @@
-"""Adam on one flat vector. With networks this small, the number of torch calls is what an update costs."""
+"""Torch's fused Adam on one flat vector. With networks this small, the number of calls is what an update costs."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import torch
 from torch import nn
+from torch.optim.adam import adam
 
-_FIRST, _SECOND, _EPSILON = 0.9, 0.999, 1e-8
+_DEFAULTS: Any = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False}
 
 
 def flatten(parameters: Iterable[nn.Parameter]) -> torch.Tensor:
@@ -27,7 +29,7 @@ class Adam(nn.Module):
         self._trained, self._limit = list(parameters), gradient_limit
         self.weights = flatten(self._trained)
         self.register_buffer("moments", self.weights.new_zeros(2, len(self.weights)))
-        self._moments = self.moments.unbind()
+        self._moments = [[moment] for moment in self.moments]
         self.register_buffer("count", torch.tensor(0))
         self._count = self.count.numpy()
         # Each parameter's gradient is a view too, so that autograd does the gathering.
@@ -42,10 +44,9 @@ class Adam(nn.Module):
         torch.autograd.backward(loss, weights, inputs=self._trained)
         if (norm := torch.linalg.vector_norm(gradient).item()) > self._limit:
             gradient *= self._limit / norm
+        # The class torch.optim.Adam would first import torch's compiler, which takes a second.
+        means, squares = self._moments
+        adam(
+            [self.weights], [gradient], means, squares, [], [self.count.to(gradient)], fused=True, lr=rate, **_DEFAULTS
+        )
         self._count[...] += 1
-        count, (mean, square) = int(self._count), self._moments
-        mean.lerp_(gradient, 1 - _FIRST)
-        square.lerp_(gradient.square_(), 1 - _SECOND)
-        correction = (1 - _SECOND**count) ** 0.5
-        spread = square.sqrt().add_(_EPSILON * correction)
-        self.weights.addcdiv_(mean, spread, value=-rate * correction / (1 - _FIRST**count))
