@@ -26,7 +26,7 @@ _PULL = 1e-4
 
 
 def calibrate(fmu: Fmu, logs: Sequence[RigLog], envelope: Envelope, iterations: int = 25) -> Calibrated:
-    problem = _Problem(fmu, _most_different(logs))
+    problem = _Calibration(fmu, _most_different(logs))
     zero = np.zeros(len(PARAMETERS) + len(problem.guessed))
     reach = zero + _RANGE * (1 + 10 * (np.arange(len(zero)) == _SLOPE))
     limits = Limits(zero, -reach, reach, zero + _PULL)
@@ -72,7 +72,7 @@ def _most_different(logs: Sequence[RigLog]) -> list[RigLog]:
     return [logs[k] for k in chosen]
 
 
-class _Problem:
+class _Calibration:
     """The parameters' departures from a first guess, and then a factor for each initial pressure that was estimated."""
 
     def __init__(self, fmu: Fmu, logs: Sequence[RigLog]) -> None:

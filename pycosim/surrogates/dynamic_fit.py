@@ -21,7 +21,7 @@ _PULL, _NUDGE = 2e-4, 1e-5
 _STAGES = ((12_000, 20, 0.85), (40_000, 100, 0.15))
 
 
-class _Problem:
+class _DynamicFit:
     """The parameters are the memory's knobs, and then the frame's weights, which act linearly."""
 
     def __init__(self, envelope: Envelope) -> None:
@@ -95,7 +95,7 @@ class _Problem:
 
 
 def fit_dynamic(logs: Sequence[RigLog], envelope: Envelope, iterations: int) -> Surrogate:
-    problem = _Problem(envelope)
+    problem = _DynamicFit(envelope)
     point = problem.limits.start
     for rows, rows_a_stroke, share in _STAGES:
         problem.use(excerpt(logs, envelope, rows, rows_a_stroke))

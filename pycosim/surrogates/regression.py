@@ -17,7 +17,8 @@ TERMS = {
     "berg": ("x", "x x", "sgn", "v sgn", "v v sgn"),
     "polynomial": ("x", "v", "x x", "v v", "x v", "P0 P0", "P0 x", "P0 v", "h x"),
 }
-_STATIC, _INDISTINCT = ("1", "P0", "h"), 2e-3
+_STATIC = ("1", "P0", "h")
+_INDISTINCT, _INDISTINCT_LOAD = 5e-3, 1e-6  # The share of a term that must be its own.
 _STICKING = 5e-4  # m/s. A solver cannot step through a true jump.
 
 
@@ -50,10 +51,15 @@ def fit_regression(model: str, envelope: Envelope, samples: Samples) -> Surrogat
     core = Regression(model, envelope).requires_grad_(False)
     basis = core.basis(torch.tensor(samples.inputs)).numpy() * samples.weights[:, None]
     sizes, force = np.linalg.norm(basis, axis=0) + 1e-300, samples.force * samples.weights
-    # On one sine, x² and v² add up to a constant. Taking the static load first keeps it from being spread over them.
-    is_static = np.tile([term in _STATIC for term in core.terms], len(core.valves))
-    solution = np.linalg.lstsq(basis * is_static / sizes, force, 1e-9)[0] / sizes
-    solution += np.linalg.lstsq(basis / sizes, force - basis @ solution, _INDISTINCT)[0] / sizes
+    # On one sine, x² and v² add up to a constant. A term that the earlier ones can stand for stays at zero.
+    basis, distinct = basis / sizes, list[int]()
+    products = basis.T @ basis
+    for k, term in enumerate(core.terms * len(core.valves)):
+        shared = products[k, distinct] @ np.linalg.solve(products[np.ix_(distinct, distinct)], products[distinct, k])
+        if products[k, k] - shared > (_INDISTINCT_LOAD if term in _STATIC else _INDISTINCT) ** 2:
+            distinct.append(k)
+    solution = np.zeros(len(sizes))
+    solution[distinct] = np.linalg.lstsq(basis[:, distinct], force)[0] / sizes[distinct]
     core.coefficients.weight[:] = torch.tensor(np.stack([solution, 0 * solution]))
     names = [term + valve for valve in core.valves for term in core.terms]
     return envelope.surrogate(model, core, details=dict(zip(names, solution.tolist(), strict=True)))

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import gymnasium
@@ -71,7 +72,8 @@ def test_a_regression_recovers_its_own_law(model, truth):
 def test_one_sine_gives_no_wild_coefficients(logs):
     (log,) = (log for log in logs if log.name == "slow")
     full, reduced = (fit_model([log], Settings(model)).details for model in ("quadratic", "quadratic-reduced"))
-    assert full["1"] == pytest.approx(reduced["1"], rel=0.1)
+    assert full["1"] == pytest.approx(reduced["1"], rel=0.02)
+    assert full["1"] == pytest.approx(log.at_rest("force"), rel=0.002) and full["v v"] == 0
 
 
 def test_the_gas_stiffness_is_estimated_from_the_logs(logs):
@@ -144,8 +146,14 @@ def test_the_dynamic_model_rides_like_the_modelica_spring(dynamic):
     real, fitted = (pycosim.ride("air-sedan", "iso:C", controllers=["passive"], spring=s) for s in (None, dynamic))
     truth, ours = (ride.traces["passive"].signals["bodyAcceleration"] for ride in (real, fitted))
     assert np.linalg.norm(ours - truth) < 0.02 * np.linalg.norm(truth)
-    wild = pycosim.ride("air-sedan", "iso:E", controllers=["lqr"], spring=dynamic, duration=3)
-    assert "compression" not in " ".join(fitted.warnings)
+    # Class C moves the spring a little faster than the logs did, at times. Class B stays within them.
+    signals, (low, high) = fitted.traces["passive"].signals, load_spring(dynamic).ranges["velocity"]
+    velocity = signals["wheelVelocity"] - signals["bodyVelocity"]
+    assert velocity.min() < 1.05 * low or velocity.max() > 1.05 * high
+    (warning,) = fitted.warnings
+    assert re.search(r"its logs: velocity for 0\.\d% of the time\.", warning)
+    assert not pycosim.ride("air-sedan", "iso:B", controllers=["passive"], spring=dynamic).warnings
+    wild = pycosim.ride("air-sedan", "iso:E", controllers=["passive"], spring=dynamic, duration=3)
     assert "beyond the range of its logs: compression for" in wild.warnings[-1]
 
 
@@ -177,7 +185,7 @@ def test_the_dynamic_model_learns_a_textbook_hysteresis():
         fit_model(bouc_wen_logs(conditions, 0), Settings(m, effort=e)) for m, e in (("dynamic", 0.6), ("pehn", 0.1))
     ]
     ours, papers = (Score.of(unseen, respond(spring, unseen)).rms for spring in springs)
-    assert ours < 0.25 * papers
+    assert ours < 0.1 * papers
 
 
 def test_the_measured_damper_loads_and_fits(data):
