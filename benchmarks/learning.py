@@ -14,8 +14,9 @@ from benchmarks.harness import apart, heading, row
 from benchmarks.plain import PlainEnv
 from pycosim.envs.quarter_car import Scenario
 from pycosim.learning.ppo.learner import Ppo
-from pycosim.learning.settings import PpoSettings, Td3Settings
+from pycosim.learning.ppo.settings import PpoSettings
 from pycosim.learning.td3.learner import Td3
+from pycosim.learning.td3.settings import Td3Settings
 from pycosim.vehicles.vehicle import Vehicle
 
 HIDDEN, EPOCHS, ROLLOUT, MINIBATCH, TD3_BATCH = [64, 64], 4, 16_384, 2048, 128

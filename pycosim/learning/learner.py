@@ -1,8 +1,7 @@
-"""What PPO and TD3 share: envs in pairs, the units of observations and rewards, and the price of a failure."""
+"""What the trainer asks of a learning method."""
 
 import copy
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,67 +10,46 @@ from torch import nn
 
 from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import InputError, SimulationError
 from pycosim.learning.adam import Adam
 from pycosim.learning.settings import LearnerSettings
 from pycosim.networks.from_torch import to_graph
 
-_REWARD_SIZE = 0.1
-_STARTS = 5
-_LOWEST_REWARD = -1e9  # It keeps a runaway's squared errors within single precision.
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """Of one step, by env."""
-
-    rewards: np.ndarray
-    terminated: np.ndarray
-    over: np.ndarray
-    failed: np.ndarray
-
 
 class Learner(nn.Module):
-    """Its `state_dict` is all that a run needs to go on, with new episodes.
+    """A method is made from (episodes, settings, device, threads). It sets `actor` and `actor_adam`, and defines
+    `start` and `iterate`.
 
-    Envs work in pairs, on the same road and with opposite exploration. The road decides far more of a reward than the
-    action does, and in a pair its share of the gradient cancels.
+    Its `state_dict` is all that a run needs to go on, with new episodes.
     """
 
-    actor: Any  # After `unfuse`, it can be traced from [observations, memory] to [actions, memory].
+    #: It has a `memory_size`. After `unfuse`, it can be traced from [observations, memory] to [actions, memory].
+    actor: Any
     actor_adam: Adam
     failures: torch.Tensor
     steps: torch.Tensor
-    reward_scale: torch.Tensor
-    worst_reward: torch.Tensor
 
     def __init__(self, episodes: Episodes, settings: LearnerSettings, device: torch.device) -> None:
         super().__init__()
         self.episodes, self.device = episodes, device
         self.budget, self._anneal = settings.steps, settings.anneal
-        self._horizon = 1 / max(1 - settings.discount, 1e-3)
         self.observed, self.commanded = episodes.observations.shape[1], episodes.actions.shape[1]
-        if np.size(settings.exploration) not in (1, self.commanded):
-            actions = ", ".join(episodes.task.actions)
-            raise InputError(f"exploration is {settings.exploration}. Give one number, or one for each of: {actions}.")
-        self.exploration = np.full(self.commanded, settings.exploration, np.float32)
-        for name, start in (("steps", 0), ("failures", 0), ("reward_scale", 1.0), ("worst_reward", 0.0)):
-            self.register_buffer(name, torch.from_numpy(np.array(start)))
+        for name in ("steps", "failures"):
+            self.register_buffer(name, torch.tensor(0))
         self._total = self._count = 0.0
 
     def start(self, seed: int) -> None:
         """Begin episodes. A resumed run gets other roads than it has had."""
-        size = self.episodes.size
-        seeds = np.random.SeedSequence(seed, spawn_key=(int(self.steps),)).spawn(1 + size // 2)
-        self.random = np.random.default_rng(seeds.pop())
-        self._randoms = [np.random.default_rng(copy.copy(seeds[lane // 2])) for lane in range(size)]
-        self.restart(np.ones(size, bool))
-        # The first episodes are cut short at random. Otherwise every update would see one moment of the ride.
-        self.episodes.steps[:] = self.random.integers(self.episodes.task.steps, size=size // 2).repeat(2)
+        raise NotImplementedError
 
     def iterate(self) -> None:
-        """Collect some experience, and learn from it."""
+        """Collect some experience, `tally` it, and learn from it."""
         raise NotImplementedError
+
+    def tally(self, steps: int, rewards: np.ndarray, failures: int) -> None:
+        """Count env steps towards the budget, with the rewards that the curve should show."""
+        self.steps += steps
+        self.failures += failures
+        self._total, self._count = self._total + rewards.sum(), self._count + rewards.size
 
     def policy(self, state: Mapping[str, torch.Tensor] = {}) -> Policy:
         """What the actor does with no exploration: now, or with an earlier state."""
@@ -81,7 +59,7 @@ class Learner(nn.Module):
         return Policy(task.period, task.observations, task.actions, to_graph(actor), task.prior, actor.memory_size)
 
     def recent_cost(self) -> float:
-        """Minus the mean reward since the last call, exploration included and failures left out."""
+        """Minus the mean reward since the last call, exploration included and early endings left out."""
         cost, self._total, self._count = -self._total / self._count if self._count else np.nan, 0.0, 0.0
         return cost
 
@@ -93,60 +71,5 @@ class Learner(nn.Module):
     def rate_factor(self) -> float:
         return max(1 - self.share_done, 0.01) if self._anneal else 1.0
 
-    @property
-    def warm_up_steps(self) -> int:
-        """How long each env plays before any learning: an episode, within a tenth of the budget."""
-        return min(self.episodes.task.steps, self.budget // (10 * self.episodes.size), 2**19 // self.episodes.size)
-
     def tensor(self, array: np.ndarray) -> torch.Tensor:
         return torch.as_tensor(array, device=self.device)
-
-    def paired_noise(self, steps: int) -> np.ndarray:
-        noise = self.random.standard_normal((steps, self.episodes.size // 2, self.commanded), np.float32).repeat(2, 1)
-        noise[:, 1::2] *= -1
-        return noise
-
-    def restart(self, over: np.ndarray) -> np.ndarray:
-        """Reset these envs and their twins, and give them."""
-        lanes = np.flatnonzero(over.reshape(-1, 2).any(1).repeat(2))
-        # An FMU may fail at its start with some draws only, and that must not end a long run.
-        for tries_left in reversed(range(_STARTS)):
-            try:
-                self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
-                break
-            except SimulationError:
-                if not tries_left:
-                    raise
-        return lanes
-
-    def new_outcomes(self, steps: int) -> Outcome:
-        shape = steps, self.episodes.size
-        return Outcome(np.zeros(shape), *np.zeros((3, *shape), bool))
-
-    def play(self, actions: np.ndarray, outcomes: Outcome, step: int) -> bool:
-        """Take a step, note its outcome, and say whether any episode is over."""
-        episodes = self.episodes
-        episodes.actions[:] = actions
-        any_over = episodes.step()
-        outcomes.rewards[step] = episodes.rewards
-        if any_over:
-            outcomes.terminated[step] = episodes.terminated
-            outcomes.over[step] = episodes.terminated | episodes.truncated
-            outcomes.failed[step, list(episodes.failures)] = True
-        return any_over
-
-    def settle(self, outcomes: Outcome, counted: np.ndarray) -> np.ndarray:
-        """The rewards in the critic's units, in which the first are of a fixed size.
-
-        Values reach beyond the time limit, so a failure must cost more than any future could. It is priced as the
-        worst reward ever seen, for ever.
-        """
-        sound = outcomes.rewards[counted & ~outcomes.failed]
-        if not self.steps:
-            self.reward_scale.fill_(_REWARD_SIZE / (np.abs(sound).mean() if sound.any() else 1.0))
-        self.steps += outcomes.rewards.size
-        self.failures += int((counted & outcomes.failed).sum())
-        self._total, self._count = self._total + sound.sum(), self._count + sound.size
-        self.worst_reward.clamp_(max=sound.min(initial=self.episodes.task.failure_reward))
-        rewards = np.where(outcomes.failed, float(self.worst_reward) * self._horizon, outcomes.rewards)
-        return np.fmax(rewards * float(self.reward_scale), _LOWEST_REWARD).astype(np.float32)

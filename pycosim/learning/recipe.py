@@ -8,12 +8,13 @@ from typing import Any
 
 from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_known
-from pycosim.learning.settings import LearnerSettings, PpoSettings, Td3Settings, ValidationSettings
+from pycosim.learning.methods import METHODS
+from pycosim.learning.settings import LearnerSettings, ValidationSettings
 from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_text
 
 FORMAT = 1
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
-_LEARNERS = {"ppo": PpoSettings, "td3": Td3Settings}
+_LEARNERS = {name: method.settings for name, method in METHODS.items()}
 _SECTIONS: dict[str, Any] = {"env": CarSettings, **_LEARNERS, "validation": ValidationSettings}
 _KEYS = {name: [field.name for field in dataclasses.fields(kind)] for name, kind in _SECTIONS.items()}
 

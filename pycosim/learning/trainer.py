@@ -19,7 +19,7 @@ from pycosim.learning.learner import Learner
 _CHECKPOINT_SECONDS = 30.0
 
 
-class Course:
+class Trainer:
     """`identity` holds the seed and the settings, and `references` the rivals' validation costs.
 
     A checkpoint is resumed only if both are as they were. The costs stand for the vehicle, the roads and the reward,

@@ -66,7 +66,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         for k in (_QUICK_REWARDS if quick else range(1, 14))
     }
     runs = train_all(plans | rewards, folder, scheduler, _QUICK if quick else {})
-    trained, compact = policies(runs), Vehicle.load("compact")
+    trained, compact = policies(runs), Vehicle.load("compact", {"tireLiftOff": False})
 
     square = Course(compact, "square", _SPEED, 1.5 if quick else 15)
     rivals = {"passive": [square.design("passive", _PERIOD)], **_rivals(square, 10 if quick else 200)}

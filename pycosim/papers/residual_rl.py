@@ -64,7 +64,7 @@ _CASES = {"B": (80, "Table 4", "Figures 6 to 10", 0.66), "E": (15, "Table 5", "F
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     plans = {label: replace(plan, seeds=1) for label, plan in _PLANS.items()} if quick else _PLANS
     runs = train_all(plans, folder, scheduler, _QUICK if quick else {})
-    trained, sedan = policies(runs), Vehicle.load("sedan")
+    trained, sedan = policies(runs), Vehicle.load("sedan", {"tireLiftOff": False})
     tables, figures, goals = [], [], []
     for grade, (speed, table, pictures, goal) in _CASES.items():
         course = Course(sedan, f"filtered:{grade}", speed / 3.6, *((8, 1) if quick else (60, 8)))

@@ -18,10 +18,9 @@ from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import TEST, VALIDATION
 from pycosim.errors import InputError, check_count
 from pycosim.learning import checkpoint, curves
-from pycosim.learning.ppo.learner import Ppo
+from pycosim.learning.methods import learner_class
 from pycosim.learning.recipe import Recipe
-from pycosim.learning.td3.learner import Td3
-from pycosim.learning.trainer import Course
+from pycosim.learning.trainer import Trainer
 from pycosim.networks.seeding import seeded_on_one_thread
 from pycosim.report.figures import number
 from pycosim.report.page import Section, write_page
@@ -36,7 +35,6 @@ _OTHER_FILES = (
     *(checkpoint.FILE, checkpoint.DRAFT, *curves.FILES),
 )
 _FORMAT = 2
-_LEARNERS: dict[str, Any] = {"ppo": Ppo, "td3": Td3}
 
 
 @dataclass(frozen=True)
@@ -115,18 +113,18 @@ def train(
     threads, _ = identity.pop("threads", None), identity.pop("isolated", None)  # They change no result.
     episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
     with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
-        learner = _LEARNERS[plan.method](episodes, plan.learner, place, threads or 2)
-        course = Course(learner, out, identity, references)
+        learner = learner_class(plan.method)(episodes, plan.learner, place, threads or 2)
+        trainer = Trainer(learner, out, identity, references)
         started = time.monotonic() - started
         if resume and (out / checkpoint.FILE).exists():
-            course.resume()
+            trainer.resume()
         learner.start(seed)
         # A run that is being replaced keeps its own curves until then.
         shows_curves = not (out / _RUN_FILE).exists()
-        policy = course.run(plan.validation.rounds, lambda policy: cost(policy, VALIDATION), progress, shows_curves)
+        policy = trainer.run(plan.validation.rounds, lambda policy: cost(policy, VALIDATION), progress, shows_curves)
         costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
-        result = Training(out, started + course.seconds, prior, costs, int(learner.failures))
-        _finish(result, policy, scenario, course, {"seed": seed, "recipe": plan.sections(), "device": device})
+        result = Training(out, started + trainer.seconds, prior, costs, int(learner.failures))
+        _finish(result, policy, scenario, trainer, {"seed": seed, "recipe": plan.sections(), "device": device})
     return result
 
 
@@ -166,14 +164,14 @@ def _resumable(out: Path) -> Iterator[None]:
         ) from error
 
 
-def _finish(result: Training, policy: Policy, scenario: Scenario, course: Course, record: Mapping[str, Any]) -> None:
+def _finish(result: Training, policy: Policy, scenario: Scenario, trainer: Trainer, record: Mapping[str, Any]) -> None:
     """Replace the checkpoint by the finished run."""
     _claim(result.folder, overwrite=True, resume=True)
     with staged(result.folder) as draft:
         draft.mkdir()
         policy.save(draft)
         scenario.vehicle.save(draft)
-        curves.write_curves(draft, course.rows)
+        curves.write_curves(draft, trainer.rows)
         costs = {name: cost if math.isfinite(cost) else None for name, cost in result.costs.items()}
         record = {
             "format": _FORMAT,
@@ -185,7 +183,7 @@ def _finish(result: Training, policy: Policy, scenario: Scenario, course: Course
         (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
         sections = [
             Section("Result", result.verdict(), result.table()),
-            learning_curve(course.curve, course.references),
+            learning_curve(trainer.curve, trainer.references),
         ]
-        summary = f"{scenario.vehicle.name}, simulated for {course.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s."
+        summary = f"{scenario.vehicle.name}, simulated for {trainer.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s."
         write_page(draft / "report.html", "Training", summary, sections)

@@ -7,13 +7,15 @@ import torch
 import pycosim
 from pycosim.envs.quarter_car import Scenario
 from pycosim.learning.adam import Adam
+from pycosim.learning.methods import learner_class
 from pycosim.learning.ppo.learner import Ppo, advantages
 from pycosim.learning.ppo.networks import Perceptron
 from pycosim.learning.ppo.quadratic import QuadraticForm
+from pycosim.learning.ppo.settings import PpoSettings
 from pycosim.learning.recipe import Recipe
-from pycosim.learning.settings import PpoSettings, Td3Settings
 from pycosim.learning.td3.learner import Td3
 from pycosim.learning.td3.networks import Critics
+from pycosim.learning.td3.settings import Td3Settings
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +35,7 @@ def trained(kind, episodes, settings, threads=1):
 def from_recipe(name, **changes):
     plan = Recipe.load(name, changes)
     episodes = Scenario(**plan.env).episodes(plan.learner.envs)
-    return trained({"ppo": Ppo, "td3": Td3}[plan.method], episodes, plan.learner)
+    return trained(learner_class(plan.method), episodes, plan.learner)
 
 
 def test_advantages_bootstrap_through_a_time_limit_and_not_through_a_failure():

@@ -11,11 +11,11 @@ from torch import nn
 
 from pycosim.envs.episodes import Episodes
 from pycosim.errors import check_known
+from pycosim.learning.actor_critic import ActorCritic, StepResults
 from pycosim.learning.adam import Adam
-from pycosim.learning.learner import Learner, Outcome
-from pycosim.learning.ppo.networks import Actor, Critic, memory_matrix
+from pycosim.learning.ppo.networks import Critic, PpoActor, memory_matrix
 from pycosim.learning.ppo.quadratic import SHARED_WEIGHT, WIDEST, QuadraticForm
-from pycosim.learning.settings import PpoSettings
+from pycosim.learning.ppo.settings import PpoSettings
 
 Columns = list[torch.Tensor]
 
@@ -28,7 +28,7 @@ class Experience:
     last_states: np.ndarray  # Those in which the episodes that are over ended, in order.
     actions: np.ndarray
     noise: np.ndarray  # Each action's distance from the policy's mean, in standard deviations.
-    outcomes: Outcome
+    outcomes: StepResults
     rewards: np.ndarray  # In the critic's units.
 
 
@@ -48,7 +48,7 @@ def advantages(
     return result.astype(np.float32)
 
 
-class Ppo(Learner):
+class Ppo(ActorCritic):
     """The actor and the critic share nothing, so with `threads` above one they learn side by side."""
 
     def __init__(self, episodes: Episodes, settings: PpoSettings, device: torch.device, threads: int = 1) -> None:
@@ -60,7 +60,7 @@ class Ppo(Learner):
         self._filter = memory_matrix(episodes.task, settings).T.copy()
         self._features = len(self._filter)
         self._state = np.zeros((episodes.size, self._features + len(self._secret_columns)), np.float32)
-        self.actor = Actor(self._filter.T, episodes.resting_actions, settings).to(device)
+        self.actor = PpoActor(self._filter.T, episodes.resting_actions, settings).to(device)
         self.critic = Critic(self._state.shape[1], settings).to(device)
         # The form takes the true signals if there are any, and otherwise the observations.
         formed = range(self._features, self._state.shape[1]) or range(self.observed)

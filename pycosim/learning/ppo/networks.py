@@ -10,7 +10,7 @@ from torch import nn
 
 from pycosim.envs.spec import Task
 from pycosim.errors import InputError
-from pycosim.learning.settings import PpoSettings
+from pycosim.learning.ppo.settings import PpoSettings
 from pycosim.learning.whitening import Whitening
 
 _FOLLOWING = 0.1  # How far the units move towards those of the latest experience.
@@ -94,7 +94,7 @@ def memory_matrix(task: Task, settings: PpoSettings) -> np.ndarray:
     return matrix
 
 
-class Actor(nn.Module):
+class PpoActor(nn.Module):
     """The mean action. Its memory is a fixed linear filter, so that it learns as fast as a network with none."""
 
     def __init__(self, memory: np.ndarray, resting: np.ndarray, settings: PpoSettings) -> None:

@@ -9,16 +9,16 @@ import torch
 from torch import nn
 
 from pycosim.envs.episodes import Episodes
+from pycosim.learning.actor_critic import ActorCritic
 from pycosim.learning.adam import Adam, flatten
-from pycosim.learning.learner import Learner
-from pycosim.learning.settings import Td3Settings
-from pycosim.learning.td3.networks import Actor, Critics
+from pycosim.learning.td3.networks import Critics, Td3Actor
 from pycosim.learning.td3.replay import Replay
+from pycosim.learning.td3.settings import Td3Settings
 
 _AT_ONCE = 16
 
 
-class Td3(Learner):
+class Td3(ActorCritic):
     """A window starts from the memory that the actor had there, and every step of it is learned from.
 
     An env whose episode ends waits for the next window, and its further steps carry no weight. So no window crosses an
@@ -30,7 +30,7 @@ class Td3(Learner):
     def __init__(self, episodes: Episodes, settings: Td3Settings, device: torch.device, threads: int = 1) -> None:
         super().__init__(episodes, settings, device)
         self.settings = s = settings
-        self.actor = Actor(self.observed, episodes.resting_actions, s).to(device)
+        self.actor = Td3Actor(self.observed, episodes.resting_actions, s).to(device)
         self.critics = Critics(self.observed, self.commanded, s).to(device)
         self.target_actor, self.target_critics = copy.deepcopy(self.actor), copy.deepcopy(self.critics)
         self.actor_adam, self.critic_adam = (

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from pycosim.learning.settings import Td3Settings
+from pycosim.learning.td3.settings import Td3Settings
 from pycosim.learning.whitening import Whitening
 
 
@@ -23,7 +23,7 @@ def _lstm(inputs: int, units: int, biases: bool = True) -> nn.LSTM:
     return lstm
 
 
-class Actor(nn.Module):
+class Td3Actor(nn.Module):
     """A dense layer, an LSTM as wide, and more dense layers. A residual connection adds a layer's input to its output.
 
     Its actions start as the resting ones, so a residual starts as its prior.
