@@ -1,6 +1,7 @@
 """A recipe: a TOML file that says what to train, and how."""
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,16 @@ from typing import Any
 
 from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_known
+from pycosim.errors.arguments import checked
 from pycosim.learning.methods import METHODS
+from pycosim.learning.provenance import beside, named_file
 from pycosim.learning.settings import LearnerSettings, ValidationSettings
 from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_text
 
 FORMAT = 1
+#: Settings that may name an FMU or a folder.
+PARTS = ("vehicle", "spring", "controller", "prior")
+_CHOICES = ("controller", "prior", "road", "reward", "training_reward")
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _LEARNERS = {name: method.settings for name, method in METHODS.items()}
 _SECTIONS: dict[str, Any] = {"env": CarSettings, **_LEARNERS, "validation": ValidationSettings}
@@ -39,8 +45,9 @@ class Recipe:
         sections = {name: content.get(name, {}) for name in ("env", method, "validation")}
         for section in sections.values():
             _anchor_paths(section, Path(source).parent)
-        for key, value in changes.items():
-            _change(sections, key, value)
+        # A setting as a whole comes before its entries.
+        for key in sorted(changes, key=lambda key: len(set(key.split(".")) - set(sections))):
+            _change(sections, key, changes[key])
         for section, settings in sections.items():
             for key in settings:
                 check_known(f"{section} setting", key, _KEYS[section])
@@ -52,6 +59,7 @@ class Recipe:
         return {"env": self.env, self.method: vars(self.learner), "validation": vars(self.validation)}
 
 
+@checked
 def recipe(source: PathLike) -> str:
     """The text of a built-in recipe, to copy and edit, or of a TOML file."""
     return read_text(_locate(source))
@@ -66,23 +74,22 @@ def _locate(source: PathLike) -> Path:
 
 def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     """A file that lies beside the recipe is found from anywhere."""
-
-    def anchored(value: Any) -> Any:
-        if isinstance(value, list):
-            return [anchored(item) for item in value]
-        return (
-            str(folder / value)
-            if isinstance(value, str) and Path(value).suffix and (folder / value).is_file()
-            else value
-        )
-
-    section.update({key: anchored(section[key]) for key in ("vehicle", "road", "spring") if key in section})
+    for key in section.keys() & {*PARTS, *_CHOICES}:
+        section[key] = beside(folder, section[key], key in PARTS)
     if isinstance(section.get("speed"), dict):
-        section["speed"] = {anchored(road): speed for road, speed in section["speed"].items()}
-    for key in ("reward", "training_reward"):
-        if isinstance(section.get(key), str) and ".py:" in section[key]:
-            file, _, function = section[key].rpartition(":")
-            section[key] = f"{anchored(file)}:{function}"
+        section["speed"] = {beside(folder, road): speed for road, speed in section["speed"].items()}
+
+
+def with_entry(name: str, setting: Any, entry: str, value: Any) -> Any:
+    """A table with an entry changed, or a choice such as `Law.fmu:k=30` with an option changed."""
+    if isinstance(setting, Mapping):
+        return {**setting, entry: value}
+    if name not in _CHOICES or not isinstance(setting, str | os.PathLike):
+        raise InputError(f"{name} is not a table, so '{name}.{entry}' cannot be set. Set {name} as a whole.")
+    file = named_file(setting)
+    kind, options = (file[0], file[1][1:]) if file else str(setting).partition(":")[::2]
+    others = [item for item in options.split(",") if item.strip() and item.partition("=")[0].strip() != entry]
+    return f"{kind}:{','.join([*others, f'{entry}={value}'])}"
 
 
 def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:
@@ -95,9 +102,6 @@ def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:
         section, rest = homes[section], key
     name, _, entry = rest.partition(".")
     if entry:
-        default = CarSettings().reward if name.endswith("reward") else {}
-        table = sections[section].get(name, default)
-        if not isinstance(table, Mapping):
-            raise InputError(f"{name} is not a table, so '{key}' cannot be set. Set {name} as a whole.")
-        value = {**table, entry: value}
+        default = getattr(CarSettings(), name.removeprefix("training_"), {})
+        value = with_entry(name, sections[section].get(name, default), entry, value)
     sections[section][name] = value

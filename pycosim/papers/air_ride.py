@@ -8,7 +8,7 @@ from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import STUDY, score
 from pycosim.envs.tuning import best_lqg
 from pycosim.learning.recipe import Recipe
-from pycosim.papers.comparison import Plan, policies, spread, targets, train_all, training
+from pycosim.papers.comparison import Variant, policies, spread, targets, train_all, training
 from pycosim.report.figures import number
 from pycosim.report.page import Section
 from pycosim.sweeps.runner import portable, results, run_trials
@@ -20,7 +20,7 @@ _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     changes = _QUICK if quick else {}
     env: dict[str, Any] = {**Recipe.load(_RECIPE, changes).env, "prior": None, "threads": 1}
-    runs = train_all({_RECIPE: Plan(_RECIPE, 1 if quick else 3)}, folder, scheduler, changes)
+    runs = train_all({_RECIPE: Variant(_RECIPE, 1 if quick else 3)}, folder, scheduler, changes)
     spec = _rival(env, folder, quick, scheduler)
 
     scenario, seeds = Scenario(**env), [(0, k, STUDY) for k in range(2 if quick else 256)]

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pycosim.errors import InputError, check_known
+from pycosim.errors.arguments import checked
+from pycosim.learning.provenance import code_version
 from pycosim.report.page import Section, write_page
 from pycosim.storage.formats import PathLike
-from pycosim.storage.outputs import staged
+from pycosim.storage.outputs import claim_folder
+from pycosim.tables.results import Result
 
 #: Each study's module, and its title.
 STUDIES = {
@@ -16,27 +19,42 @@ STUDIES = {
     "ppo": ("ppo", "Suspension control with PPO"),
     "air-ride": ("air_ride", "A learnt controller against the best LQG"),
 }
-_MARKER = "study.txt"
+_MARKER, _REPORT = "study.txt", "report.html"
 
 
 @dataclass(frozen=True)
-class Study:
+class Study(Result):
     sections: list[Section]
     report: Path
 
+    def _data(self) -> list[dict[str, str]]:
+        """A row for each cell of each table, as the report prints it."""
+        return [
+            {"table": section.title, "row": label, "column": heading, "value": cell}
+            for section in self.sections
+            for label, *cells in section.table[1:]
+            for heading, cell in zip(section.table[0][1:], cells, strict=True)
+        ]
 
+    def _headline(self) -> str:
+        return f"{len(self.sections)} sections in '{self.report}'"
+
+
+@checked
 def study(name: str, out: PathLike | None = None, *, quick: bool = False, scheduler: str | None = None) -> Study:
     """Regenerate a paper's results. A study that was interrupted goes on from the trials that it had finished."""
     check_known("study", name, STUDIES)
     label = name + "-quick" * quick
     folder, (module, title) = Path(out or Path("runs") / label), STUDIES[name]
-    marker = folder / _MARKER
-    if folder.exists() and any(folder.iterdir()) and not (marker.is_file() and marker.read_text() == label):
-        raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
-    with staged(marker) as draft:
-        draft.write_text(label)
-    sections = importlib.import_module(f"pycosim.papers.{module}").run(folder, quick, scheduler)
-    warnings = ["This is the quick size, which only shows that the study runs."] if quick else []
-    with staged(folder / "report.html") as draft:
-        write_page(draft, title, "Our figures are all simulated. Printed ones are the paper's.", sections, warnings)
-    return Study(sections, folder / "report.html")
+    with claim_folder(folder, "study") as claimed:
+        if claimed.holds(_MARKER) and (folder / _MARKER).read_bytes() != label.encode():
+            raise InputError(f"'{folder}' holds another study. Choose a new folder for --out.")
+        claimed.check_free([_REPORT])
+        with claimed.adding() as draft:
+            (draft / _MARKER).write_text(label)
+        sections = importlib.import_module(f"pycosim.papers.{module}").run(folder, quick, scheduler)
+        summary = f"Our figures are all simulated, by pycosim {code_version()}. Printed ones are the paper's."
+        warnings = ["This is the quick size, which only shows that the study runs."] if quick else []
+        with claimed.adding() as draft:
+            write_page(draft / _REPORT, title, summary, sections, warnings)
+    return Study(sections, folder / _REPORT)

@@ -23,31 +23,40 @@ from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import SHOWN, number
 from pycosim.report.page import Section, canvas, embed
 from pycosim.roads import parse_road
-from pycosim.sweeps.runner import Outcome, portable, results, run_trials
+from pycosim.sweeps.runner import TrialResult, portable, results, run_trials
 from pycosim.vehicles.vehicle import Vehicle
 
-Runs = Mapping[str, Sequence[Outcome]]
+Runs = Mapping[str, Sequence[TrialResult]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class Variant:
     recipe: str
     seeds: int = 1
     changes: Mapping[str, Any] = field(default_factory=dict)
 
 
-def train_all(plans: Mapping[str, Plan], folder: Path, scheduler: str | None, changes: Mapping[str, Any] = {}) -> Runs:
-    """Each plan's finished runs, one for each seed. `changes` apply to all."""
+def train_all(
+    variants: Mapping[str, Variant], folder: Path, scheduler: str | None, changes: Mapping[str, Any] = {}
+) -> Runs:
+    """Each variant's finished runs, one for each seed. `changes` apply to all."""
     trials = {}
-    for label, plan in plans.items():
+    for label, variant in variants.items():
         # With its content among the settings, an edited recipe is trained again.
-        content = tomllib.loads(recipe(plan.recipe))
-        settings = {"vehicle": portable(content["env"]["vehicle"]), "threads": 1, **plan.changes, **changes}
-        for seed in range(plan.seeds):
-            trials[f"{label} {seed}"] = {"recipe": plan.recipe, "content": content, "seed": seed, "settings": settings}
+        content = tomllib.loads(recipe(variant.recipe))
+        settings = {"vehicle": portable(content["env"]["vehicle"]), "threads": 1, **variant.changes, **changes}
+        for seed in range(variant.seeds):
+            trials[f"{label} {seed}"] = {
+                "recipe": variant.recipe,
+                "content": content,
+                "seed": seed,
+                "settings": settings,
+            }
     outcomes = run_trials(_train, trials, folder / "trials", scheduler)
     results(outcomes)
-    return {label: [outcomes[f"{label} {seed}"] for seed in range(plan.seeds)] for label, plan in plans.items()}
+    return {
+        label: [outcomes[f"{label} {seed}"] for seed in range(variant.seeds)] for label, variant in variants.items()
+    }
 
 
 def _train(trial: Mapping[str, Any], folder: Path) -> dict[str, Any]:
@@ -63,7 +72,7 @@ def policies(runs: Runs) -> dict[str, list[Controller]]:
 
 
 @dataclass(frozen=True)
-class Result:
+class Rides:
     """One controller on several samples of a road. If the car failed, there are none and every figure is infinite."""
 
     summaries: Sequence[Summary] = ()
@@ -82,7 +91,7 @@ class Result:
         return self.pooled(lambda summary: summary.comfort.aw)
 
 
-Results = Mapping[str, Sequence[Result]]
+RidesByLabel = Mapping[str, Sequence[Rides]]
 
 
 @dataclass(frozen=True)
@@ -99,18 +108,18 @@ class Course:
     def design(self, spec: str, period: float) -> Controller:
         return make_controller(spec, self.vehicle, period, parse_road(self.road), self.speed)
 
-    def ride(self, controller: Controller) -> Result:
+    def ride(self, controller: Controller) -> Rides:
         prepare = Trip(parse_road(self.road), self.speed, self.duration).prepare
         seeds = [(0, k, STUDY) for k in range(self.samples)]
         steps = timing(controller.period, self.duration)[1]
         try:
             traces = rollout(self.vehicle, controller, steps, prepare, seeds, force_limit=self.force_limit, threads=1)
         except SimulationError:
-            return Result()
+            return Rides()
         first = {name: traces[0].signals[name].copy() for name in (*SHOWN, "wheelVelocity")}
-        return Result([trace.summary() for trace in traces], Trace(controller.period, first))
+        return Rides([trace.summary() for trace in traces], Trace(controller.period, first))
 
-    def ride_all(self, contenders: Mapping[str, Sequence[Controller]]) -> Results:
+    def ride_all(self, contenders: Mapping[str, Sequence[Controller]]) -> RidesByLabel:
         return {label: [self.ride(controller) for controller in seeds] for label, seeds in contenders.items()}
 
 
@@ -123,7 +132,7 @@ def spread(values: Iterable[float], show: Callable[[float], str] = "{:.3f}".form
     return f"{middle} ({low} to {high})" if len(ordered) > 1 else middle
 
 
-def ratios(found: Results, label: str, figure: Callable[..., float], *arguments: str) -> list[float]:
+def ratios(found: RidesByLabel, label: str, figure: Callable[..., float], *arguments: str) -> list[float]:
     """A figure of each of a contender's seeds, over the passive car's."""
     return [figure(result, *arguments) / figure(found["passive"][0], *arguments) for result in found[label]]
 
@@ -137,7 +146,7 @@ def targets(rows: Iterable[tuple[str, Sequence[float], float]]) -> Section:
     return Section("Targets", "The median of the seeds, and their range.", [["", "Measured", "At most", "Met"], *cells])
 
 
-def histories(found: Results, labels: Sequence[str], names: Sequence[str], seconds: float) -> str:
+def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], seconds: float) -> str:
     """The start of the first road, for the first seed of each contender."""
     traces = {label: trace for label in labels if (trace := found[label][0].trace)}
     with canvas(0.6 + 1.6 * len(names), rows=len(names), sharex=True) as (figure, axes):
@@ -155,7 +164,7 @@ def histories(found: Results, labels: Sequence[str], names: Sequence[str], secon
 
 
 def training(title: str, runs: Runs) -> Section:
-    """The effort that each plan took, and its learning curves."""
+    """The effort that each variant took, and its learning curves."""
     curves = {label: [_curve(run.folder) for run in seeds] for label, seeds in runs.items()}
     rows = [
         [
@@ -174,7 +183,7 @@ def training(title: str, runs: Runs) -> Section:
                 ax.plot(steps / 1e6, costs, ".-", color="C1")
             ax.set(title=label, xlabel="Million steps", ylabel="Validation cost")
         image = embed(figure)
-    note = "Each run has one thread. A line is one seed, and a cost is minus the mean of that plan's own reward."
+    note = "Each run has one thread. A line is one seed, and a cost is minus the mean of that variant's own reward."
     return Section(title, note, [["", "Seeds", "Steps", "Time [s]", "Processor time [s]"], *rows], image)
 
 

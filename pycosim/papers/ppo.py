@@ -15,9 +15,9 @@ from pycosim.control.laws.linear import pid_law
 from pycosim.metrics.comfort import comfort_band
 from pycosim.papers.comparison import (
     Course,
-    Plan,
-    Result,
-    Results,
+    Rides,
+    RidesByLabel,
+    Variant,
     histories,
     policies,
     ratios,
@@ -32,7 +32,7 @@ from pycosim.roads.shapes import Square
 from pycosim.vehicles.ports import STATES
 from pycosim.vehicles.vehicle import Vehicle
 
-_PLANS = {"ppo": Plan("ppo", 3), "ppo-paper": Plan("ppo-paper")}
+_VARIANTS = {"ppo": Variant("ppo", 3), "ppo-paper": Variant("ppo-paper")}
 _REWARD_TRAINING = {"road": "square", "speed": 20, "roads": 1, "steps": 1_000_000}
 _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 0.2}
 _QUICK_REWARDS = (1, 12, 13)
@@ -60,12 +60,12 @@ _PRINTED_STEP = 0.8  # In cm: the height of road that those figures fit.
 
 
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
-    plans = {label: replace(plan, seeds=1) for label, plan in _PLANS.items()} if quick else _PLANS
+    variants = {label: replace(variant, seeds=1) for label, variant in _VARIANTS.items()} if quick else _VARIANTS
     rewards = {
-        f"reward {k}": Plan("ppo", 1, {"reward": f"ppo:{k}", **_REWARD_TRAINING})
+        f"reward {k}": Variant("ppo", 1, {"reward": f"ppo:{k}", **_REWARD_TRAINING})
         for k in (_QUICK_REWARDS if quick else range(1, 14))
     }
-    runs = train_all(plans | rewards, folder, scheduler, _QUICK if quick else {})
+    runs = train_all(variants | rewards, folder, scheduler, _QUICK if quick else {})
     trained, compact = policies(runs), Vehicle.load("compact", {"tireLiftOff": False})
 
     square = Course(compact, "square", _SPEED, 1.5 if quick else 15)
@@ -78,14 +78,14 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         for grade in "ABCDEF"
     }
     goals = [
-        ("RMS acceleration, square road", ratios(found, "ppo", Result.rms, _ACCELERATION), 0.19),
-        ("Peak acceleration, square road", ratios(found, "ppo", Result.peak, _ACCELERATION), 0.30),
-        ("RMS acceleration, class D", ratios(classes["D"], "ppo", Result.rms, _ACCELERATION), 0.19),
+        ("RMS acceleration, square road", ratios(found, "ppo", Rides.rms, _ACCELERATION), 0.19),
+        ("Peak acceleration, square road", ratios(found, "ppo", Rides.peak, _ACCELERATION), 0.30),
+        ("RMS acceleration, class D", ratios(classes["D"], "ppo", Rides.rms, _ACCELERATION), 0.19),
         ("Peak travel, square road [mm]", [1e3 * result.peak("travel") for result in found["ppo"]], 1e3 * _TRAVEL),
         ("Training time of ppo [s]", [outcome.result["seconds"] for outcome in runs["ppo"]], 300),
         ("Training time of ppo-paper [s]", [outcome.result["seconds"] for outcome in runs["ppo-paper"]], 600),
     ]
-    shown, signals = ["passive", *plans], (_ACCELERATION, "bodyPosition", "travel", "force", "road")
+    shown, signals = ["passive", *variants], (_ACCELERATION, "bodyPosition", "travel", "force", "road")
     return [
         targets(goals),
         _table_6({label: found[label] for label in main}),
@@ -94,7 +94,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         _classes(classes, shown),
         Section("Figures 11 and 12: the square road", image=histories(found, shown, signals, 4.5)),
         Section("Figure 15: class D", image=histories(classes["D"], shown, signals, 4.5)),
-        training("Figure 16: training", {label: runs[label] for label in plans}),
+        training("Figure 16: training", {label: runs[label] for label in variants}),
     ]
 
 
@@ -130,9 +130,9 @@ def _rivals(square: Course, evaluations: int) -> dict[str, list[Controller]]:
     }
 
 
-def _table_6(found: Results) -> Section:
+def _table_6(found: RidesByLabel) -> Section:
     def cells(label: str, name: str, scale: float) -> list[str]:
-        cut = spread((1 - ratio for ratio in ratios(found, label, Result.peak, name)), "{:.1%}".format)
+        cut = spread((1 - ratio for ratio in ratios(found, label, Rides.peak, name)), "{:.1%}".format)
         return [spread((scale * result.peak(name) for result in found[label]), number), cut]
 
     def peaks(label: str, name: str, scale: float) -> str:
@@ -157,7 +157,7 @@ def _table_6(found: Results) -> Section:
     return Section("Table 6: the square road", note, [[*header, "Tire [mm]", "Force [N]"], *rows, *printed])
 
 
-def _table_8(found: Results) -> Section:
+def _table_8(found: RidesByLabel) -> Section:
     rows, height = [], float(Square().height)
     for label, (result,) in found.items():
         rms, above, below = _PRINTED[label]
@@ -165,15 +165,15 @@ def _table_8(found: Results) -> Section:
         rows.append(
             [
                 label,
-                spread(ratios(found, label, Result.rms, _ACCELERATION)),
+                spread(ratios(found, label, Rides.rms, _ACCELERATION)),
                 f"{rms / _PRINTED['passive'][0]:.3f}",
-                spread(ratios(found, label, Result.aw)),
+                spread(ratios(found, label, Rides.aw)),
                 spread([body.max() - 1], "{:+.0%}".format),
                 f"{above / _PRINTED_STEP:+.0%}",
                 spread([body.min()], "{:+.0%}".format),
                 f"{below / _PRINTED_STEP:+.0%}",
                 spread([1e3 * result.peak("travel")], number),
-                spread(ratios(found, label, Result.rms, "tireDeflection")),
+                spread(ratios(found, label, Rides.rms, "tireDeflection")),
             ]
         )
     header = ["", "RMS", "printed", "Weighted", "Highest", "printed", "Lowest", "printed", "Peak travel [mm]", "Tire"]
@@ -185,14 +185,14 @@ def _table_8(found: Results) -> Section:
     return Section("Table 8: the rewards", note, [header, *rows])
 
 
-def _table_10(square: Results, rough: Results) -> Section:
+def _table_10(square: RidesByLabel, rough: RidesByLabel) -> Section:
     rows = [
         [
             label,
-            spread(ratios(square, label, Result.rms, _ACCELERATION)),
-            spread(ratios(square, label, Result.aw)),
-            spread(ratios(square, label, Result.rms, "tireDeflection")),
-            spread(ratios(rough, label, Result.rms, _ACCELERATION)),
+            spread(ratios(square, label, Rides.rms, _ACCELERATION)),
+            spread(ratios(square, label, Rides.aw)),
+            spread(ratios(square, label, Rides.rms, "tireDeflection")),
+            spread(ratios(rough, label, Rides.rms, _ACCELERATION)),
             spread((result.aw() for result in seeds), number),
             comfort_band(float(np.median([result.aw() for result in seeds]))),
         ]
@@ -207,14 +207,14 @@ def _table_10(square: Results, rough: Results) -> Section:
     return Section("Table 10: other controllers", note, [header, *rows])
 
 
-def _classes(classes: Mapping[str, Results], shown: list[str]) -> Section:
+def _classes(classes: Mapping[str, RidesByLabel], shown: list[str]) -> Section:
     names = (_ACCELERATION, "travel", "tireDeflection")
     rows = [
         [
             f"{label}, class {grade}",
             spread((result.rms(_ACCELERATION) for result in found[label]), number),
-            *(spread(ratios(found, label, Result.rms, name)) for name in names),
-            spread(ratios(found, label, Result.aw)),
+            *(spread(ratios(found, label, Rides.rms, name)) for name in names),
+            spread(ratios(found, label, Rides.aw)),
             spread((result.rms("force") for result in found[label]), number),
         ]
         for label in shown

@@ -11,9 +11,9 @@ from pycosim.learning.recipe import Recipe
 from pycosim.metrics.trace import Trace
 from pycosim.papers.comparison import (
     Course,
-    Plan,
-    Result,
-    Results,
+    Rides,
+    RidesByLabel,
+    Variant,
     histories,
     policies,
     ratios,
@@ -28,14 +28,14 @@ from pycosim.roads import parse_road
 from pycosim.vehicles.vehicle import Vehicle
 
 _TUNED, _PAPERS, _LQR = "residual-td3", "residual-td3-paper", "the paper's LQR"
-_PLANS = {
-    _TUNED: Plan(_TUNED, 3),
-    "td3": Plan("td3"),
-    _PAPERS: Plan(_PAPERS),
-    "without the LSTM": Plan(_TUNED, 1, {"lstm": False}),
-    "without residual connections": Plan(_TUNED, 1, {"residual_connections": False}),
+_VARIANTS = {
+    _TUNED: Variant(_TUNED, 3),
+    "td3": Variant("td3"),
+    _PAPERS: Variant(_PAPERS),
+    "without the LSTM": Variant(_TUNED, 1, {"lstm": False}),
+    "without residual connections": Variant(_TUNED, 1, {"residual_connections": False}),
     # The whole force is then the residual, so the reward needs the wider scale that td3 has for it.
-    "without the prior": Plan(_TUNED, 1, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
+    "without the prior": Variant(_TUNED, 1, {"prior": "passive", "reward": Recipe.load("td3").env["reward"]}),
 }
 _QUICK = {"steps": 600, "rounds": 1, "roads": 1, "duration": 1}
 _PERIOD, _GAIN = 0.01, "gain:-20300,461,-4440,974"
@@ -62,8 +62,8 @@ _CASES = {"B": (80, "Table 4", "Figures 6 to 10", 0.66), "E": (15, "Table 5", "F
 
 
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
-    plans = {label: replace(plan, seeds=1) for label, plan in _PLANS.items()} if quick else _PLANS
-    runs = train_all(plans, folder, scheduler, _QUICK if quick else {})
+    variants = {label: replace(variant, seeds=1) for label, variant in _VARIANTS.items()} if quick else _VARIANTS
+    runs = train_all(variants, folder, scheduler, _QUICK if quick else {})
     trained, sedan = policies(runs), Vehicle.load("sedan", {"tireLiftOff": False})
     tables, figures, goals = [], [], []
     for grade, (speed, table, pictures, goal) in _CASES.items():
@@ -76,7 +76,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         printed = np.divide(_PRINTED[grade][_PAPERS], _PRINTED[grade]["passive"]).round(3)
         most = dict(zip((*_PRINTED_SIGNALS, "tireDeflection"), (goal, *printed[1:], _TIRE_RATIO), strict=True))
         goals += [
-            (f"{SHOWN[name][0]}, class {grade}", ratios(found, _TUNED, Result.rms, name), x) for name, x in most.items()
+            (f"{SHOWN[name][0]}, class {grade}", ratios(found, _TUNED, Rides.rms, name), x) for name, x in most.items()
         ]
     # On class E the linear tire pulls on the road, even when passive.
     course = replace(course, vehicle=Vehicle.load(sedan, {"tireLiftOff": 1}))
@@ -95,13 +95,13 @@ def _designed(course: Course) -> dict[str, list[Controller]]:
     return {"passive": [passive], **{label: [course.design(spec, _PERIOD)] for label, spec in others.items()}}
 
 
-def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[float, float, float]]) -> Section:
+def _table(title: str, course: Course, found: RidesByLabel, printed: dict[str, tuple[float, float, float]]) -> Section:
     names, passive = (*_PRINTED_SIGNALS, "travel", "tireDeflection"), found["passive"][0]
 
     def absolute(name: str, value: float) -> str:
         return f"{number(SHOWN[name][2] * value)} {SHOWN[name][1]}"
 
-    def off_ground(result: Result) -> float:
+    def off_ground(result: Rides) -> float:
         times = [summary.contact.time_off_ground or 0 for summary in result.summaries]
         return float(np.mean(times or np.inf)) / course.duration
 
@@ -110,7 +110,7 @@ def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[
         if label == "passive":
             ours = [absolute(name, passive.rms(name)) for name in names]
         else:
-            ours = [spread(ratios(found, label, Result.rms, name)) for name in names]
+            ours = [spread(ratios(found, label, Rides.rms, name)) for name in names]
         force = spread((result.rms("force") for result in seeds), number)
         rows.append([label, *ours, force, spread(map(off_ground, seeds), "{:.1%}".format)])
         if label in printed:
@@ -126,12 +126,12 @@ def _table(title: str, course: Course, found: Results, printed: dict[str, tuple[
     return Section(title, note, rows)
 
 
-def _figures(found: Results, prior: Controller) -> str:
+def _figures(found: RidesByLabel, prior: Controller) -> str:
     """The paper plots the learned part of the force, which is what the prior did not command."""
     shown = {label: found[label] for label in ("passive", _LQR, "td3", _PAPERS, _TUNED)}
     for label in (_PAPERS, _TUNED):
         if trace := found[label][0].trace:
             readings = np.column_stack([trace.signals[name][:, 0] for name in prior.signals])
             residual = trace.signals["force"] - prior.act(readings, np.empty((len(readings), 0)))
-            shown[label] = [Result(trace=Trace(trace.period, {**trace.signals, "Residual force": residual}))]
+            shown[label] = [Rides(trace=Trace(trace.period, {**trace.signals, "Residual force": residual}))]
     return histories(shown, list(shown), (*_PRINTED_SIGNALS, "tireDeflection", "Residual force", "road"), 3)

@@ -3,7 +3,6 @@
 import functools
 import inspect
 import json
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,20 +11,21 @@ from pycosim.control.catalogue import is_run
 from pycosim.control.fmu import is_fmu
 from pycosim.envs.spec import as_list
 from pycosim.errors import InputError, check_known
-from pycosim.learning.recipe import Recipe, recipe
+from pycosim.learning.provenance import beside, named_file
+from pycosim.learning.recipe import PARTS, Recipe, recipe, with_entry
 from pycosim.roads import parse_road
-from pycosim.sweeps.plan import Plan, Point
+from pycosim.sweeps.plan import Point, SweepPlan
 from pycosim.sweeps.runner import parcel, portable
 from pycosim.vehicles.parts.fitted import is_fitted
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.ride import ride
 
-_RIDE_SETTINGS = [
-    "controller",
-    *(name for name in inspect.signature(ride).parameters if name not in ("controllers", "seed", "out", "overwrite")),
-]
-_PARTS = ("vehicle", "spring", "controller", "prior")
+_RIDE_DEFAULTS = {"controller": "passive"} | {
+    name: parameter.default
+    for name, parameter in inspect.signature(ride).parameters.items()
+    if name not in ("controllers", "seed", "out", "overwrite")
+}
 _TABLES = ("parameters", "noise", "columns", "units")
 _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 
@@ -33,7 +33,7 @@ _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 class Packer:
     """A file becomes a tuple of its `Path` and the options that followed its name. TOML has no tuples of its own."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: SweepPlan) -> None:
         self._plan = plan
         # Thousands of points share a few files.
         self._part = functools.cache(_packed_part)
@@ -54,8 +54,8 @@ class Packer:
         changes = self._anchored("", {**plan.settings, **{k: v for k, v in point.items() if k not in ridden}})
         loaded = Recipe.load(source, changes)
         env, reward = {"vehicle": "sedan", **loaded.env}, loaded.learner.training_reward
-        if isinstance(reward, str) and (file := _file(reward)):
-            changes = {key: value for key, value in changes.items() if not key.endswith("training_reward")}
+        if file := named_file(reward):
+            changes = {key: value for key, value in changes.items() if "training_reward" not in key}
             changes["training_reward"] = file
         changes |= {f"env.{key}": value for key, value in self._packed(env).items() if value != env[key]}
         settings = {"recipe": recipe(source), "changes": changes | {"env.threads": 1}}
@@ -63,12 +63,12 @@ class Packer:
 
     def _ride(self, flat: Mapping[str, Any]) -> dict[str, Any]:
         settings: dict[str, Any] = {}
-        for key, value in self._anchored("", dict(flat)).items():
+        for key, value in sorted(self._anchored("", dict(flat)).items(), key=lambda item: "." in item[0]):
             name, _, entry = key.partition(".")
-            check_known("ride setting", name, _RIDE_SETTINGS)
-            if entry and not isinstance(settings.get(name, {}), dict):
-                raise InputError(f"{name} is not a table, so '{key}' cannot be set. Set {name} as a whole.")
-            settings[name] = {**settings.get(name, {}), entry: value} if entry else value
+            check_known("ride setting", name, _RIDE_DEFAULTS)
+            settings[name] = (
+                with_entry(name, settings.get(name, _RIDE_DEFAULTS[name]), entry, value) if entry else value
+            )
         for name in _TABLES:
             if not isinstance(settings.get(name, {}), dict):
                 raise InputError(f"{name} is {settings[name]!r}, but must be a table. Write {name}.NAME = VALUE.")
@@ -80,17 +80,11 @@ class Packer:
         """What lies beside the sweep file is found from anywhere."""
         if isinstance(value, dict):
             return {name: self._anchored(name, item) for name, item in value.items()}
-        if isinstance(value, list):
-            return [self._anchored(key, item) for item in value]
-        if not isinstance(value, str):
-            return value
-        beside = os.path.join(self._plan.path.parent, value)  # noqa: PTH118  Path would make `lqr` of `./lqr`.
-        is_folder = key.removeprefix("env.") in _PARTS and (is_fitted(beside) or ("/" in value and is_run(beside)))
-        return beside if is_folder or _file(beside) else value
+        return beside(self._plan.path.parent, value, key.removeprefix("env.") in PARTS)
 
     def _packed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         packed = {
-            key: self._part(key, str(value)) if key in _PARTS and value else _with_files(value)
+            key: self._part(key, str(value)) if key in PARTS and value else _with_files(value)
             for key, value in settings.items()
         }
         tables = {key: settings[key] for key in ("columns", "units") if key in settings}
@@ -118,23 +112,18 @@ def _packed_part(key: str, name: str) -> Any:
         return portable(name)
     if is_fitted(name) if key == "spring" else is_run(name):
         return Path(name), ""
-    if key != "spring" and not is_fmu(name):
-        return name
+    file, options = named_file(name) or (name, "")
+    if key != "spring" and not is_fmu(file):
+        return _with_files(name)
     # A settings file names other files, and a class needs the compiler.
-    fmu, values = open_fmu(name)
+    fmu, values = open_fmu(file)
     lines = ['fmu = "part.fmu"', "[parameters]", *(f"{json.dumps(k)} = {value}" for k, value in values.items())]
-    return parcel(key, {"part.fmu": fmu.content, "part.toml": "\n".join(lines).encode()}), "/part.toml"
+    return parcel(key, {"part.fmu": fmu.content, "part.toml": "\n".join(lines).encode()}), f"/part.toml{options}"
 
 
 def _with_files(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_files(item) for item in value]
-    if isinstance(value, dict) and any(map(_file, value)):
+    if isinstance(value, dict) and any(map(named_file, value)):
         return {_PAIRS: [[_with_files(key), item] for key, item in value.items()]}
-    return (isinstance(value, str) and _file(value)) or value
-
-
-def _file(text: str) -> tuple[Path, str] | None:
-    """A file, and any options after it, as in `track.crg:offset=0.7`."""
-    paths = ((Path(name), text[len(name) :]) for name in (text, text.rpartition(":")[0]))
-    return next(((path, options) for path, options in paths if path.suffix and path.is_file()), None)
+    return named_file(value) or value

@@ -25,7 +25,7 @@ Point = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     path: Path
     recipe: str | None  # With none, each trial only rides.
     settings: Mapping[str, Any]
@@ -37,7 +37,7 @@ class Plan:
     logarithmic: frozenset[str]
 
     @classmethod
-    def load(cls, path: PathLike) -> "Plan":
+    def load(cls, path: PathLike) -> "SweepPlan":
         path = existing_file(path)
         content = parse_toml(path, FORMAT, _ENTRIES)
         settings, ride, grid, random = (_flat(name, content) for name in ("settings", "ride", "grid", "random"))

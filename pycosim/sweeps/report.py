@@ -10,7 +10,7 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.report.page import Section, canvas, embed, logarithmic, write_page
-from pycosim.sweeps.plan import Plan, shown
+from pycosim.sweeps.plan import SweepPlan, shown
 from pycosim.tables.units import number_and_unit
 
 Rows = Sequence[Mapping[str, Any]]
@@ -19,7 +19,9 @@ _MOST_ROWS = 200
 _MOST_COLOURS = 8
 
 
-def write_report(path: Path, plan: Plan, rows: Rows, ranking: Sequence[Sequence[str]], warnings: Sequence[str]) -> None:
+def write_report(
+    path: Path, plan: SweepPlan, rows: Rows, ranking: Sequence[Sequence[str]], warnings: Sequence[str]
+) -> None:
     note = f"The lowest {plan.rank_by} comes first. Each figure is the mean ± standard deviation over the seeds, in SI."
     if len(ranking) > _MOST_ROWS + 1:
         note += f" These are the first {_MOST_ROWS}; results.csv has every trial."
@@ -39,7 +41,7 @@ def write_report(path: Path, plan: Plan, rows: Rows, ranking: Sequence[Sequence[
     write_page(path, f"Sweep: {plan.path.stem}", summary, sections, [*failed, *warnings])
 
 
-def _effects(plan: Plan, rows: Rows) -> Section:
+def _effects(plan: SweepPlan, rows: Rows) -> Section:
     """The figure against each setting, coloured by the first setting that has only a few values."""
     levels = {key: list(dict.fromkeys(shown(row[key]) for row in rows)) for key in plan.varied}
     hue = next((key for key in plan.varied if len(levels) > 1 and 1 < len(levels[key]) <= _MOST_COLOURS), None)

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import json
 import logging
 import pickle
@@ -15,8 +16,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pycosim.errors import InputError, SimulationError, check_count
+from pycosim.learning.provenance import checksum, code_version
 from pycosim.solver.threads import cores
-from pycosim.storage.cache import cache_folder
+from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike, existing_file, read_versioned
 from pycosim.storage.outputs import staged
 from pycosim.sweeps.processes import Attempt, Files, Processes, attempt_on_worker, map_paths, pack, unpack
@@ -25,13 +27,13 @@ Function = Callable[[Any, Path], Mapping[str, Any]]
 Submit = Callable[[bytes, list[Path], float | None], Future[Attempt]]
 
 _RECORD = "trial.json"
-_FORMAT = 1
+_FORMAT = 2
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialResult:
     folder: Path  # With the files that the trial wrote. A failed trial has none.
     result: dict[str, Any]
     seconds: float
@@ -47,12 +49,13 @@ def run_trials(
     scheduler: str | None = None,
     workers: int | None = None,
     timeout: float | None = None,
-) -> dict[str, Outcome]:
+) -> dict[str, TrialResult]:
     """Call `function(settings, empty_folder)` for each name and its settings, in `workers` processes or on a cluster.
 
     The function is at the top of a module, and returns what JSON can hold. So can the settings, but for `Path`s: such a
     file or folder travels with the trial, and arrives as a path on the worker. A trial is not run again if `folder` has
-    its result for the same settings and file contents. One that fails, crashes or times out does not stop the rest.
+    its result, undamaged, for the same settings, file contents and pycosim. One that fails, crashes or times out does
+    not stop the rest.
     """
     if workers is not None:
         check_count("workers", workers, 1)
@@ -60,14 +63,15 @@ def run_trials(
     outcomes, waiting = {}, {}
     for name, settings in trials.items():
         sent, paths = inputs.replace(settings)
-        identity = json.dumps([function.__module__, function.__qualname__, sent], default=_posix)
+        identity = json.dumps([code_version(), function.__module__, function.__qualname__, sent], default=_posix)
         label = re.sub(r"[^\w.=-]+", "-", name, flags=re.ASCII).strip(".-")[:60]
         home = Path(folder) / f"{label}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
-        if (home / _RECORD).is_file():
-            stored = read_versioned(home / _RECORD, _FORMAT, ("result", "seconds"), {"warnings": ()})
-            outcomes[name] = Outcome(home, **stored, was_kept=True)
+        found = _kept_or_vacant(home)
+        if isinstance(found, TrialResult):
+            outcomes[name] = found
         else:
-            waiting[name] = (home, pickle.dumps((function, sent)), paths)
+            call = functools.partial(_call, code_version(), function)
+            waiting[name] = (found, pickle.dumps((call, sent)), paths)
     if outcomes:
         log.info("%d of %d trials are already done.", len(outcomes), len(trials))
     if waiting:
@@ -82,7 +86,7 @@ def run_trials(
     return {name: outcomes[name] for name in trials}
 
 
-def results(outcomes: Mapping[str, Outcome]) -> dict[str, dict[str, Any]]:
+def results(outcomes: Mapping[str, TrialResult]) -> dict[str, dict[str, Any]]:
     """The result of each trial, for a study that needs them all."""
     if failed := [f"{name}: {outcome.error}" for name, outcome in outcomes.items() if outcome.error]:
         listed = "\n".join(failed[:10])
@@ -101,19 +105,47 @@ def portable(vehicle: PathLike) -> Path:
 
 def parcel(name: str, files: Files) -> Path:
     """A folder in the cache that holds these files."""
-    from filelock import FileLock
-
-    folder = cache_folder("parcels") / _digest(files) / name
-    with FileLock(f"{folder.parent}.lock"):
-        if not folder.exists():
-            with staged(folder) as draft:
-                unpack(files, draft)
-    return folder
+    return cached("parcels", f"{name}-{_digest(files)}", lambda folder: unpack(files, folder / name)) / name
 
 
 def _digest(files: Files) -> str:
-    digests = [(name, hashlib.sha256(content).digest()) for name, content in files.items()]
-    return hashlib.sha256(repr(digests).encode()).hexdigest()[:16]
+    return checksum(part for name, content in files.items() for part in (name.encode(), content))
+
+
+def _call(version: str, function: Function, settings: Any, folder: Path) -> Mapping[str, Any]:
+    if version != code_version():
+        raise InputError(f"The worker has pycosim {code_version()}, and not {version}. Install the same one on both.")
+    return function(settings, folder)
+
+
+def _kept_or_vacant(home: Path) -> TrialResult | Path:
+    """The trial's earlier result, or else the folder for a new one. A damaged folder is passed over, and stays."""
+    faults = []
+    for folder in itertools.chain([home], (Path(f"{home}-{k}") for k in itertools.count(2))):
+        if not folder.exists():
+            break
+        try:
+            return _load(folder)
+        except InputError as error:
+            faults.append(error)
+    if faults:
+        log.warning("A trial runs again, in '%s'. %s", folder, faults[-1])
+    return folder
+
+
+def _load(folder: Path) -> TrialResult:
+    types = {"result": dict[str, Any], "seconds": float, "warnings": list[str], "checksums": dict[str, str]}
+    stored = read_versioned(folder / _RECORD, _FORMAT, types)
+    found = _checksums(stored["result"], pack(folder))
+    for name, expected in stored.pop("checksums").items():
+        if found.get(name) != expected:
+            raise InputError(f"'{folder / name}' is damaged or missing.")
+    return TrialResult(folder, **stored, was_kept=True)
+
+
+def _checksums(result: Mapping[str, Any], files: Files) -> dict[str, str]:
+    contents = {**files, _RECORD: json.dumps(result).encode()}
+    return {name: checksum([content]) for name, content in contents.items() if not Path(name).name.startswith(".")}
 
 
 class _Inputs:
@@ -145,15 +177,16 @@ def _posix(value: Any) -> Any:
     return value.as_posix() if hasattr(value, "as_posix") else value.tolist()
 
 
-def _keep(future: Future[Attempt], home: Path, name: str, settings: Any) -> Outcome:
+def _keep(future: Future[Attempt], home: Path, name: str, settings: Any) -> TrialResult:
     error = future.exception()
     attempt = Attempt(error=f"{type(error).__name__}: {error}") if error else future.result()
     if not attempt.error:
-        record = {"format": _FORMAT, "name": name, "settings": settings, "seconds": attempt.seconds}
-        text = json.dumps(record | {"result": attempt.result, "warnings": attempt.warnings}, indent=2, default=_posix)
+        record = {"format": _FORMAT, "pycosim": code_version(), "name": name, "settings": settings}
+        record |= {"seconds": attempt.seconds, "result": attempt.result, "warnings": attempt.warnings}
+        text = json.dumps(record | {"checksums": _checksums(attempt.result, attempt.files)}, indent=2, default=_posix)
         with staged(home) as draft:
             unpack({**attempt.files, _RECORD: text.encode()}, draft)
-    return Outcome(home, attempt.result, attempt.seconds, attempt.error, attempt.warnings)
+    return TrialResult(home, attempt.result, attempt.seconds, attempt.error, attempt.warnings)
 
 
 @contextmanager

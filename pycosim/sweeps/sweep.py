@@ -11,17 +11,19 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.errors import InputError, check_known
+from pycosim.errors import InputError
+from pycosim.errors.arguments import checked
 from pycosim.report.figures import number
 from pycosim.storage.formats import PathLike, read_versioned
-from pycosim.storage.outputs import staged
+from pycosim.storage.outputs import OutputFolder, claim_folder
 from pycosim.sweeps.packing import Packer
-from pycosim.sweeps.plan import Plan, Point, shown
-from pycosim.sweeps.runner import Outcome, run_trials
-from pycosim.sweeps.trial import figure_names, run_trial
+from pycosim.sweeps.plan import Point, SweepPlan, shown
+from pycosim.sweeps.runner import TrialResult, run_trials
+from pycosim.sweeps.trial import check_ranking, figure_names, run_trial
+from pycosim.tables.results import Result
 from pycosim.tables.writer import write_rows
 
-_RECORD = "sweep.json"
+_RECORD, _TABLE, _REPORT = "sweep.json", "results.csv", "report.html"
 _FORMAT = 1
 _HEADLINES = ("cost", "ratio_to_passive", "ratio_to_prior", "ratio_to_lqr", "aw", "rms.travel", "rms.tireDeflection")
 
@@ -32,13 +34,13 @@ log = logging.getLogger(__name__)
 class Trial:
     point: Point
     seed: int
-    outcome: Outcome
+    outcome: TrialResult
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SweepResult(Result):
     folder: Path
-    plan: Plan
+    plan: SweepPlan
     trials: Sequence[Trial]
 
     @property
@@ -57,9 +59,11 @@ class Sweep:
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each trial, as in results.csv."""
+        found = (name for trial in self.trials for name in trial.outcome.result)
+        figures = dict.fromkeys([*figure_names(self.plan), *found, self.plan.rank_by])
         return [
             {**trial.point, "seed": trial.seed}
-            | {name: trial.outcome.result.get(name) for name in figure_names(self.plan)}
+            | {name: trial.outcome.result.get(name) for name in figures}
             | {
                 "warnings": " ".join(trial.outcome.warnings),
                 "error": trial.outcome.error,
@@ -83,6 +87,13 @@ class Sweep:
         ]
         return [[*self.plan.varied, *figures, "seeds"], *rows]
 
+    def _data(self) -> list[dict[str, Any]]:
+        return self.rows()
+
+    def _headline(self) -> str:
+        best = f", best {shown(self.best)}" if self.best and len(self.failures) < len(self.trials) else ""
+        return f"{len(self.trials)} trials in '{self.folder}', {len(self.failures)} failed{best}"
+
     def _ranked(self) -> list[Sequence[Trial]]:
         def rank(trials: Sequence[Trial]) -> tuple[int, float]:
             # A point must not win because its bad seeds failed.
@@ -93,6 +104,7 @@ class Sweep:
         return sorted((self.trials[k : k + seeds] for k in range(0, len(self.trials), seeds)), key=rank)
 
 
+@checked
 def sweep(
     file: PathLike,
     out: PathLike | None = None,
@@ -100,15 +112,15 @@ def sweep(
     scheduler: str | None = None,
     workers: int | None = None,
     overwrite: bool = False,
-) -> Sweep:
+) -> SweepResult:
     """Run the trials of a TOML file that `out` lacks, and write one table and one report there.
 
     `out` is `runs/` and the file's name by default. `scheduler` is the address of a Dask cluster.
     """
     from pycosim.sweeps.report import write_report
 
-    plan = Plan.load(file)
-    check_known("figure to rank by", plan.rank_by, figure_names(plan))
+    plan = SweepPlan.load(file)
+    check_ranking(plan)
     if scheduler and workers:
         raise InputError("--workers counts local processes. On a cluster, start as many Dask workers as you want.")
     folder, packer = Path("runs", plan.path.stem) if out is None else Path(out), Packer(plan)
@@ -119,45 +131,44 @@ def sweep(
             name = f"{label}, seed={seed}".removeprefix(", ")
             places[name], trials[name] = (point, seed), settings | {"seed": seed}
     digests = {name: _digest(plan, *place) for name, place in places.items()}
-    _claim(folder, set(digests.values()), overwrite)
-
-    log.info("Keeping the trials in %s", folder)
-    outcomes = run_trials(run_trial, trials, folder / "trials", scheduler, workers, plan.timeout)
-    result = Sweep(folder, plan, [Trial(*places[name], outcome) for name, outcome in outcomes.items()])
-    rows = [{k: shown(v) if isinstance(v, list | dict) else v for k, v in row.items()} for row in result.rows()]
-    write_rows(folder / "results.csv", rows)
-    with staged(folder / "report.html") as draft:
-        write_report(draft, plan, rows, result.table(), result.warnings)
-    _record(folder, [digests[name] for name, outcome in outcomes.items() if not outcome.error])
+    with claim_folder(folder, "sweep", [file]) as claimed:
+        _check_none_lost(claimed, set(digests.values()), overwrite)
+        log.info("Keeping the trials in %s", folder)
+        outcomes = run_trials(run_trial, trials, folder / "trials", scheduler, workers, plan.timeout)
+        result = SweepResult(folder, plan, [Trial(*places[name], outcome) for name, outcome in outcomes.items()])
+        rows = [{k: shown(v) if isinstance(v, list | dict) else v for k, v in row.items()} for row in result.rows()]
+        with claimed.adding() as draft:
+            write_rows(draft / _TABLE, rows)
+            write_report(draft / _REPORT, plan, rows, result.table(), result.warnings)
+            _record(draft, [digests[name] for name, outcome in outcomes.items() if not outcome.error])
     for warning in result.warnings:
         log.warning("%s", warning)
     return result
 
 
-def _digest(plan: Plan, point: Point, seed: int) -> str:
+def _digest(plan: SweepPlan, point: Point, seed: int) -> str:
     """What the sweep file says of a trial."""
     text = json.dumps([plan.recipe, plan.settings, plan.ride, point, seed], sort_keys=True, default=str)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-def _claim(folder: Path, digests: set[str], overwrite: bool) -> None:
+def _check_none_lost(folder: OutputFolder, digests: set[str], overwrite: bool) -> None:
     """A sweep may grow in its folder, but its table loses rows only if the user asks."""
-    if (folder / _RECORD).is_file():
-        lost = set(read_versioned(folder / _RECORD, _FORMAT, ("trials",))["trials"]) - digests
-        if lost and not overwrite:
+    folder.check_free((_RECORD, _TABLE, _REPORT))
+    if not folder.holds(_RECORD):
+        with folder.adding() as draft:
+            _record(draft, [])
+    elif not overwrite:
+        listed = read_versioned(folder.path / _RECORD, _FORMAT, {"trials": list[str]})["trials"]
+        if lost := set(listed) - digests:
             raise InputError(
-                f"The table in '{folder}' has {len(lost)} trials that this sweep lacks. Choose another --out, or pass "
-                "--overwrite to replace the table and the report. The trials' folders stay either way."
+                f"The table in '{folder.path}' has {len(lost)} trials that this sweep lacks. Choose another --out, or "
+                "pass --overwrite to replace the table and the report. The trials' folders stay either way."
             )
-    elif folder.exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
-    else:
-        _record(folder, [])
 
 
 def _record(folder: Path, digests: Sequence[str]) -> None:
-    with staged(folder / _RECORD) as draft:
-        draft.write_text(json.dumps({"format": _FORMAT, "trials": digests}))
+    (folder / _RECORD).write_text(json.dumps({"format": _FORMAT, "trials": digests}))
 
 
 def _values(trials: Sequence[Trial], figure: str) -> list[float]:

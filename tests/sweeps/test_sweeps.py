@@ -15,7 +15,7 @@ import pytest
 
 import pycosim
 from pycosim import InputError
-from pycosim.sweeps.plan import Plan
+from pycosim.sweeps.plan import SweepPlan
 
 RIDES = """
 seeds = [3, 4]
@@ -83,7 +83,7 @@ def test_random_draws_fill_their_ranges_and_more_draws_keep_the_earlier():
     parameters.valve = { low = 0, high = 2, whole = true }
     road = ["bump", "iso:B"]
     """
-    few, many = (list(Plan.load(saved(f"draws = {n}{text}")).points.values()) for n in (5, 1000))
+    few, many = (list(SweepPlan.load(saved(f"draws = {n}{text}")).points.values()) for n in (5, 1000))
     assert many[:5] == few
     columns = {key: [point[key] for point in many] for key in many[0]}
     assert np.quantile(np.log10(columns["period"]), [0, 0.5, 1]) == pytest.approx([-3, -2, -1], abs=0.1)
