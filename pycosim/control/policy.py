@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pycosim.control.actions import Action
 from pycosim.control.controller import LinearController
 from pycosim.errors import InputError, check_count
 from pycosim.networks.graph import Graph
@@ -15,20 +16,6 @@ from pycosim.storage.formats import read_versioned
 
 SETTINGS_FILE, _WEIGHTS_FILE = "policy.json", "policy.safetensors"
 _FORMAT = 2
-
-
-@dataclass(frozen=True)
-class Action:
-    """How an action in [-1, 1] becomes a command: centre + span * action, plus any prior's, within the limits."""
-
-    centre: float
-    span: float
-    low: float
-    high: float
-
-    @classmethod
-    def between(cls, low: float, high: float) -> "Action":
-        return cls((low + high) / 2, (high - low) / 2, low, high)
 
 
 @dataclass(frozen=True)
@@ -59,7 +46,7 @@ class Policy:
 
     @functools.cached_property
     def _arrays(self) -> tuple[np.ndarray, ...]:
-        mapping = np.array([list(asdict(action).values()) for action in self.actions.values()])
+        mapping = np.array([list(asdict(action).values())[:4] for action in self.actions.values()])
         return np.array(list(self.observations.values())), *mapping.T
 
     def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:

@@ -1,23 +1,28 @@
 """Any FMU as an env."""
 
 import copy
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gymnasium.vector import AutoresetMode
 
+from pycosim.control.actions import Action
 from pycosim.control.cost import checked_weights
-from pycosim.control.policy import Action
+from pycosim.control.objective import FAILURE_REWARD, Objective, Reward, Signals
 from pycosim.envs.episodes import Episodes
-from pycosim.envs.gym import SingleEnv, VectorEnv
-from pycosim.envs.spec import Drawn, Reward, Signals, Task, bounds, scaled, split_draws, timing
+from pycosim.envs.gym import SingleEnv, VectorEnv, limit_given_to_make
+from pycosim.envs.spec import EnvTask, scaled, step_limit
 from pycosim.errors import check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.batch import Batch
 from pycosim.solver.blocks import Block
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
-from pycosim.tables.units import Quantity
+from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.draws import Drawn, bounds, draw_parameters, split_draws
+from pycosim.vehicles.on_road import periods_in
+from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.source import open_fmu
 
 
@@ -35,7 +40,9 @@ def _episodes(
     blocks: Sequence[Block] = (),
     noise: Mapping[str, Quantity] = {},
     delay: Quantity = 0.0,
-    failure_reward: float = Task.failure_reward,
+    failure_reward: float = FAILURE_REWARD,
+    terminal_reward: float | None = None,
+    max_episode_steps: int | None = None,
     tolerance: float = 1e-6,
     communication_step: Quantity | None = None,
     threads: int | None = None,
@@ -44,24 +51,20 @@ def _episodes(
     fmu, preset = open_fmu(source)
     fmu = fmu.adapted(step=communication_step)
     middles, ranges = split_draws(fmu, parameters)
-    period, steps = timing(period, period if duration is None else duration)
+    period, limit = quantity("period", period, "s"), step_limit(max_episode_steps)
+    steps = periods_in(period * (limit or 1000) if duration is None else quantity("duration", duration, "s"), period)
     actions, scales = _each_element(fmu, actions), _each_element(fmu, scaled(observations))
     for name in actions:
         check_known("input", name, fmu.names("input"))
     limits = {name: bounds(name, ends, fmu.variables[name].unit) for name, ends in actions.items()}
     if isinstance(reward, Mapping):
         reward = checked_weights(_each_element(fmu, reward), fmu.variables)
-    task = Task(
+    task = EnvTask(
         period=period,
-        steps=1000 if duration is None else steps,
+        steps=min(steps, limit or steps),
         actions={name: Action.between(*ends) for name, ends in limits.items()},
         observations=scales,
-        reward=reward,
-        terminate=terminate,
-        ranges=ranges,
-        noise=noise,
-        delay=delay,
-        failure_reward=failure_reward,
+        objective=Objective(reward, terminate, failure_reward, terminal_reward),
     )
     batch = Batch(
         fmu,
@@ -83,7 +86,8 @@ def _episodes(
         batch.rehearse(limits)
         found.append(batch.communication_step)
     batch.communication_step = min(found)
-    return Episodes(batch, task, task.draw_parameters)
+    sensors = Sensors(batch, period, noise, delay, scales, commands=tuple(actions))
+    return Episodes(batch, sensors, task, functools.partial(draw_parameters, ranges))
 
 
 def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,8 +98,9 @@ def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
 class FmuEnv(SingleEnv):
     """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/fmus.md explains the other keywords."""
 
-    def __init__(self, fmu: PathLike, **settings: Any) -> None:
-        super().__init__(_episodes(1, fmu, **settings))
+    def __init__(self, fmu: PathLike, render_mode: str | None = None, **settings: Any) -> None:
+        settings.setdefault("max_episode_steps", limit_given_to_make())
+        super().__init__(_episodes(1, fmu, **settings), render_mode)
 
 
 class FmuVectorEnv(VectorEnv):
@@ -106,6 +111,7 @@ class FmuVectorEnv(VectorEnv):
         fmu: PathLike,
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(_episodes(num_envs, fmu, **settings), autoreset_mode)
+        super().__init__(_episodes(num_envs, fmu, **settings), autoreset_mode, render_mode)

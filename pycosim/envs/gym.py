@@ -1,5 +1,6 @@
 """Gymnasium's two interfaces, over `Episodes`."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -10,11 +11,12 @@ from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
+from pycosim.control.objective import Signals
 from pycosim.envs.episodes import Episodes
-from pycosim.envs.spec import Signals
 from pycosim.errors import InputError, check_known
 
 Step = tuple[np.ndarray, Any, Any, Any, dict[str, Any]]
+_RENDER_MODES = ["rgb_array"]
 
 
 def _spaces(episodes: Episodes) -> tuple[Box, Box]:
@@ -23,20 +25,60 @@ def _spaces(episodes: Episodes) -> tuple[Box, Box]:
 
 
 def _take(episodes: Episodes, actions: Any) -> None:
+    """An axis of length one may be left out. No other shape is taken, since it would hand actions to the wrong envs."""
+    wanted = episodes.actions.shape
     try:
-        episodes.actions[:] = np.asarray(actions).reshape(episodes.actions.shape)
-    except (ValueError, TypeError):
-        raise InputError(
-            f"The action has shape {np.shape(actions)}. Give each of the {episodes.size} envs a number for each of: "
-            f"{', '.join(episodes.task.actions)}."
-        ) from None
+        given = np.asarray(actions)
+        if given.shape in (wanted, wanted[1:] if wanted[0] == 1 else None) and given.dtype.kind in "fiub":
+            episodes.actions[:] = given
+            return
+        if given.shape == tuple(length for length in wanted if length > 1) and given.dtype.kind in "fiub":
+            episodes.actions[:] = given.reshape(wanted)
+            return
+        found = f"has shape {given.shape}" if given.dtype.kind in "fiub" else "does not hold numbers"
+    except ValueError:
+        found = "has rows of different lengths"
+    raise InputError(
+        f"The action {found}, and must have shape {wanted[1:] if episodes.size == 1 else wanted}: for each env, a "
+        f"number for each of {', '.join(episodes.task.actions)}."
+    )
+
+
+def limit_given_to_make() -> int | None:
+    """The `max_episode_steps` of the `gymnasium.make` that is calling, which tells only its wrapper of it."""
+    frame = inspect.currentframe()
+    while frame and frame.f_code is not gymnasium.make.__code__:
+        frame = frame.f_back
+    if frame is None:
+        return None
+    return frame.f_locals["max_episode_steps"] or frame.f_locals["env_spec"].max_episode_steps
+
+
+def _checked_mode(render_mode: str | None) -> str | None:
+    if render_mode not in (None, *_RENDER_MODES):
+        raise InputError(f"render_mode is {render_mode!r}, but must be 'rgb_array'. pycosim ride plots a whole ride.")
+    return render_mode
+
+
+def _bars(observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
+    """A picture with a bar from the middle for each observation, in blue, and then for each action, in orange."""
+    lengths = np.r_[observations / 4, actions][:, None]
+    across = np.linspace(-1, 1, 256)
+    covered = (np.minimum(lengths, 0) <= across) & (across <= np.maximum(lengths, 0))
+    colours = np.repeat([[31, 119, 180], [255, 127, 14]], [len(observations), len(actions)], axis=0)
+    picture = np.where(covered[..., None], colours[:, None], 255).astype(np.uint8).repeat(16, axis=0)
+    picture[::16], picture[:, 127:129] = 255, 0
+    return picture
 
 
 class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     """The batch of one. A failure inside the FMU ends the episode, and `info["failure"]` says why."""
 
-    def __init__(self, episodes: Episodes) -> None:
-        self.episodes = episodes
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": _RENDER_MODES}  # type: ignore[misc]
+
+    def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
+        self.episodes, self.render_mode = episodes, _checked_mode(render_mode)
+        vars(self)["metadata"] = self.metadata | {"render_fps": 1 / episodes.task.period}
         self.observation_space, self.action_space = _spaces(episodes)
         self._observation = episodes.observations[0]
 
@@ -64,6 +106,9 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             info,
         )
 
+    def render(self) -> Any:
+        return _bars(self._observation, self.episodes.actions[0]) if self.render_mode else None
+
     def close(self) -> None:
         self.episodes.batch.close()
 
@@ -71,15 +116,24 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 class VectorEnv(gymnasium.vector.VectorEnv):
     """Env i of a reset with seed s plays the same episodes as a single env with seed s + i."""
 
-    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+    metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": _RENDER_MODES}  # type: ignore[misc]
 
-    def __init__(self, episodes: Episodes, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP) -> None:
+    def __init__(
+        self,
+        episodes: Episodes,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+    ) -> None:
         if isinstance(autoreset_mode, str):
             modes = {label: mode for mode in AutoresetMode for label in (mode.value, mode.name, mode.name.lower())}
             check_known("autoreset mode", autoreset_mode, modes)
             autoreset_mode = modes[autoreset_mode]
         self.episodes, self.num_envs, self.autoreset_mode = episodes, episodes.size, autoreset_mode
-        vars(self)["metadata"] = {"autoreset_mode": autoreset_mode}
+        vars(self)["metadata"] = self.metadata | {
+            "autoreset_mode": autoreset_mode,
+            "render_fps": 1 / episodes.task.period,
+        }
+        self.render_mode = _checked_mode(render_mode)
         self.single_observation_space, self.single_action_space = _spaces(episodes)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -109,10 +163,9 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             raise InputError(f"Env {self._waiting[0]} is over. Reset it with options={{'reset_mask': ...}} first.")
         _take(episodes, actions)
         if len(self._waiting):
-            episodes.actions[self._waiting] = 0
+            episodes.pause(self._waiting)
         any_over = episodes.step()
         if len(self._waiting):
-            episodes.rewards[self._waiting] = 0
             self._restart(self._waiting)
         results = episodes.rewards.copy(), episodes.terminated.copy(), episodes.truncated.copy()
         if any_over:
@@ -127,6 +180,9 @@ class VectorEnv(gymnasium.vector.VectorEnv):
                 info |= {"final_obs": final, "_final_obs": over, "final_info": dict(info), "_final_info": over}
                 self._restart(self._waiting)
         return episodes.observations.copy(), *results, info
+
+    def render(self) -> Any:
+        return tuple(map(_bars, self.episodes.observations, self.episodes.actions)) if self.render_mode else None
 
     def close_extras(self, **_: Any) -> None:
         self.episodes.batch.close()

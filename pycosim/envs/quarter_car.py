@@ -1,39 +1,37 @@
 """The env `pycosim/QuarterCar-v0`."""
 
 import dataclasses
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from gymnasium.vector import AutoresetMode
 
+from pycosim.control.actions import Action
 from pycosim.control.catalogue import make_controller
-from pycosim.control.controller import Controller, LinearController
+from pycosim.control.controller import Controller
 from pycosim.control.cost import WEIGHTS, checked_weights
-from pycosim.control.policy import Action
+from pycosim.control.loop import LoopResult, close_loop
+from pycosim.control.objective import FAILURE_REWARD, Objective, Reward, Signals
 from pycosim.envs.episodes import Episodes
-from pycosim.envs.gym import SingleEnv, VectorEnv
+from pycosim.envs.gym import SingleEnv, VectorEnv, limit_given_to_make
 from pycosim.envs.rewards import parse_reward
-from pycosim.envs.spec import Drawn, Reward, Signals, Task, as_list, bounds, scaled, split_draws, timing
+from pycosim.envs.spec import EnvTask, scaled, step_limit
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.roads import Road, parse_road
-from pycosim.roads.base import SPEED, check_speed
-from pycosim.solver.batch import Batch
+from pycosim.roads import Road
+from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.draws import Drawn, as_list
+from pycosim.vehicles.on_road import CarOnRoad, Seed, periods_in
 from pycosim.vehicles.ports import STATES, scale_of
+from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.vehicle import Vehicle
 
-# Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
-_LONGEST_INTERVAL = 0.01 / 3
 _MOST_ROAD = 2e7
 _KINDS: dict[str, tuple[Any, str]] = {
     "parameters": (Mapping, "a table of names and values"),
     "noise": (Mapping, "a table of signals and standard deviations"),
-    "prior": (str | None, "a controller's name, such as 'skyhook'"),
-    "terminate": (Callable | None, "a function of the signals"),
     "isolated": (bool, "true or false"),
 }
 
@@ -56,9 +54,10 @@ class CarSettings:
     delay: Quantity = 0.0
     reward: Reward | str = field(default_factory=lambda: WEIGHTS)
     terminate: Callable[[Signals], Any] | None = None
-    failure_reward: float = Task.failure_reward
-    prior: str | None = None
-    residual_limit: Quantity | None = None
+    failure_reward: float | None = None
+    terminal_reward: float | None = None
+    prior: Any = None
+    residual_limit: Quantity | Mapping[str, Quantity] | None = None
     threads: int | None = None
     isolated: bool = False
 
@@ -69,120 +68,130 @@ class CarSettings:
 
 
 class Scenario:
-    """Settings, checked and resolved: the vehicle, the roads and the task."""
+    """The settings of an env, checked and resolved into a car on a road, `setup`, and the agent's `task`."""
 
-    def __init__(self, max_episode_steps: int | None = None, render_mode: None = None, **settings: Any) -> None:
+    def __init__(self, max_episode_steps: int | None = None, **settings: Any) -> None:
         for name in settings:
             check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])
-        if render_mode is not None:
-            raise InputError("This env does not render. pycosim ride plots what a controller does.")
         self.settings = s = CarSettings(**settings)
-        self.roads = [parse_road(road) for road in as_list(s.road)]
-        if not self.roads:
-            raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
-        self._road_speeds = [bounds("speed", speed, "m/s") for speed in self._speed_of_each_road()]
-        self.speeds = min(map(min, self._road_speeds)), max(map(max, self._road_speeds))
-        for speed in self.speeds:
-            check_speed(speed)
-        # By default an episode ends before the shortest measured road does.
-        shortest = min(10.0, *((road.extent or math.inf) / self.speeds[1] for road in self.roads))
-        period, steps = timing(s.period, shortest if s.duration is None else s.duration)
-        check_range("period", period, 1e-4, 10, "s")
+        check_range("force_limit", quantity("force_limit", s.force_limit, "N"), 1e-3, unit="N")
+        shared = ("duration", "period", "force_limit", "noise", "delay", "parameters", "threads", "isolated")
+        car = Vehicle.load(s.vehicle, spring=s.spring)
+        setup = CarOnRoad.checked(car, s.road, s.speed, episodic=True, **{name: getattr(s, name) for name in shared})
+        steps, limit = periods_in(setup.duration, setup.period), step_limit(max_episode_steps)
+        if limit:
+            steps = limit if s.duration is None else min(steps, limit)
+        self.setup = dataclasses.replace(setup, duration=steps * setup.period)
+        self.vehicle = setup.vehicle
+        ports = self.vehicle.ports
 
-        vehicle = Vehicle.load(s.vehicle, spring=s.spring)
-        middles, ranges = split_draws(vehicle.fmu, s.parameters)
-        self.vehicle = vehicle = Vehicle.load(vehicle, middles)
         reward = self._reward(s.reward)
-        self.weights = reward if isinstance(reward, Mapping) else WEIGHTS
-        self.force_limit = quantity("force_limit", s.force_limit, "N")
-        check_range("force_limit", self.force_limit, 1e-3, unit="N")
-        self._period = period
-        actions, prior = self._actions(), self.classical(s.prior) if s.prior else None
-        if prior and (idle := prior.held.keys() - actions):
-            raise InputError(f"The prior holds {min(idle)}. Add that to the actions, or set it among the parameters.")
-        self.task = Task(
-            period=period,
-            steps=max_episode_steps or steps,
-            actions=actions,
-            observations=scaled(s.observations, scale_of),
-            reward=reward,
-            terminate=s.terminate,
-            prior=prior,
-            ranges=ranges,
-            noise=s.noise,
-            delay=s.delay,
-            failure_reward=s.failure_reward,
+        self.weights = reward if isinstance(reward, Mapping) else self._weights(WEIGHTS)
+        self._observations = {
+            name: scale for kind, scale in scaled(s.observations, scale_of).items() for name in ports.of(kind) or [kind]
+        }
+        prior = None if s.prior is None else self.classical(s.prior)
+        failure_reward = _failure_reward(reward) if s.failure_reward is None else s.failure_reward
+        objective = Objective(reward, s.terminate, failure_reward, s.terminal_reward, prior)
+        self.task = EnvTask(
+            setup.period, steps, self._actions(prior), self._observations, objective, s.noise, setup.ranges
         )
 
-    def classical(self, name: str) -> LinearController:
-        """A controller designed for the middle of this scenario, and for its cost."""
-        s, speed = self.settings, sum(self._road_speeds[0]) / 2
-        controller = make_controller(
-            name,
-            self.vehicle,
-            self._period,
-            self.roads[0],
-            speed,
+    def classical(self, controller: Any) -> Controller:
+        """Any controller, as `ride` takes it. A design is made for the middle of this scenario, and for its cost."""
+        if hasattr(controller, "act"):
+            return controller
+        if not isinstance(controller, str):
+            raise InputError(f"The prior is {controller!r}, but must be a controller's name.")
+        s = self.setup
+        return make_controller(
+            controller,
+            s.vehicle,
+            s.period,
+            s.road,
+            s.speed,
             self.weights,
             delay=s.delay,
             noise=s.noise,
-            sensors=list(scaled(s.observations)),
+            sensors=list(self._observations),
         )
-        if not isinstance(controller, LinearController):
-            raise InputError(f"The prior is '{name}', but must be a classical controller, such as skyhook or lqg.")
-        return controller
 
-    def episodes(self, size: int, also_sensed: Sequence[str] = (), reward: Reward | str | None = None) -> Episodes:
-        """Envs of this scenario, which may read further signals or pay another reward."""
-        task, s = dataclasses.replace(self.task, reward=self._reward(reward)) if reward else self.task, self.settings
+    def episodes(self, size: int, reward: Reward | str | None = None) -> Episodes:
+        """Envs of this scenario, which may pay another reward."""
+        task, setup = dataclasses.replace(self.task, objective=self._objective(reward)), self.setup
         # Each env keeps its own road, unless it is a measured one.
-        distance = task.steps * task.period * self.speeds[1]
-        if size * distance > _MOST_ROAD and not all(road.extent for road in self.roads):
+        distance = setup.duration * setup.fastest
+        if size * distance > _MOST_ROAD and not all(road.extent for road in setup.roads):
             raise InputError(
                 f"{size:,} envs on {distance / 1000:,.3g} km each pass the limit, {_MOST_ROAD / 1000:,.0f} km. "
                 "Shorten the duration, or use fewer envs."
             )
-        samples = max(1, math.ceil(task.period / _LONGEST_INTERVAL - 1e-9))
-        batch = self.vehicle.batch(size, task.period / samples, samples, s.threads, s.isolated)
-        return Episodes(batch, task, self.prepare, also_sensed)
+        batch = setup.batch(size, task.period)
+        read = (*task.observations, *(task.prior.signals if task.prior else ()))
+        sensors = Sensors(batch, task.period, setup.noise, setup.delay, read, self.vehicle.commands)
+        return Episodes(batch, sensors, task, setup.prepare, self.vehicle.ports)
 
-    def cost(self, controller: Controller, seeds: Sequence[Sequence[int]]) -> float:
-        """Minus the env's mean reward over an episode for each seed, or infinity if a car fails."""
-        episodes = self.episodes(len(seeds), controller.signals)
-        with episodes.batch:
-            return episodes.play(controller, seeds)
+    def play(
+        self,
+        controllers: Sequence[Controller],
+        seeds: Sequence[Seed],
+        record: bool = False,
+        reward: Reward | str | None = None,
+    ) -> list[LoopResult]:
+        """Let each controller drive an episode for each seed, side by side."""
+        return close_loop(self.setup, controllers, seeds, self._objective(reward), record)
 
-    def prepare(self, batch: Batch, lane: int, random: np.random.Generator) -> None:
-        """Draw an episode's road, speed and parameters."""
-        chosen = random.integers(len(self.roads)) if len(self.roads) > 1 else 0
-        road, speed = self.roads[chosen], random.uniform(*self._road_speeds[chosen])
-        batch.drive(lane, "road", road.profile(random, speed, self.task.steps * self.task.period), speed)
-        self.task.draw_parameters(batch, lane, random)
+    def cost(self, controller: Controller, seeds: Sequence[Seed]) -> float:
+        return self.play([controller], seeds)[0].cost
+
+    def _objective(self, reward: Reward | str | None) -> Objective:
+        return dataclasses.replace(self.task.objective, reward=self._reward(reward)) if reward else self.task.objective
 
     def _reward(self, reward: Reward | str) -> Reward:
         if isinstance(reward, str):
             return parse_reward(reward)
-        return checked_weights(reward, self.vehicle.signals) if isinstance(reward, Mapping) else reward
+        return self._weights(reward) if isinstance(reward, Mapping) else reward
 
-    def _speed_of_each_road(self) -> list[Drawn]:
-        speed, names = self.settings.speed, [str(road) for road in as_list(self.settings.road)]
-        if not isinstance(speed, Mapping):
-            return [speed] * len(names)
-        if missing := [name for name in names if name not in speed]:
-            raise InputError(f"The table of speeds has none for the road '{missing[0]}'. Add it, or give one speed.")
-        return [speed[name] for name in names]
+    def _weights(self, weights: Mapping[str, float]) -> dict[str, float]:
+        return checked_weights(weights, self.vehicle.signals)
 
-    def _actions(self) -> dict[str, Action]:
-        s, limit = self.settings, self.force_limit
-        residual = limit if s.residual_limit is None else quantity("residual_limit", s.residual_limit, "N")
-        check_range("residual_limit", residual, 1e-3, unit="N")
-        names = as_list(s.actions)
+    def _actions(self, prior: Controller | None) -> dict[str, Action]:
+        ports, limits = self.vehicle.ports, self.setup.limits
+        names = [name for kind in as_list(self.settings.actions) for name in ports.of(kind) or [kind]]
         for name in names:
-            check_known("action", name, self.vehicle.commands)
-        if s.prior and "force" not in names:
-            raise InputError("A prior commands the force, so the actions must include 'force'.")
-        force = Action(0.0, residual if s.prior else limit, -limit, limit)
-        return {name: force if name == "force" else Action.between(0.0, 1.0) for name in names}
+            check_known("action", name, ports.commands)
+        actions = {name: Action.between(*limits[name]) for name in names}
+        held, reaches = getattr(prior, "held", {}), self._residual_limits()
+        for name in prior.commands if prior else ():
+            if name in held and name not in actions:
+                raise InputError(f"The prior holds {name}. Add that to the actions, or set it among the parameters.")
+            if name not in actions:
+                raise InputError(f"The prior commands {name}, so the actions must include '{name}'.")
+            if name not in held:
+                low, high = limits[name]
+                # By default an action can reach either limit from wherever a prior at rest leaves it.
+                reach = reaches.get(name, high if name in ports.forces else high - low)
+                actions[name] = Action(0.0, reach, low, high, residual=True)
+        return actions
+
+    def _residual_limits(self) -> dict[str, float]:
+        """A single value is for the forces."""
+        given, ports, found = self.settings.residual_limit, self.vehicle.ports, {}
+        for kind, value in (given if isinstance(given, Mapping) else {} if given is None else {"force": given}).items():
+            for name in ports.of(kind) or [kind]:
+                check_known("command", name, ports.commands)
+                found[name] = quantity("residual_limit", value, ports[name].unit)
+                check_range("residual_limit", found[name], 1e-6 * ports[name].scale, unit=ports[name].unit)
+        return found
+
+
+def _failure_reward(reward: Reward) -> float:
+    """It grows with weights above the default's, so that it stays far below what a sound ride earns."""
+
+    def usual_cost(weights: Mapping[str, float]) -> float:
+        return sum(weight * scale_of(name) ** 2 for name, weight in weights.items())
+
+    return FAILURE_REWARD * (max(1, usual_cost(reward) / usual_cost(WEIGHTS)) if isinstance(reward, Mapping) else 1)
 
 
 class QuarterCarEnv(SingleEnv):
@@ -195,14 +204,19 @@ class QuarterCarEnv(SingleEnv):
     End: truncated after `duration`. Terminated if `terminate` says so, or if the FMU fails.
     """
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(Scenario(**settings).episodes(1))
+    def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
+        settings.setdefault("max_episode_steps", limit_given_to_make())
+        super().__init__(Scenario(**settings).episodes(1), render_mode)
 
 
 class QuarterCarVectorEnv(VectorEnv):
     """Many of `QuarterCarEnv`, stepped in one compiled loop."""
 
     def __init__(
-        self, num_envs: int = 1, autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP, **settings: Any
+        self,
+        num_envs: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: str | None = None,
+        **settings: Any,
     ) -> None:
-        super().__init__(Scenario(**settings).episodes(num_envs), autoreset_mode)
+        super().__init__(Scenario(**settings).episodes(num_envs), autoreset_mode, render_mode)

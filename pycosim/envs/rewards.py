@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.envs.spec import Signals
+from pycosim.control.objective import Signals
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.storage.formats import existing_file
 from pycosim.tables.units import quantity

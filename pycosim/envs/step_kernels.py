@@ -1,15 +1,16 @@
-"""The compiled halves of an env step: actions to commands before the solver, and results after it."""
+"""The compiled ends of an env step: actions to commands before the solver, and observations after it."""
 
 from typing import Annotated
 
 import numpy as np
 
-from pycosim.numerics.jit import Indices, Matrix, Stack, Struct, Vector, kernel
+from pycosim.control.actions import to_command
+from pycosim.control.scored_batch import Flags
+from pycosim.numerics.jit import Indices, Matrix, Struct, Vector, inlined, kernel
 
-Flags = Annotated[np.ndarray, np.bool_, 1]
 
-
-class Scoreboard(Struct):
+class AgentPorts(Struct):
+    running: Flags
     actions: Matrix
     centres: Matrix  # By env and action, with the prior's command included.
     spans: Vector
@@ -23,50 +24,26 @@ class Scoreboard(Struct):
     scales: Vector
     observations: Annotated[np.ndarray, np.float32, 2]
 
-    samples: Stack
-    quadrature: Vector
-    cost_columns: Indices
-    cost_weights: Vector
-    rewards: Vector
 
-    steps: Indices
-    step_limit: int
-    truncated: Flags
-    worst: Vector  # The lowest reward of each episode so far.
-
-
-_scoreboard = Scoreboard.at
+_ports, _to_command = AgentPorts.at, inlined(to_command)
 
 
 @kernel
 def command(address: int) -> bool:
-    """Turn the actions into inputs, unless one is not finite."""
-    s = _scoreboard(address)
+    """Turn the running envs' actions into inputs, unless one is not finite."""
+    s = _ports(address)
     for i in range(len(s.actions)):
-        for j in range(len(s.spans)):
+        for j in range(len(s.spans) if s.running[i] else 0):
             if not np.isfinite(s.actions[i, j]):
                 return False
-            value = s.centres[i, j] + s.spans[j] * min(1.0, max(-1.0, s.actions[i, j]))
-            s.inputs[i, s.action_columns[j]] = min(s.highs[j], max(s.lows[j], value))
+            value = _to_command(s.actions[i, j], s.centres[i, j], s.spans[j], s.lows[j], s.highs[j])
+            s.inputs[i, s.action_columns[j]] = value
     return True
 
 
 @kernel
-def score(address: int, stepped: bool) -> bool:
-    """Write the observations. After a step, add the quadratic reward, and say whether any episode is out of time."""
-    s, any_truncated = _scoreboard(address), False
-    for i in range(len(s.rewards)):
+def observe(address: int) -> None:
+    s = _ports(address)
+    for i in range(len(s.observations)):
         for j in range(len(s.scales)):
             s.observations[i, j] = s.readings[i, s.observed_columns[j]] / s.scales[j]
-        if stepped:
-            if len(s.cost_weights):
-                cost = 0.0
-                for k in range(len(s.quadrature)):
-                    for j in range(len(s.cost_weights)):
-                        cost += s.quadrature[k] * s.cost_weights[j] * s.samples[i, k, s.cost_columns[j]] ** 2
-                s.rewards[i] = -cost
-            s.worst[i] = min(s.worst[i], s.rewards[i])
-            s.steps[i] += 1
-            s.truncated[i] = s.steps[i] >= s.step_limit
-            any_truncated |= s.truncated[i]
-    return any_truncated

@@ -62,7 +62,7 @@ def _policy(wiring: Wiring, policy: Policy, known: str, readings: Sequence[int],
     scales = [*policy.observations.values(), *[1.0] * own]
     scaled = wiring.apply("div", wiring.take(known, [*readings[:observed], *memory[:own]]), scales)
     actions, *kept = _split(wiring, wiring.embed(policy.network, scaled), len(policy.actions), own)
-    centre, span, low, high = np.array([astuple(action) for action in policy.actions.values()], float).T
+    centre, span, low, high = np.array([astuple(action)[:4] for action in policy.actions.values()], float).T
     commands = wiring.apply("add", centre, wiring.apply("mul", span, wiring.clip(actions, [-1], [1])))
     if policy.prior:
         prior, *prior_kept = _linear(wiring, policy.prior, known, readings[observed:], memory[own:])

@@ -1,0 +1,186 @@
+"""A car on a road: all that a ride, a design, an episode and a study need to know of their conditions."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, check_range
+from pycosim.numerics.curves import Curve
+from pycosim.roads import Road, parse_road
+from pycosim.roads.base import SPEED, check_speed
+from pycosim.solver.batch import Batch
+from pycosim.storage.formats import PathLike
+from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
+from pycosim.vehicles.sampling import longest_interval
+from pycosim.vehicles.sensors import checked_delay
+from pycosim.vehicles.stretches import Stretches, Use
+from pycosim.vehicles.vehicle import Vehicle
+
+Seed = Sequence[int]
+#: The last word of a seed. An env's seeds have one word, so training never sees these roads.
+RIDE, VALIDATION, TEST, STUDY, DESIGN = 1, 2, 3, 4, 5
+
+#: Of an episode, and of a ride on a road with no end.
+DURATION = 10.0
+
+
+@dataclass(frozen=True)
+class CarOnRoad:
+    vehicle: Vehicle  # With the middle of each drawn parameter.
+    roads: Sequence[Road]
+    speeds: Sequence[tuple[float, float]]  # The range on each road.
+    period: float  # Of a controller that brings none.
+    duration: float
+    force_limit: float = math.inf
+    noise: Mapping[str, Quantity] = field(default_factory=dict)
+    delay: float = 0.0
+    ranges: Ranges = field(default_factory=dict)
+    threads: int | None = None
+    isolated: bool = False
+    #: Episodes start anywhere on their stretch of a measured road. A ride takes it from its start.
+    episodic: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        vehicle: Vehicle,
+        road: Road | PathLike | Sequence[Road | PathLike] = "iso:B",
+        speed: Drawn | Mapping[str, Drawn] = SPEED,
+        *,
+        duration: Quantity | None = None,
+        period: Quantity = 0.01,
+        force_limit: Quantity | None = None,
+        noise: Mapping[str, Quantity] = {},
+        delay: Quantity = 0.0,
+        parameters: Mapping[str, Drawn] = {},
+        threads: int | None = None,
+        isolated: bool = False,
+        episodic: bool = False,
+    ) -> "CarOnRoad":
+        """From settings as users give them. The default duration is that of the shortest measured road, or 10 s."""
+        roads = [parse_road(one) for one in as_list(road)]
+        if not roads:
+            raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
+        speeds = [bounds("speed", one, "m/s") for one in _speed_of_each(as_list(road), speed)]
+        check_speed(min(map(min, speeds)))
+        check_speed(fastest := max(map(max, speeds)))
+        period = quantity("period", period, "s")
+        check_range("period", period, 1e-4, 10, "s")
+        if duration is None:
+            whole = min((one.extent / fastest for one in roads if one.extent), default=DURATION)
+            duration = max(period, min(whole, DURATION) if episodic else whole)
+        duration = quantity("duration", duration, "s")
+        periods_in(duration, period if episodic else min(period, max(duration, 1e-6)))
+        limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
+        check_range("force_limit", min(limit, 1), 0, unit="N")
+        middles, ranges = split_draws(vehicle.fmu, parameters)
+        car, delay = Vehicle.load(vehicle, middles) if middles else vehicle, checked_delay(delay, period)
+        return cls(car, roads, speeds, period, duration, limit, noise, delay, ranges, threads, isolated, episodic)
+
+    @property
+    def road(self) -> Road:
+        """The one that controllers are designed for."""
+        return self.roads[0]
+
+    @property
+    def speed(self) -> float:
+        """The one that controllers are designed for."""
+        return sum(self.speeds[0]) / 2
+
+    @property
+    def fastest(self) -> float:
+        return max(map(max, self.speeds))
+
+    @property
+    def limits(self) -> dict[str, tuple[float, float]]:
+        """What each command is clipped to."""
+        ports, limit = self.vehicle.ports, self.force_limit
+        ranges = {name: (ports[name].low, ports[name].high) for name in ports.commands}
+        return ranges | dict.fromkeys(ports.forces, (-limit, limit))
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether validation and tests ride only on road that training has not seen."""
+        return all(
+            self._stretches[k].holds_out if k in self._stretches else _is_random(road, self.speeds[k][1])
+            for k, road in enumerate(self.roads)
+        )
+
+    def changed(self, values: Mapping[str, Quantity]) -> "CarOnRoad":
+        """With these parameters and held inputs set on the vehicle, and no longer drawn."""
+        if not values:
+            return self
+        ranges = {name: ends for name, ends in self.ranges.items() if name not in values}
+        return replace(self, vehicle=Vehicle.load(self.vehicle, values), ranges=ranges)
+
+    def samples(self, period: float, recorded: bool = False) -> int:
+        """The intervals into which a period is cut, for a right cost or else for right peaks too."""
+        interval = min(
+            longest_interval(road.profile(np.random.default_rng(0), speed, min(self.duration, DURATION)), speed, period)
+            for road, (_, speed) in zip(self.roads, self.speeds, strict=True)
+        )
+        return max(1 + recorded, math.ceil(period / (interval * 0.3 if recorded else interval) - 1e-9))
+
+    def batch(self, size: int, period: float, recorded: bool = False) -> Batch:
+        samples = self.samples(period, recorded)
+        return self.vehicle.batch(size, period / samples, samples, self.threads, self.isolated)
+
+    def prepare(self, batch: Batch, lane: int, random: np.random.Generator, use: Use = Use.TRAINING) -> None:
+        """Draw a lane's road, speed and parameters. All its wheels are given the same road."""
+        profile, speed = self._draw_road(random, use)
+        for name in self.vehicle.ports.roads:
+            batch.drive(lane, name, profile, speed)
+        draw_parameters(self.ranges, batch, lane, random)
+
+    def heights(self, seed: Seed) -> Callable[[np.ndarray], np.ndarray]:
+        """The road that this seed rides, as a function of time, beyond the duration too."""
+        profile, speed = self._draw_road(np.random.default_rng(seed), use_of(seed))
+        return lambda times: profile(speed * times)
+
+    def _draw_road(self, random: np.random.Generator, use: Use) -> tuple[Curve, float]:
+        chosen = int(random.integers(len(self.roads))) if len(self.roads) > 1 else 0
+        low, high = self.speeds[chosen]
+        speed = random.uniform(low, high) if self.episodic or low < high else low
+        if chosen in self._stretches:
+            return self._stretches[chosen].draw(random, use), speed
+        return self.roads[chosen].profile(random, speed, self.duration), speed
+
+    @functools.cached_property
+    def _stretches(self) -> dict[int, Stretches]:
+        return {
+            k: Stretches(road.profile(np.random.default_rng(0), high, self.duration), road.extent, high * self.duration)
+            for k, (road, (_, high)) in enumerate(zip(self.roads, self.speeds, strict=True))
+            if road.extent and self.episodic
+        }
+
+
+def use_of(seed: Seed) -> Use:
+    """Whatever is not plainly for a design or for validation is judged on the last stretch."""
+    purpose = np.ravel(seed)[-1] if np.size(seed) > 1 else TEST
+    return {DESIGN: Use.TRAINING, VALIDATION: Use.VALIDATION}.get(int(purpose), Use.TEST)
+
+
+def periods_in(duration: float, period: float) -> int:
+    """The number of periods that cover the duration."""
+    check_range("period", period, 1e-6, unit="s")
+    check_range("duration", duration, period, 1e15 * period, "s")
+    return math.ceil(duration / period * (1 - 1e-12))
+
+
+def _is_random(road: Road, speed: float) -> bool:
+    places = np.linspace(0, speed, 64)
+    first, second = (road.profile(np.random.default_rng(seed), speed, 1.0)(places) for seed in (0, 1))
+    return not np.array_equal(first, second)
+
+
+def _speed_of_each(roads: Sequence[Any], speed: Drawn | Mapping[str, Drawn]) -> list[Drawn]:
+    if not isinstance(speed, Mapping):
+        return [speed] * len(roads)
+    if missing := [road for road in roads if str(road) not in speed]:
+        raise InputError(f"The table of speeds has none for the road '{missing[0]}'. Add it, or give one speed.")
+    return [speed[str(road)] for road in roads]
