@@ -19,9 +19,10 @@ def build(
     sources: Sources = None,
     out: Annotated[Path | None, option("--out", "FILE.fmu", "By default, a file in fmus/ that follows edits.")] = None,
     platform: Platform = None,
+    overwrite: Annotated[bool, option("--overwrite", None, "Replace a file that pycosim did not write.")] = False,
 ) -> None:
     """Compile a Modelica class to an FMU."""
-    for path in pycosim.build(name, sources or (), out, platform):
+    for path in pycosim.build(name, sources or (), out, platform, overwrite):
         print(path)
 
 

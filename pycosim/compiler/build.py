@@ -1,8 +1,6 @@
 """Compile a model to an FMU, once for each content."""
 
-import filecmp
 import hashlib
-import json
 import logging
 import os
 import shutil
@@ -14,11 +12,12 @@ from pathlib import Path
 
 from pycosim.compiler import omc, windows
 from pycosim.compiler.model import Model
+from pycosim.compiler.paths import copy_without_paths
 from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import find_omc
 from pycosim.errors import SimulationError, check_known
-from pycosim.storage.cache import cache_folder
-from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.cache import cached
+from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import staged
 
 _SOLVER = "--fmiFlags=s:cvode"  # The default, Euler, gives wrong results in tools that use the co-simulation side.
@@ -27,7 +26,8 @@ _FILTER = "--fmiFilter=internal"  # Without it, a failed nonlinear solve is a se
 # Old C headers also turn the check after each division into two library calls, which the definitions undo.
 _BUILT_IN_CHECKS = " ".join(f"-D__{name}{size}={name}{size}" for name in ("isnan", "isinf") for size in ("", "f", "l"))
 _C_FLAGS = f"-flto=auto -fno-semantic-interposition -fno-plt {_BUILT_IN_CHECKS}" if sys.platform == "linux" else ""
-_ORIGIN_FORMAT = 1
+_EDITION = 2  # Of what is done to an FMU after OpenModelica has made it.
+FLAT_MODEL = "extra/pycosim/flat.mo"  # The flattened model, with the bodies of its functions.
 
 log = logging.getLogger(__name__)
 
@@ -44,74 +44,33 @@ def cached_fmu(model: Model, platform: str | None = None) -> Path:
     """The FMU of the model as its files are now, built if the cache lacks it. `platform` adds a second binary."""
     check_platform(platform)
     compiler, digest = find_omc().stat(), model.digest()
-    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _options(model), _C_FLAGS))
+    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _options(model), _C_FLAGS, _EDITION))
     return with_platform(_cached(recipe, model.short_name, lambda folder: _compile(model, digest, folder)), platform)
 
 
 def with_platform(fmu: Path, platform: str | None) -> Path:
     """An FMU from OpenModelica if it has a binary for the platform, and otherwise a cached copy that does."""
-    if platform is None or platform in _platforms(fmu):
+    if platform is None or platform in platforms(fmu):
         return fmu
-    return _cached(_digest(fmu) + windows.recipe(), fmu.stem, lambda folder: windows.add_win64(fmu, folder))
+    return _cached(file_digest(fmu) + windows.recipe(), fmu.stem, lambda folder: windows.add_win64(fmu, folder))
 
 
-def publish(model: Model, target: PathLike, follow: bool = False, platform: str | None = None) -> Path:
-    """Copy the model's FMU to a path. With `follow`, note its origin beside it, so that `current` can renew it."""
-    target, digest = Path(target), model.digest()
-    built = cached_fmu(model, platform)
-
-    def note_origin(fmu: str | None) -> None:
-        sources = [_route(source, target.resolve().parent) for source in model.sources]
-        origin = {"format": _ORIGIN_FORMAT, "class": model.name, "sources": sources, "digest": digest, "fmu": fmu}
-        with staged(_origin_file(target)) as draft:
-            draft.write_text(json.dumps(origin, indent=2))
-
-    # Two files cannot change at once, so meanwhile the note says that the FMU is being renewed.
-    if follow:
-        note_origin(None)
-    else:
-        _origin_file(target).unlink(missing_ok=True)
-    if not (target.is_file() and filecmp.cmp(built, target, shallow=False)):
-        with staged(target) as draft:
-            shutil.copyfile(built, draft)
-    if follow:
-        note_origin(_digest(built))
-    return target
-
-
-def current(fmu: PathLike) -> Path:
-    """The path of an FMU, rebuilt first if it follows Modelica files that have changed since."""
-    fmu = Path(fmu)
-    if not (fmu.is_file() and _origin_file(fmu).is_file()):
-        return fmu
-    origin = read_versioned(_origin_file(fmu), _ORIGIN_FORMAT, ("class", "sources", "digest", "fmu"))
-    sources = [fmu.resolve().parent / source for source in origin["sources"]]
-    # An FMU that the user has put in its place, or that has left its sources behind, stays as it is.
-    if origin["fmu"] in (None, _digest(fmu)) and all(source.exists() for source in sources):
-        model = Model.exactly(origin["class"], sources)
-        if origin["fmu"] is None or model.digest() != origin["digest"]:
-            publish(model, fmu, follow=True, platform="win64" if "win64" in _platforms(fmu) else None)
-    return fmu
+def publish(model: Model, target: PathLike, platform: str | None = None) -> Path:
+    """Copy the model's FMU to a path that the caller has claimed."""
+    with staged(target) as draft:
+        shutil.copyfile(cached_fmu(model, platform), draft)
+    return Path(target)
 
 
 def _options(model: Model) -> tuple[str, ...]:
     return (_SOLVER, _FILTER) if model.needs_solver else (_FILTER,)
 
 
-def _origin_file(fmu: Path) -> Path:
-    return fmu.with_name(f"{fmu.name}.origin")
-
-
-def _route(source: Path, start: Path) -> str:
-    """Relative, so that a project can be moved. No such path leads to another Windows drive."""
-    return Path(os.path.relpath(source, start) if source.drive == start.drive else source).as_posix()
-
-
-def _digest(file: Path) -> str:
+def file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def _platforms(fmu: Path) -> set[str]:
+def platforms(fmu: Path) -> set[str]:
     """Those with a binary in an archive that is whole."""
     if not zipfile.is_zipfile(fmu):
         return set()
@@ -121,30 +80,20 @@ def _platforms(fmu: Path) -> set[str]:
 
 
 def _cached(recipe: str, name: str, make: Callable[[Path], Path]) -> Path:
-    """One process makes the FMU in a folder of its own while any others wait, and only a whole one enters the cache."""
-    folder = cache_folder("fmus") / hashlib.sha256(recipe.encode()).hexdigest()[:24]
-    fmu = folder / f"{name}.fmu"
-    if not fmu.exists():
-        from filelock import FileLock
+    """`make` works in a scratch folder, and gives the FMU that is to enter the cache."""
 
-        with FileLock(f"{folder}.lock"):
-            if not fmu.exists():
-                with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as scratch:
-                    built = make(Path(scratch))
-                    if not _platforms(built):
-                        raise SimulationError(
-                            f"OpenModelica made no whole FMU of {name}, and gave no reason. Check the free "
-                            "space on the disk, and check the class in OMEdit."
-                        )
-                    with staged(fmu) as draft:
-                        shutil.copyfile(built, draft)
-    return fmu
+    def fill(folder: Path) -> None:
+        with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as scratch:
+            shutil.copyfile(make(Path(scratch)), folder / f"{name}.fmu")
+
+    return cached("built", hashlib.sha256(f"{name} {recipe}".encode()).hexdigest()[:24], fill) / f"{name}.fmu"
 
 
 def _compile(model: Model, digest: str, folder: Path) -> Path:
     log.info("Compiling %s", model.name)
     calls = [
         f"setCommandLineOptions({quoted(' '.join(_options(model)))})",
+        f'writeFile("flat.mo", instantiateModel({model.name}))',
         f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)})',
     ]
     # The linker's inlining fails if the path of its temporary files has a space.
@@ -152,4 +101,12 @@ def _compile(model: Model, digest: str, folder: Path) -> Path:
     # The cache would otherwise keep the new text's FMU as the old text's.
     if model.digest() != digest:
         raise SimulationError(f"The files of {model.name} changed while it was compiled. Run the command again.")
-    return folder / f"{model.short_name}.fmu"
+    built, clean, home = folder / f"{model.short_name}.fmu", folder / "clean.zip", find_omc().parents[1]
+    if not platforms(built):
+        raise SimulationError(
+            f"OpenModelica made no whole FMU of {model.name}, and gave no reason. Check the free space on the disk, "
+            "and check the class in OMEdit."
+        )
+    own = [folder, folder.resolve(), *([] if home == Path("/usr") else [home, home.resolve()])]
+    copy_without_paths(built, clean, own, {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
+    return clean

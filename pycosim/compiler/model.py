@@ -72,7 +72,7 @@ class Model:
 def copy_library(target: Path) -> None:
     """Copy the library that came with pycosim, without its permissions: an installed one may be read-only."""
     with staged(target) as draft:
-        for file in filter(Path.is_file, LIBRARY.rglob("*")):
+        for file in _files(LIBRARY):
             copy = draft / file.relative_to(LIBRARY)
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(file.read_bytes())
@@ -96,6 +96,13 @@ def _entry_files(source: Path) -> list[Path]:
 def _contents(entry: Path) -> Iterator[Path]:
     """A package's classes or a lone file, with the C code and data that Modelica looks for beside them."""
     folder = entry.parent
-    yield from folder.rglob("*.mo") if entry.name == "package.mo" else [entry]
-    yield from (file for file in (folder / "Resources").rglob("*") if file.is_file())
+    yield from (file for file in _files(folder) if file.suffix == ".mo") if entry.name == "package.mo" else [entry]
+    yield from _files(folder / "Resources")
     yield from folder.glob("*.[ch]")
+
+
+def _files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Through symbolic links too, as OpenModelica goes, but never round in a circle."""
+    if folder.is_dir() and folder.resolve() not in above:
+        for entry in folder.iterdir():
+            yield from [entry] if entry.is_file() else _files(entry, above | {folder.resolve()})

@@ -20,7 +20,7 @@ def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object
     """Redirect the messages that would go to C's standard output. Keep the result as long as the library."""
 
     def forward(kind: int, stream: int, info: Any, indent: int, text: bytes, subline: int, indices: int) -> None:
-        place = f" ({os.fsdecode(info.file)}:{info.line})" if info.line else ""
+        place = f" ({os.fsdecode(info.file).lstrip('/')}:{info.line})" if info.line else ""
         receive(text.decode(errors="replace") + place)
 
     return _redirect(dll, "messageFunction", _MessageFunction(forward))

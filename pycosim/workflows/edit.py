@@ -10,12 +10,14 @@ from pycosim.compiler import LIBRARY, Model, copy_library
 from pycosim.compiler.model import IS_INSTALLED
 from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import SimulationError
-from pycosim.storage.cache import cache_folder
+from pycosim.errors.arguments import checked
+from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike
 
 log = logging.getLogger(__name__)
 
 
+@checked
 def edit(sources: Sequence[PathLike] = ()) -> None:
     """Open the library and any further files in OMEdit, and wait until it is closed."""
     files, variables = Model.of(LIBRARY.name, sources).files, environment()
@@ -35,9 +37,8 @@ def edit(sources: Sequence[PathLike] = ()) -> None:
 
 def _read_only_library() -> Path:
     """OMEdit saves where it has loaded from, and that must not be site-packages."""
-    copy = cache_folder("libraries") / Model(LIBRARY.name).digest()[:24] / LIBRARY.name
-    if not copy.exists():
-        copy_library(copy)
+    folder = cached("libraries", Model(LIBRARY.name).digest()[:24], lambda new: copy_library(new / LIBRARY.name))
+    copy = folder / LIBRARY.name
     for file in filter(Path.is_file, copy.rglob("*")):
         file.chmod(0o444)
     return copy

@@ -2,17 +2,21 @@
 
 from dataclasses import dataclass, replace
 
+from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Variable
 from pycosim.storage.formats import PathLike
-from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, missing_signals
+from pycosim.tables.results import Result
+from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, Ports
 from pycosim.vehicles.source import open_fmu
 
 _SYSTEMS = {"linux": "Linux", "win": "Windows", "darwin": "macOS"}
 
 
 @dataclass(frozen=True)
-class Inspection:
+class Inspection(Result):
+    """What an FMU declares. Its table has a row for each input, output and parameter."""
+
     name: str
     description: str
     tool: str
@@ -28,7 +32,17 @@ class Inspection:
     outputs: tuple[Variable, ...]
     parameters: tuple[Variable, ...]
 
+    def _data(self) -> dict[str, list[object]]:
+        variables = (*self.inputs, *self.outputs, *self.parameters)
+        fields = ("name", "causality", "kind", "start", "unit", "description")
+        return {field: [getattr(variable, field) for variable in variables] for field in fields}
 
+    def _headline(self) -> str:
+        counts = (f"{kind}={len(getattr(self, kind))}" for kind in ("inputs", "outputs", "parameters", "states"))
+        return f"{self.name}, FMI {self.fmi_version}, {', '.join(counts)}"
+
+
+@checked
 def inspect(fmu: PathLike) -> Inspection:
     """Describe an FMU, without running any of its code."""
     opened, preset = open_fmu(fmu)
@@ -53,7 +67,7 @@ def inspect(fmu: PathLike) -> Inspection:
         interfaces=interfaces,
         platforms=("c-code",) * opened.has_sources + opened.platforms,
         obstacle=obstacle,
-        is_vehicle=not missing_signals(opened),
+        is_vehicle=not Ports(opened).missing,
         summary=(
             f"FMI {declared.fmiVersion} for {' and '.join(interfaces) or 'no interface'}, made by {tool}.",
             _contents(opened),
@@ -102,7 +116,7 @@ def _running(fmu: Fmu) -> list[str]:
 
 
 def _role(fmu: Fmu) -> str:
-    if not (missing := missing_signals(fmu)):
+    if not (missing := Ports(fmu).missing):
         return "It is a vehicle."
     if not fmu.lacks(("compression", "compressionVelocity"), ["force"]):
         return "It is a spring, for --spring."

@@ -4,9 +4,11 @@ from pathlib import Path
 
 from pycosim.compiler import LIBRARY, copy_library
 from pycosim.errors import InputError
+from pycosim.errors.arguments import checked
 from pycosim.storage.formats import PathLike
 
 
+@checked
 def library(folder: PathLike) -> Path:
     """Copy the Modelica library into a folder for editing, and give the copy's path.
 

@@ -1,10 +1,12 @@
 import contextlib
+import functools
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from time import sleep
@@ -17,19 +19,35 @@ from conftest import CASES
 from fmpy.validation import validate_fmu
 
 import pycosim
-from pycosim.compiler import LIBRARY, Model, build, cached_fmu, omc, toolchain
+from pycosim.compiler import LIBRARY, Model, build, cached_fmu, current, omc, toolchain
 from pycosim.compiler.native import simulate_natively
 
 SHIPPED = (LIBRARY / "FMUs" / "package.order").read_text().split()
 DECAY = "model Decay output Real x(start=1, fixed=true); equation der(x) = -1*x; end Decay;"
 
 
-def use_compiler(run, monkeypatch, cache):
-    """Stand in for omc, with an empty cache and a model to build."""
+def use_compiler(monkeypatch, cache, finish=lambda fmu: None):
+    """Stand in for omc, with an empty cache and a model to build. Give a list of what it compiles."""
+    compiled = []
+
+    def run(model, calls, folder, variables):
+        compiled.append(model)
+        (folder / "flat.mo").write_text(Path("Decay.mo").read_text())
+        with zipfile.ZipFile(folder / "Decay.fmu", "w") as archive:
+            archive.writestr("sources/Decay.c", "")
+            archive.writestr("binaries/linux64/Decay.so", "code" * 100)
+        finish(folder / "Decay.fmu")
+
     Path("Decay.mo").write_text(DECAY)
     monkeypatch.setenv("OPENMODELICAHOME", str(toolchain.find_omc().parents[1]))
     monkeypatch.setenv("PYCOSIM_CACHE", str(cache))
     monkeypatch.setattr(omc, "run", run)
+    return compiled
+
+
+def flat_text(fmu):
+    with zipfile.ZipFile(fmu) as archive:
+        return archive.read(build.FLAT_MODEL).decode()
 
 
 def test_an_edit_rebuilds_the_fmu_that_follows_and_no_other():
@@ -45,17 +63,79 @@ def test_an_edit_rebuilds_the_fmu_that_follows_and_no_other():
 
 
 def test_two_builds_at_once_compile_once(monkeypatch, tmp_path):
-    whole, compiled = cached_fmu(Model.of("Suspension.FMUs.QuarterCar")).read_bytes(), []
-
-    def compile_slowly(model, calls, folder, variables):
-        compiled.append(model)
-        sleep(0.3)
-        (folder / "Decay.fmu").write_bytes(whole)
-
-    use_compiler(compile_slowly, monkeypatch, tmp_path)
+    compiled = use_compiler(monkeypatch, tmp_path, lambda fmu: sleep(0.3))
     with ThreadPoolExecutor() as pool:
-        results = list(pool.map(lambda _: pycosim.build("Decay", ["Decay.mo"])[0].read_bytes(), range(2)))
-    assert (results, len(compiled)) == ([whole, whole], 1)
+        results = list(pool.map(lambda _: flat_text(pycosim.build("Decay", ["Decay.mo"])[0]), range(2)))
+    assert (results, len(compiled)) == ([DECAY, DECAY], 1)
+
+
+def test_a_truncated_fmu_in_the_cache_is_built_again(monkeypatch, tmp_path):
+    compiled = use_compiler(monkeypatch, tmp_path)
+    os.truncate(cached_fmu(Model.of("Decay", ["Decay.mo"])), 100)
+    built = pycosim.build("Decay", "Decay.mo")
+    assert (flat_text(built[0]), len(compiled)) == (DECAY, 2)
+    assert (repr(built), built.to_frame()["fmu"].tolist()) == ("Built(fmus/Decay.fmu)", ["fmus/Decay.fmu"])
+
+
+@pytest.mark.parametrize("out", [None, "Supplier.fmu"])
+def test_a_build_replaces_its_own_fmu_and_no_other_unasked(monkeypatch, tmp_path, out):
+    compiled = use_compiler(monkeypatch, tmp_path)
+    pycosim.build("Decay", ["Decay.mo"], out)
+    (path,) = pycosim.build("Decay", ["Decay.mo"], out)
+    path.write_text("a supplier's only copy")
+    Path("Decay.mo").write_text(f"{DECAY} // edited")
+    with pytest.raises(pycosim.InputError, match="--overwrite"):
+        pycosim.build("Decay", ["Decay.mo"], out)
+    assert (current(path).read_text(), len(compiled)) == ("a supplier's only copy", 1)
+    assert flat_text(pycosim.build("Decay", ["Decay.mo"], out, overwrite=True)[0]).endswith("edited")
+
+
+@pytest.fixture
+def linked_package(tmp_path):
+    """It has a subpackage behind a symbolic link, a link back to itself, and a data file that C code reads."""
+    package, linked = tmp_path / "Zoë's work" / "Lab", tmp_path / "private" / "Parts"
+    files = {
+        package / "package.mo": "package Lab end Lab;",
+        package / "Resources" / "gain.txt": "2.5",
+        package / "Top.mo": r"""within Lab; model Top
+          extends Parts.Base;
+          function load input String file; output Real y; external "C" annotation(Include="#include <stdio.h>
+            double load(const char *name) { double y = -1; FILE *f = fopen(name, \"r\");
+            if (f) { fscanf(f, \"%lf\", &y); fclose(f); } return y; }"); end load;
+          parameter String file = OpenModelica.Scripting.uriToFilename("modelica://Lab/Resources/gain.txt");
+          output Real gain = load(file);
+        equation assert(time < 5, "too late"); end Top;""",
+        linked / "package.mo": "within Lab; package Parts end Parts;",
+        linked / "Base.mo": """within Lab.Parts; model Base output Real x(start=1, fixed=true); parameter Real k = 1;
+        equation der(x) = -k*x; assert(x > 0.1, "too low"); end Base;""",
+    }
+    for file, text in files.items():
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text, "utf-8")
+    (package / "Parts").symlink_to(linked)
+    (package / "Resources" / "loop").symlink_to(package / "Resources")
+    return package
+
+
+def test_an_edit_behind_a_symbolic_link_is_noticed(linked_package):
+    model = Model.of("Lab.Top", [linked_package])
+    before, base = model.digest(), linked_package / "Parts" / "Base.mo"
+    base.write_text(base.read_text().replace("-k*", "-2*k*"))
+    assert model.digest() != before
+
+
+def test_an_fmu_holds_no_path_of_its_builder_and_needs_none(linked_package, tmp_path):
+    (path,) = pycosim.build("Lab.Top", [linked_package], "Top.fmu")
+    shutil.rmtree(linked_package.parent)
+    with zipfile.ZipFile(path) as archive:
+        content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
+    for private in (tmp_path.parent, "'s work", "private/", toolchain.find_omc().parents[1], "/pycosim-"):
+        assert os.fsencode(private) not in content
+    assert "function Lab.Top.load" in flat_text(path)
+    assert pycosim.simulate(path, 1, 1)["gain"][-1] == 2.5
+    for k, message in [(1, r"too low.*\(Base\.mo:2\)"), (0, r"too late.*\(Lab/Top\.mo:8\)")]:
+        with pytest.raises(pycosim.SimulationError, match=message):
+            pycosim.simulate(path, 6, 1, parameters={"k": k})
 
 
 @pytest.mark.soak
@@ -82,27 +162,25 @@ def test_after_a_killed_build_two_at_once_compile_once_and_both_succeed(tmp_path
 
 @pytest.mark.parametrize(("fault", "message"), [("full disk", "no whole FMU"), ("saved meanwhile", "changed while")])
 def test_a_spoilt_build_stays_out_of_the_cache(monkeypatch, tmp_path, fault, message):
-    whole, source = cached_fmu(Model.of("Suspension.FMUs.QuarterCar")).read_bytes(), Path("Decay.mo")
+    def spoil(fmu):
+        return os.truncate(fmu, 200) if fault == "full disk" else Path("Decay.mo").write_text(f"{DECAY} // edited")
 
-    def compile_badly(model, calls, folder, variables):
-        (folder / "Decay.fmu").write_bytes(whole[: len(whole) // 2] if fault == "full disk" else whole)
-        source.write_text(DECAY if fault == "full disk" else DECAY.replace("-1*", "-2*"))
-
-    use_compiler(compile_badly, monkeypatch, tmp_path)
+    use_compiler(monkeypatch, tmp_path, spoil)
     with pytest.raises(pycosim.SimulationError, match=message):
-        pycosim.build("Decay", [source])
+        pycosim.build("Decay", ["Decay.mo"])
     assert not list(tmp_path.glob("**/*.fmu"))
 
 
-def test_an_fmu_whose_renewal_was_interrupted_still_follows(monkeypatch):
-    (path,) = pycosim.build("Suspension.FMUs.QuarterCar")
-    whole = path.read_bytes()
-    path.write_bytes(b"an older FMU")
+def test_an_fmu_whose_renewal_was_interrupted_still_follows(monkeypatch, tmp_path):
+    use_compiler(monkeypatch, tmp_path)
+    (path,), replace = pycosim.build("Decay", ["Decay.mo"]), Path.replace
+    Path("Decay.mo").write_text(f"{DECAY} // edited")
     with monkeypatch.context() as patch, contextlib.suppress(KeyboardInterrupt):
-        patch.setattr(shutil, "copyfile", lambda *_: signal.raise_signal(signal.SIGINT))
-        pycosim.build("Suspension.FMUs.QuarterCar")
-    assert path.read_bytes() != whole
-    assert build.current(path).read_bytes() == whole
+        stop = functools.partial(signal.raise_signal, signal.SIGINT)
+        patch.setattr(Path, "replace", lambda old, new: stop() if new.suffix == ".fmu" else replace(old, new))
+        current(path)
+    assert flat_text(path) == DECAY
+    assert flat_text(current(path)).endswith("edited")
 
 
 @pytest.fixture
@@ -187,6 +265,39 @@ def test_with_no_openmodelica_and_no_installer_it_says_how_to_get_either(monkeyp
     monkeypatch.setenv("PYCOSIM_CACHE", str(tmp_path / "my cache"))
     with pytest.raises(pycosim.SimulationError, match="path with a space"):
         toolchain.find_omc()
+
+
+def program(path, script):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(f"#!/bin/sh\n{script}\n")
+    Path(path).chmod(0o755)
+    return Path(path).absolute()
+
+
+@pytest.mark.parametrize(
+    ("versions", "can_install", "chosen"),
+    [
+        (["OpenModelica 1.22.3", "v1.25.0", "v1.28.0-dev-7 (64-bit)"], True, "2"),
+        (["v1.27.1-cmake", "v1.28.0"], True, "0"),
+        (["OpenModelica 1.23.1", "v1.25.0"], True, "openmodelica-1.27.1"),
+        (["OpenModelica 1.23.1", "v1.25.0", "crashed"], False, "1"),
+        (["OpenModelica 1.23.1"], False, None),
+    ],
+)
+def test_an_openmodelica_that_works_is_chosen(monkeypatch, tmp_path, caplog, versions, can_install, chosen):
+    found = [program(f"{k}/bin/omc", f"echo '{version}'") for k, version in enumerate(versions)]
+    if can_install:
+        program("0/bin/micromamba", '/bin/mkdir "$5" "$5/bin" && : > "$5/bin/omc"')
+    monkeypatch.setenv("OPENMODELICAHOME", str(tmp_path / "0"))
+    monkeypatch.setenv("PATH", os.pathsep.join(str(omc.parent) for omc in found))
+    monkeypatch.setenv("PYCOSIM_CACHE", str(tmp_path))
+    if chosen is None:
+        with pytest.raises(pycosim.SimulationError, match=r"version 1\.23\.1, which is too old.*micromamba"):
+            toolchain.find_omc()
+    else:
+        assert toolchain.find_omc().parents[1].name == chosen
+        assert ("OPENMODELICAHOME" in toolchain.environment()) == (chosen == "0")
+        assert ("leak memory" in caplog.text) != can_install
 
 
 def test_verify_agrees_on_the_linear_car():

@@ -1,0 +1,67 @@
+"""Take the builder's folders out of an FMU that OpenModelica has made.
+
+They stand in its messages, its sources and its binary, and in the names of the resources that it carries. The binary's
+strings cannot move, so each folder gives way to as many slashes, which a path may repeat freely.
+"""
+
+import re
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+_LOADED = re.compile(rb'#define _OMC_LIT_RESOURCE_\d+_dir_data "(.+)"')
+_MODEL_FOLDER = re.compile(rb'->modelDir = "(.+)"')
+# The folder of any Modelica file, such as one behind a symbolic link.
+_SOURCE_FOLDER = rb'(?<=[\0"\[])(?:[A-Z]:)?/(?!/)[^\0"\n]*/(?=[^/\0"\n]+\.mo[\0":])'
+_END = rb'(?=\0|\\?")'
+
+
+def copy_without_paths(fmu: Path, target: Path, folders: Iterable[Path], added: dict[str, bytes]) -> None:
+    """Copy an FMU with files added, less these folders and those that its Modelica files were loaded from.
+
+    A path that the model itself states, such as a table's file name, stays as it is.
+    """
+    with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
+        files = {name: source.read(name) for name in source.namelist() if not name.endswith(("/", "static.log"))}
+    code = files[f"sources/{fmu.stem}.c"]
+    roots = sorted({root.decode() for root in _LOADED.findall(code)}, key=len, reverse=True)
+    homes = [home.decode() for home in _MODEL_FOLDER.findall(code)]
+    patterns = [
+        *(_spelled(folder.as_posix()) + rb'(?=[/\0"])' for folder in folders),
+        *(_root_pattern(root, homes, files) for root in roots),
+        *(_spelled(home) + _END for home in homes),
+        _SOURCE_FOLDER,
+    ]
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy:
+        for name, content in (files | added).items():
+            if root := next((root for root in roots if name.startswith(_carried(root))), None):
+                copy.writestr(f"resources{_kept(root)}/{name.removeprefix(_carried(root))}", content)
+                continue
+            for pattern in patterns:
+                content = re.sub(pattern, lambda match: b"/" * len(match[0]), content)
+            copy.writestr(name, re.sub(rb'("file": ?")/+', rb"\1", content) if name.endswith(".json") else content)
+
+
+def _root_pattern(root: str, homes: list[str], files: Iterable[str]) -> bytes:
+    """Matches what is to go of a package's folder, wherever OpenModelica has written it down."""
+    tails = ["", *(home.removeprefix(root) for home in homes if home.startswith(root))]
+    tails += [f"/{name.removeprefix(_carried(root))}" for name in files if name.startswith(_carried(root))]
+    endings = b"|".join([rb'/[^\0"\n]*\.mo[\0":]', *(_spelled(tail) + _END for tail in tails)])
+    return rb"%s(?=%s(?:%s))" % (_spelled(root.removesuffix(_kept(root))), _spelled(_kept(root)), endings)
+
+
+def _kept(root: str) -> str:
+    """A package's folder has the package's name. The folder of a lone file may be called anything."""
+    return f"/{PurePosixPath(root).name}" if Path(root, "package.mo").is_file() else ""
+
+
+def _carried(root: str) -> str:
+    """Where an FMU holds the resources from a folder. Its binary looks there, under whatever path it has for them."""
+    return f"resources/{root.replace(':', '').lstrip('/')}/"
+
+
+def _spelled(text: str) -> bytes:
+    """A pattern for text as it is, or as OpenModelica escapes it in JSON."""
+    return b"".join(
+        re.escape(bytes([byte])) if byte < 128 else rb"(?:%c|\\uffffff%x)" % (byte, byte) for byte in text.encode()
+    )
