@@ -27,7 +27,7 @@ from pycosim.cli.options import (
 )
 from pycosim.cli.output import print_json, print_table
 
-_CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, a run's folder, or an FMU"
+_CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, a run's folder, an FMU, or FILE.py:NAME"
 
 
 @app.command()
@@ -61,7 +61,7 @@ def ride(
         duration=duration,
         seed=seed,
         force_limit=force_limit,
-        noise=pairs(split(noise)),
+        noise=pairs(split(noise)) or None,
         observations=split(observations),
         columns=pairs(columns),
         units=pairs(units),
@@ -72,7 +72,7 @@ def ride(
     if json:
         print_json(result.to_json())
     else:
-        print(f"{result.description}\n")
+        print(result.description, *result.notes, "", sep="\n")
         print_table(result.table())
     if out:
         typer.echo(f"\nReport: {out / 'report.html'}", err=json)

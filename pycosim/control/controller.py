@@ -31,7 +31,7 @@ class Controller(Protocol):
 
 @dataclass(frozen=True)
 class LinearController:
-    """[commands, next memory] = matrix [readings, memory] + offset. The forces come first, and then any held commands."""
+    """[commands, next memory] = matrix [readings, memory] + offset. The forces come before any held commands."""
 
     period: float
     signals: tuple[str, ...]

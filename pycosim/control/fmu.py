@@ -1,25 +1,32 @@
 """A controller that is an FMU, whose ports carry the vehicle's signal names."""
 
+import logging
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
+from pycosim.fmi.archive import Fmu
 from pycosim.solver.batch import Batch
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
+from pycosim.tables.choices import Choice
 from pycosim.vehicles.mapping import in_si
-from pycosim.vehicles.ports import COMMANDS, look_ahead
+from pycosim.vehicles.ports import COMMANDS, Ports, describe
 from pycosim.vehicles.source import open_fmu
-from pycosim.vehicles.vehicle import Vehicle
 
+FMU_SUFFIXES = (".fmu", ".toml")
+_KEPT_FILE = "prior.fmu"
 # An FMU's own clock gathers rounding errors. Running ours a hair ahead keeps each of its ticks in the right period.
 _LEAD = 1 + 3e-11
 
+log = logging.getLogger(__name__)
+
 
 def is_fmu(spec: PathLike) -> bool:
-    return Path(spec).suffix.lower() in (".fmu", ".toml")
+    return Path(spec).suffix.lower() in FMU_SUFFIXES
 
 
 class FmuController:
@@ -27,24 +34,48 @@ class FmuController:
 
     memory_size = 1  # Whether the instance has been started.
 
-    def __init__(self, source: PathLike, vehicle: Vehicle, period: float) -> None:
-        opened, self._values = open_fmu(source)
-        unfed = [name for name in opened.names("input") if name not in self._values]
-        self.fmu = fmu = in_si(opened, unfed)
-        self.commands = tuple(name for name in COMMANDS if name in fmu.names("output"))
+    def __init__(self, fmu: Fmu, values: Mapping[str, float], signals: Sequence[str], period: float) -> None:
+        self.fmu, self._values, self.signals = fmu, dict(values), tuple(signals)
+        self.commands = tuple(name for name in fmu.names("output") if describe(name).role == "command")
         if not self.commands:
             raise InputError(
                 f"{fmu.name} is not a controller: it has no output {' or '.join(COMMANDS)}. If it has another name "
                 "for one, map it in a settings file."
             )
-        # Switches such as enable keep their start values. A real input that stayed at its own would go unnoticed.
-        self.signals = tuple(name for name in unfed if name in vehicle.signals or fmu.variables[name].kind == "Real")
-        for name in self.signals:
-            if not look_ahead(name):
-                check_known(f"vehicle signal for an input of {fmu.name},", name, vehicle.signals)
         self.period = self._own_period() or period
         check_range(f"The period of {fmu.name}", self.period, 1e-6, 10, "s")
         self._batch: Batch | None = None
+
+    @classmethod
+    def open(cls, choice: Choice, ports: Ports, period: float) -> "FmuController":
+        """An FMU or its settings file. Options, as in `Law.fmu:k=30`, set its parameters and constant inputs."""
+        if choice.values:
+            raise InputError(f"Write each option of {choice.file} as NAME=VALUE, and '{choice.values[0]}' is not.")
+        fmu, values = open_fmu(choice.file or "")
+        values |= fmu.checked(choice.options)
+        unfed = [name for name in fmu.names("input") if name not in values]
+        # Switches such as enable keep their start values. A real input that stayed at its own would be a mistake.
+        switches = [name for name in unfed if name not in ports.signals and fmu.variables[name].kind != "Real"]
+        controller = cls(in_si(fmu, unfed), values, [name for name in unfed if name not in switches], period)
+        for name in controller.signals:
+            if not describe(name).ahead:
+                check_known(f"vehicle signal for an input of {fmu.name},", name, ports.signals)
+        for name in switches:
+            start = f"{name}={fmu.variables[name].start or 0:g}"
+            log.warning("Nothing drives an input of %s, which stays at %s. Set it as an option.", fmu.name, start)
+        return controller
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        """Keep the FMU in a run's folder, and give what else `load` needs."""
+        (folder / _KEPT_FILE).write_bytes(self.fmu.content)
+        return {"values": self._values, "signals": self.signals, "period": self.period}
+
+    @classmethod
+    def load(cls, folder: Path, stored: Mapping[str, Any]) -> "FmuController":
+        return cls(Fmu.open(folder / _KEPT_FILE), stored["values"], stored["signals"], stored["period"])
+
+    def __copy__(self) -> "FmuController":
+        return FmuController(self.fmu, self._values, self.signals, self.period)
 
     def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
         if self._batch is None or self._batch.size != len(readings):

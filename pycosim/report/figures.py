@@ -1,11 +1,12 @@
 """A comparison of controllers as rows of text, for the terminal and for the report."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from pycosim.control.design.margins import Margins
 from pycosim.metrics.trace import Summary
+from pycosim.vehicles.ports import REPORTED, describe
 
 #: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.
 Optima = Mapping[str, Mapping[str, np.ndarray]]
@@ -21,6 +22,12 @@ SHOWN = {
 }
 
 
+def reported(signals: Iterable[str], kinds: Sequence[str] = REPORTED[1:]) -> list[str]:
+    """Those of these kinds, in their order. The default is all that a table shows."""
+    rows = [describe(name) for name in signals]
+    return [row.name for kind in kinds for row in rows if row.kind == kind]
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
 
@@ -33,22 +40,23 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         return [label, number(first), *(number(x) + (f" ({x / first - 1:+.0%})" if first else "") for x in others)]
 
     def signal(statistic: str, name: str) -> list[str]:
-        label, unit, scale = SHOWN[name]
-        heading = f"{label}, {'RMS' if statistic == 'rms' else statistic} [{unit}]"
-        return row(heading, lambda _, summary: scale * getattr(summary, statistic)[name])
+        shown = describe(name)
+        heading = f"{shown.label}, {'RMS' if statistic == 'rms' else statistic} [{shown.shown_unit}]"
+        return row(heading, lambda _, summary: shown.shown_factor * getattr(summary, statistic)[name])
 
     def contact(label: str, figure: str, form: str) -> list[list[str]]:
         values = [getattr(summary.contact, figure) for summary in summaries.values()]
         return [[label, *(format(value, form) for value in values)]] if any(values) else []
 
+    names = next(iter(summaries.values())).rms
     return [
         ["", *summaries],
         row("Cost", lambda name, _: costs[name]),
         row("Weighted acceleration [m/s²]", lambda _, summary: summary.comfort.aw),
         row("Vibration dose [m/s^1.75]", lambda _, summary: summary.comfort.vdv),
         row("Shock dose [m/s²]", lambda _, summary: summary.comfort.shock_dose),
-        *(signal("rms", name) for name in SHOWN if name != "road"),
-        *(signal("peak", name) for name in ("bodyAcceleration", "travel", "tireDeflection", "force")),
+        *(signal("rms", name) for name in reported(names)),
+        *(signal("peak", name) for name in reported(names, ("bodyAcceleration", "travel", "tireDeflection", "force"))),
         row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power),
         *contact("Bump-stop hits", "bump_stop_hits", ",d"),
         *contact("Time off the ground [s]", "time_off_ground", ".3g"),

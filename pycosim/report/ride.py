@@ -1,15 +1,20 @@
 """The plots that compare controllers on one road."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import mlab
 
+from pycosim.control.cost import rms_of_kind
+from pycosim.errors import check_known
 from pycosim.metrics.trace import Summary, Trace
-from pycosim.report.figures import SHOWN, Optima
+from pycosim.report.figures import Optima, reported
 from pycosim.report.page import Section, canvas, embed, logarithmic
+from pycosim.vehicles.ports import describe
 
 _BUCKETS = 1500
+_OVER_TIME = ("bodyAcceleration", "bodyPosition", "travel", "tireDeflection", "force", "road")
 
 
 def ride_sections(
@@ -24,7 +29,7 @@ def ride_sections(
     note = "Lower left is better. A controller can buy comfort with a more uneven tire load, or with more travel."
     if optima:
         note += (
-            " A line joins the optimal controllers of the linearised car, ridden on this road with this period and "
+            " A line joins the optimal controllers of the car's linear model, ridden on this road with this period and "
             "delay, with exact readings and any force."
         )
     return [
@@ -42,8 +47,10 @@ def ride_sections(
 def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
     with canvas(4.2, columns=2, sharey=True) as (figure, axes):
         for ax, name in zip(axes, ("tireDeflection", "travel"), strict=True):
-            label, unit, scale = SHOWN[name]
-            points = np.array([(scale * s.rms[name], s.rms["bodyAcceleration"]) for s in summaries.values()])
+            label, unit, scale = _shown(name)
+            points = np.array(
+                [(scale * rms_of_kind(s.rms, name), s.rms["bodyAcceleration"]) for s in summaries.values()]
+            )
             for k, point in enumerate(points):
                 ax.plot(*point, "osD^vP"[k % 6], markersize=9, alpha=0.85, zorder=3)
             for curves, style in zip(optima.values(), ("k-", "k--"), strict=False):
@@ -55,20 +62,43 @@ def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
         return embed(figure, [*summaries, *optima])
 
 
+def history_figure(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
+    """A figure of pyplot's, which a script can show and a notebook displays."""
+    from matplotlib import pyplot
+
+    known = next(iter(traces.values())).signals
+    for name in (names := signals or reported(known, _OVER_TIME)):
+        check_known("signal", name, known)
+    figure = pyplot.figure(figsize=(9, 1 + 1.5 * len(names)), layout="constrained")
+    _draw_histories(figure.subplots(len(names), sharex=True, squeeze=False).ravel(), names, traces)
+    legend = figure.legend(figure.axes[0].lines, list(traces), loc="outside upper center", ncols=min(len(traces), 5))
+    pyplot.setp(legend.get_texts(), parse_math=False)
+    return figure
+
+
 def _histories(traces: Mapping[str, Trace]) -> str:
-    names = ("bodyAcceleration", "bodyPosition", "travel", "tireDeflection", "force", "road")
-    with canvas(10.5, rows=len(names), sharex=True) as (figure, axes):
-        for ax, name in zip(axes, names, strict=True):
-            label, unit, scale = SHOWN[name]
-            for trace in list(traces.values())[: 1 if name == "road" else None]:
-                series = trace.series(name)
-                kept = _extremes(series)
-                ax.plot(kept / trace.rate, scale * series[kept], linewidth=0.7, color="k" if name == "road" else None)
-            ax.set(ylabel=f"{label}\n[{unit}]")
-            ax.margins(x=0)
-        axes[-1].set(xlabel="Time [s]")
-        figure.align_ylabels()
+    names = reported(next(iter(traces.values())).signals, _OVER_TIME)
+    with canvas(1.75 * len(names), rows=len(names), sharex=True) as (figure, axes):
+        _draw_histories(axes, names, traces)
         return embed(figure, list(traces))
+
+
+def _draw_histories(axes: Any, names: Sequence[str], traces: Mapping[str, Trace]) -> None:
+    for ax, name in zip(axes, names, strict=True):
+        (label, unit, scale), is_shared = _shown(name), describe(name).kind == "road" and ax is not axes[0]
+        for trace in list(traces.values())[: 1 if is_shared else None]:
+            series = trace.series(name)
+            kept = _extremes(series)
+            ax.plot(kept / trace.rate, scale * series[kept], linewidth=0.7, color="k" if is_shared else None)
+        ax.set(ylabel=f"{label}\n[{unit}]" if unit else label)
+        ax.margins(x=0)
+    axes[-1].set(xlabel="Time [s]")
+    axes[0].figure.align_ylabels()
+
+
+def _shown(name: str) -> tuple[str, str, float]:
+    signal = describe(name)
+    return signal.label, signal.shown_unit, signal.shown_factor
 
 
 def _extremes(series: np.ndarray) -> np.ndarray:
@@ -79,10 +109,10 @@ def _extremes(series: np.ndarray) -> np.ndarray:
 
 
 def _spectra(traces: Mapping[str, Trace]) -> str:
-    names = ("bodyAcceleration", "travel", "tireDeflection")
+    names = reported(next(iter(traces.values())).signals, ("bodyAcceleration", "travel", "tireDeflection"))
     with canvas(3.8, columns=len(names)) as (figure, axes):
         for ax, name in zip(axes, names, strict=True):
-            label, unit, scale = SHOWN[name]
+            label, unit, scale = _shown(name)
             for trace in traces.values():
                 series = scale * trace.series(name)
                 segment = min(len(series), round(trace.rate * np.clip(trace.duration / 4, 2, 8)))

@@ -1,5 +1,6 @@
 """An FMU's linear model, without the directional derivatives that many FMUs lack."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -26,28 +27,58 @@ class LinearModel:
     rest: np.ndarray  # The outputs at that point.
 
 
-def linearize(batch: Batch, inputs: Sequence[str], outputs: Sequence[str]) -> LinearModel:
-    """Linearise the first lane about its present point, by central differences. The inputs must be held ones."""
-    lane, size = np.array([0]), batch.states.shape[1]
-    fed, read = [batch.input_column[name] for name in inputs], [batch.column[name] for name in outputs]
-    centre = np.r_[batch.states[0], batch.inputs[0, fed]]
+def linearize(
+    batch: Batch, inputs: Sequence[str], outputs: Sequence[str], points: np.ndarray | None = None
+) -> LinearModel:
+    """Linearise about the first lane's present point, by central differences. The inputs must be held ones.
 
-    def respond(point: np.ndarray) -> np.ndarray:
-        batch.inputs[0, fed] = point[size:]
-        derivatives, values = batch.probe(lane, batch.time[0], point[:size])
-        return np.r_[derivatives[0], values[0, read]]
-
+    With `points`, rows of the states and the inputs in a motion, the slopes are their mean over those. For a Gaussian
+    motion that is the statistical linearisation: of all linear models, the one with the least mean square error.
+    """
+    size, centre = batch.states.shape[1], _present(batch, inputs)
+    points = centre[None] if points is None else points
     nudges = np.diag(1e-6 * np.where(np.abs(centre) > 1e-9, np.abs(centre), 1))
-    jacobian = np.column_stack([(respond(centre + d) - respond(centre - d)) / (2 * d.max()) for d in nudges])
-    rest = respond(centre)[size:]
-    if not np.isfinite(jacobian).all():
-        raise SimulationError(
-            f"{batch.fmu.name} cannot be evaluated around its initial state, so it has no linear model."
-        )
-    top, bottom = jacobian[:size], jacobian[size:]
+    rest, slopes = _respond(batch, inputs, outputs, centre[None])[0, size:], []
+    for chunk in np.split(points, range(batch.size, len(points), batch.size)):
+        # A switch in the model keeps its side until its event is handled.
+        _respond(batch, inputs, outputs, chunk)
+        if (switched := np.flatnonzero(batch.has_event(np.arange(len(chunk))))).size:
+            batch.handle_event(switched)
+        ends = np.array([[_respond(batch, inputs, outputs, chunk + side * d) for d in nudges] for side in (1, -1)])
+        slopes.extend((ends[0] - ends[1]).transpose(1, 2, 0) / (2 * nudges.diagonal()))
+    if not (finite := [slope for slope in slopes if np.isfinite(slope).all()]):
+        raise SimulationError(f"{batch.fmu.name} cannot be evaluated around its state, so it has no linear model.")
+    top, bottom = np.vsplit(np.mean(finite, axis=0), [size])
     return LinearModel(
         top[:, :size], top[:, size:], bottom[:, :size], bottom[:, size:], tuple(inputs), tuple(outputs), rest
     )
+
+
+def saturation(batch: Batch, name: str, outputs: Sequence[str], sizes: np.ndarray) -> float:
+    """The size of a held input beyond which it does no more, in whichever direction does more.
+
+    It is tried at these rising sizes. The result is 0 if it does nothing, and infinite if no bound shows.
+    """
+    centre = _present(batch, [name])
+    steps = np.outer(np.r_[0, sizes, -sizes], np.eye(len(centre))[-1])
+    rest, *responses = (_respond(batch, [name], outputs, (centre + step)[None])[0] for step in steps)
+    batch.inputs[0, batch.input_column[name]] = centre[-1]
+    effects = np.abs(responses - rest).max(axis=1).reshape(2, -1).max(axis=0)
+    if not effects.any():
+        return 0.0
+    return float(effects[-1] / (effects / sizes).max()) if effects[-1] < 1.01 * effects[-2] else math.inf
+
+
+def _present(batch: Batch, inputs: Sequence[str]) -> np.ndarray:
+    return np.r_[batch.states[0], batch.inputs[0, [batch.input_column[name] for name in inputs]]]
+
+
+def _respond(batch: Batch, inputs: Sequence[str], outputs: Sequence[str], points: np.ndarray) -> np.ndarray:
+    """[derivatives, outputs] for each row of [states, inputs]."""
+    size = batch.states.shape[1]
+    batch.inputs[: len(points), [batch.input_column[name] for name in inputs]] = points[:, size:]
+    derivatives, values = batch.probe(np.arange(len(points)), batch.time[0], points[:, :size])
+    return np.hstack([derivatives, values[:, [batch.column[name] for name in outputs]]])
 
 
 def identify(batch: Batch, nudges: Mapping[str, float], states: Sequence[str], outputs: Sequence[str]) -> LinearModel:

@@ -9,10 +9,10 @@ from scipy import linalg
 from pycosim.control.controller import LinearController
 from pycosim.control.design.plant import SampledPlant
 from pycosim.metrics.trace import Trace
-from pycosim.vehicles.ports import look_ahead
+from pycosim.vehicles.ports import at_corner, describe
 
 MOST_STEPS = 50_000
-#: The road's height at each time.
+#: The height at each time, with a column for each road if there are several.
 Heights = Callable[[np.ndarray], np.ndarray]
 
 
@@ -24,47 +24,54 @@ class LinearRide:
 
     def __init__(self, plant: SampledPlant, heights: Heights, duration: float) -> None:
         steps = min(MOST_STEPS, math.ceil(duration / plant.period - 1e-9))
-        self.period, self._plant, self._heights = plant.period, plant, heights
+        self.period, self.forces, self._plant, self._heights = plant.period, plant.forces, plant, heights
         n, pieces = plant.order, min(50, max(2, math.ceil(plant.period / 0.001 - 1e-9)))
         self._times = np.arange(steps * pieces + 1) * plant.period / pieces
-        step, road = linalg.expm(plant.flow * plant.period / pieces), heights(self._times)
-        road = road - road[0]
+        step, road = linalg.expm(plant.flow * plant.period / pieces), self._roads(self._times)
+        road, r, self._known = road - road[0], len(plant.roads), n + len(plant.forces)
         # w is held for each piece of a period, at the value that takes the road through its next sample.
-        self._shaking = ((road[1:] - step[n - 1, n - 1] * road[:-1]) / step[n - 1, -1]).reshape(steps, pieces)
-        # [x, force, w] at each sample of a period, from x at its start, the force, and each piece's w.
-        unit = np.eye(n + 1 + pieces)
-        spread = [unit[: n + 2]]
-        for k in range(1, pieces + 1):
-            spread.append(np.vstack([step[:-1] @ spread[-1], unit[n + min(k + 1, pieces)]]))
+        self._shaking = ((road[1:] - step[n - 1, n - 1] * road[:-1]) / step[n - 1, -1]).reshape(steps, pieces * r)
+        # [x, u, w] at each sample of a period, from x at its start, u, and each piece's w.
+        unit = np.eye(self._known + pieces * r)
+        spread, noises = [unit[: len(step)]], np.split(unit[self._known :], pieces)
+        for noise in (*noises[1:], noises[-1]):
+            spread.append(np.vstack([step[:-r] @ spread[-1], noise]))
         self._spread = np.array(spread)
-        self._states = _recurrence(spread[-1][:n, :n], self._shaking @ spread[-1][:n, n + 1 :].T)
+        self._states = _recurrence(spread[-1][:n, :n], self._shaking @ spread[-1][:n, self._known :].T)
         self._passive: dict[str, np.ndarray] = {}
         self._readings: dict[str, np.ndarray] = {}
 
-    def trace(self, controller: LinearController, names: Iterable[str]) -> Trace:
-        """These signals, as departures from rest, with exact readings and no limit on the force."""
-        n, readings = self._plant.order, np.zeros((len(self._states), len(controller.signals)))
+    def trace(self, controller: LinearController | None, names: Iterable[str]) -> Trace:
+        """These signals and the forces, as departures from rest, with exact readings and no limit on the forces."""
+        signals = {name: self._unforced(name) for name in (*names, *self.forces)}
+        if controller is None:
+            return Trace(self.period, signals)
+        n, m = self._plant.order, len(self.forces)
+        readings = np.zeros((len(self._states), len(controller.signals)))
         for k, name in enumerate(controller.signals):
             readings[:, k] = self._reading(name)
         loop, by_readings = self._plant.closed(controller)
         fed = readings @ by_readings.T
-        force = _recurrence(loop[:-1], fed[:, :-1]) @ loop[-1] + fed[:, -1]
-        end = self._spread[-1, :n]
-        forced = np.column_stack([_recurrence(end[:, :n], np.outer(force, end[:, n])), force])
-        rows = {name: self._plant.outputs[name] @ self._spread[:, :, : n + 1] for name in {*names, "force"}}
-        return Trace(controller.period, {name: self._unforced(name) + forced @ row.T for name, row in rows.items()})
+        forces = _recurrence(loop[:-m], fed[:, :-m]) @ loop[-m:].T + fed[:, -m:]
+        spread = self._spread[:, :, : self._known]
+        forced = np.hstack([_recurrence(spread[-1, :n, :n], forces @ spread[-1, :n, n:].T), forces])
+        return Trace(self.period, {k: x + forced @ (self._plant.outputs[k] @ spread).T for k, x in signals.items()})
+
+    def _roads(self, times: np.ndarray) -> np.ndarray:
+        return self._heights(np.maximum(times, 0)).reshape(len(times), -1)
 
     def _unforced(self, name: str) -> np.ndarray:
         if name not in self._passive:
             n, rows = self._plant.order, self._plant.outputs[name] @ self._spread
-            self._passive[name] = self._states @ rows[:, :n].T + self._shaking @ rows[:, n + 1 :].T
+            self._passive[name] = self._states @ rows[:, :n].T + self._shaking @ rows[:, self._known :].T
         return self._passive[name]
 
     def _reading(self, name: str) -> np.ndarray:
         if name not in self._readings:
-            taken = np.arange(len(self._states)) * self._plant.period - self._plant.delay
-            if lead := look_ahead(name):
-                values = self._heights(np.maximum(taken + lead, 0)) - self._heights(np.maximum(taken, 0))
+            taken, signal = np.arange(len(self._states)) * self.period - self._plant.delay, describe(name)
+            if signal.ahead:
+                road = self._plant.roads.index(at_corner("road", signal.corner))
+                values = (self._roads(taken + signal.ahead) - self._roads(taken))[:, road]
             else:
                 values = np.interp(taken, self._times, np.r_[0, self._unforced(name)[:, 1:].ravel()])
             self._readings[name] = values

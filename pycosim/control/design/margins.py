@@ -1,4 +1,4 @@
-"""How far a linear controller's loop is from instability, with the loop cut at the actuator."""
+"""How far a linear controller's loop is from instability, with the loop cut at one actuator at a time."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from pycosim.control.controller import LinearController
-from pycosim.control.design.plant import SampledPlant, is_stable
+from pycosim.control.design.plant import SampledPlant
 
 
 @dataclass(frozen=True)
@@ -23,36 +23,42 @@ class Margins:
 
 
 def margins(plant: SampledPlant, controller: LinearController) -> Margins:
-    if not is_stable(plant.closed(controller)[0][:-1]):
+    """With several actuators, the least of each margin."""
+    if not plant.is_stable(controller):
         return Margins(stable=False)
     frequency = np.geomspace(0.01, math.pi / plant.period, 4000)
-    loop = _loop_gain(plant, controller, np.exp(1j * frequency * plant.period))
+    loops = _loop_gains(plant, controller, np.exp(1j * frequency * plant.period))
 
     # At the Nyquist frequency the loop gain is real, and at the lowest frequency nearly so.
-    real = np.r_[_at_zeros(loop.imag, loop.real), loop.real[[0, -1]]]
+    real = np.r_[_at_zeros(loops.imag, loops.real), loops.real[0], loops.real[-1]]
     factors = -1 / real[real < -1e-6]
-    excess = np.abs(loop) - 1
-    lags = np.angle(-_at_zeros(excess, loop))
+    excess = np.abs(loops) - 1
+    lags = np.angle(-_at_zeros(excess, loops))
+    crossovers = _at_zeros(excess, np.broadcast_to(frequency[:, None], loops.shape))
     return Margins(
         stable=True,
         gain_up=min(factors[factors > 1].tolist(), default=None),
         gain_down=max(factors[factors < 1].tolist(), default=None),
         phase=min(np.degrees(np.abs(lags)).tolist(), default=None),
-        delay=min((lags % (2 * math.pi) / _at_zeros(excess, frequency)).tolist(), default=None),
-        sensitivity=float(1 / np.abs(1 + loop).min()),
+        delay=min((lags % (2 * math.pi) / crossovers).tolist(), default=None),
+        sensitivity=float(1 / np.abs(1 + loops).min()),
     )
 
 
-def _loop_gain(plant: SampledPlant, controller: LinearController, z: np.ndarray) -> np.ndarray:
-    """L = -command / force. A controller that reads `force` reads its own command, which the cut leaves whole."""
-    size, count, first = plant.size, len(controller.signals), len(controller.commands)
-    law, own = controller.matrix, np.array([name == "force" for name in controller.signals], bool)
-    readings = (
-        _resolvent(plant.transition[:, :size], plant.transition[:, size], z) @ plant.sensing(controller.signals).T
-    )
-    gains = law[0, :count] + _resolvent(law[first:, count:].T, law[0, count:], z) @ law[first:, :count]
-    paths = gains * readings
-    return -paths[:, ~own].sum(axis=1) / (1 - paths[:, own].sum(axis=1))
+def _loop_gains(plant: SampledPlant, controller: LinearController, z: np.ndarray) -> np.ndarray:
+    """L = -command / force, with a column for each actuator while the others' loops are closed.
+
+    A controller that reads a force reads its own command, which the cut leaves whole.
+    """
+    count, first, law = len(controller.signals), len(controller.commands), controller.matrix
+    sensing, unit = plant.sensing(controller.signals).T, np.eye(len(plant.forces))
+    own = np.array([name in plant.forces for name in controller.signals], bool)
+    readings = np.stack([_resolvent(plant.a, push, z) @ sensing for push in plant.b.T], axis=2)
+    kept = law[first:, count:].T
+    gains = np.stack([r[:count] + _resolvent(kept, r[count:], z) @ law[first:, :count] for r in law[: len(unit)]], 1)
+    echo, feedback = (gains[:, :, part] @ readings[:, part] for part in (own, ~own))
+    sensitivity = np.linalg.solve(unit - echo - feedback, unit - echo)
+    return 1 / np.diagonal(sensitivity, axis1=1, axis2=2) - 1
 
 
 def _resolvent(a: np.ndarray, b: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -69,6 +75,7 @@ def _resolvent(a: np.ndarray, b: np.ndarray, z: np.ndarray) -> np.ndarray:
 
 
 def _at_zeros(sign: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """`values` wherever `sign` crosses zero."""
-    k = np.flatnonzero(sign[:-1] * sign[1:] < 0)
-    return values[k] + (values[k + 1] - values[k]) * sign[k] / (sign[k] - sign[k + 1])
+    """`values` wherever a column of `sign` crosses zero."""
+    crossed = sign[:-1] * sign[1:] < 0
+    before, after, low, high = sign[:-1][crossed], sign[1:][crossed], values[:-1][crossed], values[1:][crossed]
+    return low + (high - low) * before / (before - after)

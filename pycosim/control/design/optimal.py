@@ -1,6 +1,7 @@
 """The linear-quadratic designs: `lqr`, `preview` and `lqg`. They differ in what they know of the state."""
 
 import contextlib
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,65 +12,80 @@ from pycosim.control.controller import LinearController
 from pycosim.control.design.plant import SampledPlant
 from pycosim.errors import InputError
 from pycosim.solver.linearize import LinearModel
-from pycosim.vehicles.ports import MOTION, road_ahead
+from pycosim.vehicles.ports import STATES, describe, road_ahead, scale_of
 
 MAX_AHEAD = 1000  # Periods. Each is a signal.
+#: In N. A filter that trusts the model fully costs a little less on a linear car, and has almost no gain margin.
+FORCE_ERROR = 50.0
 _DRIFT_POLE = 1.0  # In rad/s, well below the body's mode.
+_FORGETTING = 0.3  # In 1/s. The rate at which `lqr` comes to take the road's present height for level.
 
 
 def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """K and G of force = -K z - G w, where w holds the road's noise in each of the next periods.
+    """K and G of u = -K z - sum of G[k] w[k], where w[k] is the roads' noise k periods from now.
 
-    They minimise z'Qz + 2 z'N force + R force^2. The cross term N comes from the acceleration.
+    They minimise z'Qz + 2 z'Nu + u'Ru. The cross term N comes from the acceleration.
     """
-    n, cost = plant.size, plant.cost(weights)
-    a, b, shaking = plant.transition[:, :n], plant.transition[:, n], plant.transition[:, -1]
+    a, b, cost, step = plant.a, plant.b, plant.cost(weights), np.hstack([plant.a, plant.b])
+    z, u, w = slice(plant.size), slice(plant.size, step.shape[1]), slice(step.shape[1], None)
     # A late force costs nothing at once. Counting each period's cost a delay early gives it a positive R.
-    early, form, step = np.zeros((n, n)), cost[:-1, :-1], plant.transition[:, :-1]
-    for _ in range(n - plant.order - 1):
-        early, form = early + form[:n, :n], step.T @ form[:n, :n] @ step
-    with np.errstate(all="ignore"):
-        cross = form[n, :n] / form[n, n]
-        riccati = early + _riccati(
-            a - np.outer(b, cross),
-            np.outer(b, b) / form[n, n],
-            form[:n, :n] - np.outer(form[:n, n], cross),
-            "No LQR stabilises this vehicle with these weights. Check that its force input acts, and weight the force.",
-        )
-    curvature = cost[n, n] + b @ riccati @ b
-    gain = (b @ riccati @ a + cost[n, :n]) / curvature
+    early, form = np.zeros_like(a), cost[: w.start, : w.start]
+    for _ in range(plant.lag):
+        early, form = early + form[z, z], step.T @ form[z, z] @ step
+    inverse = np.linalg.pinv(form[u, u])
+    cross = inverse @ form[u, z]
+    complaint = "No LQR stabilises this vehicle with these weights. Check that its force acts, and weight the force."
+    if np.linalg.matrix_rank(inverse) < len(inverse):
+        raise InputError(complaint)
+    riccati = early + _riccati(a - b @ cross, b @ inverse @ b.T, form[z, z] - form[z, u] @ cross, complaint)
+    curvature = cost[u, u] + b.T @ riccati @ b
+    gain = np.linalg.solve(curvature, b.T @ riccati @ a + cost[u, z])
     # `slope` is how one period's w tilts the cost to go. It is carried back through the closed loop.
-    slope, direct, feedforward = riccati @ shaking, cost[:, -1], np.zeros(ahead)
+    slope, direct, pulls = riccati @ plant.e, cost[:, w], np.zeros((ahead, *cost[u, w].shape))
     for k in range(ahead):
-        feedforward[k] = (b @ slope + direct[n]) / curvature
-        slope, direct = slope @ a + direct[:n] - curvature * feedforward[k] * gain, 0 * direct
-    return gain, feedforward
+        pulls[k] = b.T @ slope + direct[u]
+        slope, direct = a.T @ slope + direct[z] - gain.T @ pulls[k], 0 * direct
+    return gain, np.linalg.solve(curvature, pulls)
 
 
 def lqr(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> LinearController:
-    """The optimum for one who reads the positions and velocities, and the road up to `ahead` periods in advance.
+    """The optimum for one who reads the deflections and velocities, and the road up to `ahead` periods in advance.
 
-    What these do not show, such as a seat's motion or an actuator's lag, is carried forward with the model.
+    What these do not show, such as an actuator's lag or the car's height, is carried forward with the model. The
+    height is slowly forgotten, so that the car follows a hill instead of pushing against it.
     """
     gain, feedforward = regulator(plant, weights, ahead)
-    road = plant.order - 1
-    decay, rise = plant.transition[road, [road, -1]]
-    by_height = (np.r_[0, feedforward] - decay * np.r_[feedforward, 0]) / rise
-    gain[road] += by_height.sum()
+    road, n = plant.heights.start, plant.order
+    padded = np.pad(feedforward, ((1, 1), (0, 0), (0, 0)))
+    by_height = (padded[:-1] - plant.a[road, road] * padded[1:]) / plant.e[road, 0]
+    gain[:, plant.heights] += by_height.sum(axis=0)
+    corners = [describe(name).corner for name in plant.roads]
+    points = {
+        road_ahead(k * plant.period, corner): by_height[k, :, j]
+        for k in range(1, ahead + 1)
+        for j, corner in enumerate(corners)
+    }
 
-    measured, past = plant.sensing(MOTION)[:, : plant.order], plant.size - plant.order
-    seen = np.pad(np.linalg.pinv(measured, rcond=1e-8), ((0, past), (0, 0)))
-    hidden = linalg.block_diag(linalg.null_space(measured, rcond=1e-8), np.eye(past))
-    points = [road_ahead(k * plant.period) for k in range(1, ahead + 1)]
-    return _assembled(plant, gain, MOTION, seen, hidden, hidden.T, dict(zip(points, by_height[1:], strict=True)))
+    # The readings are believed. A filter says what each surprise in them tells of the other states.
+    signals = plant.of(*STATES, "pitchRate", "rollRate")
+    measured = plant.sensing(signals)[:, :n]
+    seen = _correction(plant, {name: 1e-3 * scale_of(name) for name in signals}, 1e-4, FORCE_ERROR, 0.0)[:n]
+    seen += np.linalg.pinv(measured, rcond=1e-8) @ (np.eye(len(signals)) - measured @ seen)
+    hidden, past = linalg.null_space(measured, rcond=1e-8), np.eye(plant.size - n)
+    predicted = hidden.T @ (np.eye(n) - seen @ measured)
+    predicted[:, plant.heights] += math.expm1(-_FORGETTING * plant.period) * np.linalg.pinv(hidden[plant.heights], 1e-8)
+    by_prediction, predicted = linalg.block_diag(hidden, past), linalg.block_diag(predicted, past)
+    return _assembled(plant, gain, signals, np.pad(seen, ((0, len(past)), (0, 0))), by_prediction, predicted, points)
 
 
 def with_drift(model: LinearModel) -> LinearModel:
-    """With a new first state: a slow error in the force, such as an uneven damper or a wrong stiffness makes."""
-    k = model.inputs.index("force")
-    a, felt = linalg.block_diag(-_DRIFT_POLE, model.a), model.d[:, k] * (np.array(model.outputs) != "force")
-    a[1:, 0] = model.b[:, k]
-    return replace(model, a=a, b=np.pad(model.b, ((1, 0), (0, 0))), c=np.column_stack([felt, model.c]))
+    """With new first states: a slow error in each force, such as an uneven damper or a wrong stiffness makes."""
+    forces = [k for k, name in enumerate(model.inputs) if describe(name).kind == "force"]
+    felt = model.d[:, forces] * [[name not in model.inputs] for name in model.outputs]
+    m = len(forces)
+    a = linalg.block_diag(-_DRIFT_POLE * np.eye(m), model.a)
+    a[m:, :m] = model.b[:, forces]
+    return replace(model, a=a, b=np.pad(model.b, ((m, 0), (0, 0))), c=np.hstack([felt, model.c]))
 
 
 def lqg(
@@ -82,20 +98,27 @@ def lqg(
 ) -> LinearController:
     """The LQR's gain on a Kalman filter's estimate. `noise` gives each sensor's standard deviation.
 
-    The filter expects a road whose w has this intensity, and two errors in the force: a white one of RMS
+    The filter expects roads whose w has this intensity, and two errors in each force: a white one of RMS
     `disturbance`, and a slow one of RMS `drift`. The plant's model must come from `with_drift`.
     """
-    n, signals = plant.order, list(noise)
-    # The forces are known, so only x is estimated.
-    a, c = plant.transition[:n, :n], plant.sensing(signals)[:, :n] / np.array([*noise.values()])[:, None]
-    push = disturbance * plant.transition[:n, n:-1].sum(axis=1)
-    shaking = intensity * plant.noise[:n, :n] + np.outer(push, push)
-    shaking[0, 0] += drift**2 * (1 - a[0, 0] ** 2)
-    error = _riccati(a.T, c.T @ c, shaking, f"No Kalman filter follows the vehicle from {', '.join(signals)}.")
-    correction = np.linalg.solve(c @ error @ c.T + np.eye(len(c)), c @ error).T / [*noise.values()]
-    correction, unit = np.pad(correction, ((0, plant.size - n), (0, 0))), np.eye(plant.size)
+    signals, unit = list(noise), np.eye(plant.size)
+    correction = _correction(plant, noise, intensity, disturbance, drift)
     trusted = unit - correction @ plant.sensing(signals)
     return _assembled(plant, regulator(plant, weights)[0], signals, correction, trusted, unit, {})
+
+
+def _correction(
+    plant: SampledPlant, noise: Mapping[str, float], intensity: float, disturbance: float, drift: float
+) -> np.ndarray:
+    """The Kalman filter's change in z for a surprise in each reading. The forces are known, so only x changes."""
+    n, m, levels = plant.order, len(plant.forces), np.array([*noise.values()])
+    a, c = plant.a[:n, :n], plant.sensing(list(noise))[:, :n] / levels[:, None]
+    push = disturbance * np.hstack([plant.a[:n, n:], plant.b[:n]]).reshape(n, -1, m).sum(axis=1)
+    shaking = intensity * plant.noise[:n, :n] + push @ push.T
+    shaking[:m, :m] += drift**2 * (np.eye(m) - a[:m, :m] ** 2)
+    error = _riccati(a.T, c.T @ c, shaking, f"No Kalman filter follows the vehicle from {', '.join(noise)}.")
+    correction = np.linalg.solve(c @ error @ c.T + np.eye(len(c)), c @ error).T / levels
+    return np.pad(correction, ((0, plant.size - n), (0, 0)))
 
 
 def _riccati(a: np.ndarray, g: np.ndarray, q: np.ndarray, complaint: str) -> np.ndarray:
@@ -120,22 +143,20 @@ def _assembled(
     by_readings: np.ndarray,
     by_prediction: np.ndarray,
     predicted: np.ndarray,
-    feedforward: Mapping[str, float],
+    feedforward: Mapping[str, np.ndarray],
 ) -> LinearController:
-    """force = -gain . z, where z is estimated from the readings and from a prediction of `predicted` z.
+    """u = -gain z, where z is estimated from the readings and from a prediction of `predicted` z.
 
-    The memory is that prediction as it would be with no force. The force that was really sent is read, and added.
+    The memory is that prediction as it would be with no force. The forces that were really sent are read, and added.
     """
-    a, b = plant.transition[:, : plant.size], plant.transition[:, plant.size]
-    results = np.vstack([-gain, predicted @ a])
+    results = np.vstack([-gain, predicted @ plant.a])
     reading, memory = results @ by_readings, results @ by_prediction
-    used = memory.any(axis=0) & (predicted @ a).any(axis=1)
-    inputs = dict(zip(signals, reading.T, strict=True)) | {"force": memory @ predicted @ b}
-    inputs |= {name: -value * np.eye(len(results))[0] for name, value in feedforward.items()}
-    rows = np.r_[True, used]
-    if not inputs["force"][rows].any():
-        del inputs["force"]
+    used = memory.any(axis=0) & (predicted @ plant.a).any(axis=1)
+    rows = np.r_[np.ones(len(gain), bool), used]
+    inputs = dict(zip(signals, reading.T, strict=True))
+    inputs |= dict(zip(plant.forces, (memory @ predicted @ plant.b).T, strict=True))
+    inputs |= {name: np.r_[-gains, np.zeros(len(used))] for name, gains in feedforward.items()}
     matrix = np.column_stack([*inputs.values(), memory[:, used]])[rows]
     # A pressure or a tire load is not zero at rest.
     offset = -reading[rows] @ [plant.rest[name] for name in signals]
-    return LinearController(plant.period, tuple(inputs), matrix, offset=offset)
+    return LinearController(plant.period, tuple(inputs), matrix, plant.forces, offset)

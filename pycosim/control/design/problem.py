@@ -1,67 +1,150 @@
-"""What a controller is designed for."""
+"""What a controller is designed for: a car on a road, and the linear model that best describes its ride."""
 
 import functools
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from pycosim.control.controller import Controller, LinearController
+from pycosim.control.cost import default_weights
 from pycosim.control.design.linear_ride import Heights, LinearRide
+from pycosim.control.design.optimal import with_drift
 from pycosim.control.design.plant import SampledPlant
-from pycosim.roads import Road
-from pycosim.solver.linearize import LinearModel
+from pycosim.control.loop import close_loop
+from pycosim.control.objective import Objective
+from pycosim.roads.random import RandomRoad
+from pycosim.solver.linearize import LinearModel, linearize, saturation
 from pycosim.tables.units import Quantity
-from pycosim.vehicles.vehicle import Vehicle
+from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad
 
-# No ride or episode has this seed, so a design never sees the random road that it is judged on.
-_SEED = (0, 0, 0, 1)
-_LONGEST = 100.0
+_LONGEST = 100.0  # In seconds, of a road that is looked at.
+_MOST_PERIODS = 10_000  # Of a trial ride.
 _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
+_SPEED_SPREAD = 0.15
+_POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
+_ENVELOPE = 0.5  # In seconds, most of a cycle of the body.
 
 
-@dataclass(frozen=True)
-class Brief:
-    vehicle: Vehicle
-    period: float
-    road: Road
-    speed: float
-    delay: float = 0.0
+class DesignProblem:
+    """It works each thing out once, so the controllers of one ride should share it.
 
-    def changed(self, values: Mapping[str, Quantity]) -> "Brief":
+    Its trial rides have seeds that no other ride or episode has. A road that is not random is taken at other speeds.
+    """
+
+    def __init__(self, setup: CarOnRoad) -> None:
+        self.setup, self.forces = setup, setup.vehicle.ports.forces
+        self.passive = LinearController.feedback(setup.period, (), (), self.forces)
+        self._passive_costs: dict[frozenset[tuple[str, float]], np.ndarray] = {}
+        self._changed: dict[frozenset[tuple[str, Quantity]], DesignProblem] = {}
+
+        randoms = [isinstance(road, RandomRoad) for road in setup.roads]
+        spreads = [0 if random else _SPEED_SPREAD for random in randoms]
+        speeds = [(low * (1 - s), high * (1 + s)) for (low, high), s in zip(setup.speeds, spreads, strict=True)]
+        duration = min(DURATION if all(randoms) else setup.duration, _LONGEST, _MOST_PERIODS * setup.period)
+        self._trials = replace(setup, speeds=speeds, duration=duration)
+        count = 8 if setup.ranges or len(setup.roads) > 1 else 4 if duration <= 2 * DURATION else 2
+        self._seeds = [(0, k, DESIGN) for k in range(count)]
+
+    def changed(self, values: Mapping[str, Quantity]) -> "DesignProblem":
         """With these parameters and held inputs set on the vehicle."""
-        return replace(self, vehicle=Vehicle.load(self.vehicle, values)) if values else self
+        if values and (key := frozenset(values.items())) not in self._changed:
+            self._changed[key] = DesignProblem(self.setup.changed(values))
+        return self._changed[key] if values else self
+
+    def trial_costs(self, laws: Sequence[Controller], weights: Mapping[str, float]) -> np.ndarray:
+        """On the real car, by controller and by trial ride. The passive car's come first."""
+        known = self._passive_costs.get(key := frozenset(weights.items()))
+        ridden = [self.passive, *laws] if known is None else laws
+        costs = [result.costs for result in close_loop(self._trials, ridden, self._seeds, Objective(weights))]
+        self._passive_costs[key] = costs.pop(0) if known is None else known
+        return np.array([self._passive_costs[key], *costs])
+
+    @functools.cached_property
+    def model(self) -> LinearModel:
+        """The statistical linearisation along the passive car's trial rides."""
+        car, ports = self.setup.vehicle, self.setup.vehicle.ports
+        inputs = [*self.forces, *ports.roads, *filter(None, ports.driven.values())]
+        lanes = 1 if car.fmu.interface.canBeInstantiatedOnlyOncePerProcess else _LANES
+        with car._batch(lanes, 1.0, inputs, threads=1) as batch:
+            if batch.cosimulated:
+                return car.linear_model
+            batch.reset()
+            batch.raise_failure()
+            return linearize(batch, inputs, car.signals, self._motion())
+
+    @functools.cached_property
+    def actuator_limit(self) -> float:
+        """The force beyond which the vehicle's strongest actuator does no more."""
+        car = self.setup.vehicle
+        with car._batch(1, 1.0, self.forces) as batch:
+            if batch.cosimulated:
+                return math.inf
+            batch.reset()
+            batch.raise_failure()
+            return max(saturation(batch, name, car.ports.outputs, np.geomspace(1, 1e6, 13)) for name in self.forces)
 
     @functools.cached_property
     def plant(self) -> SampledPlant:
-        return self.sampled(self.vehicle.linear_model)
+        return SampledPlant(self.model, self.setup.period, self._road_pole, self.setup.delay)
 
-    def sampled(self, model: LinearModel) -> SampledPlant:
-        return SampledPlant(model, self.period, self._road_pole, self.delay)
+    @functools.cached_property
+    def drifting_plant(self) -> SampledPlant:
+        return SampledPlant(with_drift(self.model), self.setup.period, self._road_pole, self.setup.delay)
 
     @functools.cached_property
     def ride(self) -> LinearRide:
         """The linearised vehicle on a sample of the road."""
-        return LinearRide(self.plant, self._heights, self._duration)
+        return LinearRide(self.plant, self._heights, self._sample.duration)
 
     @functools.cached_property
     def intensity(self) -> float:
         """That of the white noise which would make a road as rough as this one is where it is not level, in m2/s."""
-        heights = self._heights(np.arange(0, self._duration, _STRIDE))
+        heights = self._heights(np.arange(0, self._sample.duration, _STRIDE))
         decay = math.exp(-self._road_pole * _STRIDE)
-        surprises = (heights[1:] - decay * heights[:-1])[np.abs(np.diff(heights)) > 1e-9]
+        surprises = (heights[1:] - decay * heights[:-1])[np.abs(np.diff(heights, axis=0)) > 1e-9]
         variance = float(surprises @ surprises) / max(1, len(surprises))
         return max(1e-8, variance * 2 * self._road_pole / (1 - decay**2))
 
-    @property
-    def _road_pole(self) -> float:
-        return 2 * math.pi * self.road.corner * self.speed
+    def _motion(self) -> np.ndarray | None:
+        """Rows of the states and inputs from the passive rides, drawn most densely where the car moves most."""
+        trials = replace(self._trials, ranges={})
+        seeds, weights = self._seeds[: len(self._seeds) // 2], default_weights(trials.vehicle.ports)
+        (result,) = close_loop(trials, [self.passive], seeds, Objective(weights), record=True)
+        assert result.states is not None
+        times = np.arange(1, result.states.shape[1] + 1) * trials.period
+        activity, window = np.zeros(result.states.shape[:2]), np.ones(min(len(times), math.ceil(_ENVELOPE / times[0])))
+        for row, trace in zip(activity, result.traces, strict=True):
+            # A car that fails leaves a shorter trace.
+            rates = sum(weight * trace.signals[name][:, -1] ** 2 for name, weight in weights.items())
+            row[: np.size(rates)] = rates
+            row[:] = np.convolve(row, window, "same") * (row > 0)
+        if (total := activity.cumsum())[-1] < 1e-12:
+            return None
+        lanes, steps = np.divmod(np.searchsorted(total, (np.arange(_POINTS) + 0.5) * total[-1] / _POINTS), len(times))
+        # By seed, time, the three moments around it, and road.
+        around = np.add.outer(times, [-1e-5, 0, 1e-5]).ravel()
+        roads = np.array([trials.heights(seed)(around).reshape(len(times), 3, -1) for seed in seeds])
+        before, now, after = roads[lanes, steps].transpose(1, 0, 2)
+        slopes = (after - before)[:, [bool(name) for name in trials.vehicle.ports.driven.values()]] / 2e-5
+        return np.hstack([result.states[lanes, steps], np.zeros((_POINTS, len(self.forces))), now, slopes])
 
     @property
-    def _duration(self) -> float:
-        return min(_LONGEST, (self.road.extent or math.inf) / self.speed)
+    def _road_pole(self) -> float:
+        return 2 * math.pi * self.setup.road.corner * self.setup.speed
+
+    @functools.cached_property
+    def _sample(self) -> CarOnRoad:
+        road, speed = self.setup.road, self.setup.speed
+        duration = _LONGEST if isinstance(road, RandomRoad) else min(_LONGEST, self.setup.duration)
+        return replace(self.setup, roads=[road], speeds=[(speed, speed)], duration=duration)
 
     @functools.cached_property
     def _heights(self) -> Heights:
-        profile = self.road.profile(np.random.default_rng(_SEED), self.speed, self._duration)
-        return lambda times: profile(self.speed * times)
+        return self._sample.heights((1, DESIGN))
+
+
+def Brief(vehicle: Any, period: float, road: Any, speed: float) -> DesignProblem:
+    return DesignProblem(CarOnRoad.checked(vehicle, road, speed, period=period))

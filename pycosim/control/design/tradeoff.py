@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from pycosim.control.controller import LinearController
-from pycosim.control.cost import WEIGHTS, cost_of
+from pycosim.control.cost import cost_of, rms_of_kind
 from pycosim.control.design import optimal
 from pycosim.control.design.linear_ride import LinearRide
 from pycosim.control.design.plant import SampledPlant
@@ -33,7 +33,7 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
 
     names, bounds = [name for _, name in limits], np.array([*limits.values()])
     fixed = {name: weight for name, weight in weights.items() if name not in names}
-    size = cost_of(ride.trace(LinearController.feedback(ride.period, (), ()), fixed).rms(fixed), fixed) or 1.0
+    size = cost_of(ride.trace(None, fixed).rms(fixed), fixed) or 1.0
 
     def found(logs: Iterable[float]) -> dict[str, float]:
         return dict(zip(names, (size * np.exp([*logs]) / bounds**2).tolist(), strict=True))
@@ -70,12 +70,15 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
     return replace(design(fixed | found(logs)), tuned=found(logs))
 
 
-def curve(plant: SampledPlant, ride: LinearRide, name: str, ahead: int = 0) -> np.ndarray:
-    """Rows of a signal's RMS on a ride, and the least RMS body acceleration that goes with it if nothing else counts.
+def curve(plant: SampledPlant, ride: LinearRide, weights: Mapping[str, float], kind: str, ahead: int = 0) -> np.ndarray:
+    """Rows of a kind of signal's RMS on a ride, and the least RMS body acceleration that goes with it.
 
     The other weights keep a ten-thousandth of their size, without which a design may drift.
     """
-    faint = {signal: 1e-4 * weight for signal, weight in WEIGHTS.items()} | {"bodyAcceleration": 1.0}
-    shown, factors = (name, "bodyAcceleration"), np.geomspace(1e-4, 1e3, 36)
-    designs = (optimal.lqr(plant, faint | {name: WEIGHTS[name] * factor}, ahead) for factor in factors)
-    return np.array([[*ride.trace(design, shown).rms(shown).values()] for design in designs])
+    faint = {signal: 1e-4 * weight for signal, weight in weights.items()} | {"bodyAcceleration": 1.0}
+    names, rows = plant.of(kind), []
+    for factor in np.geomspace(1e-4, 1e3, 36):
+        design = optimal.lqr(plant, faint | {name: weights[name] * factor for name in names}, ahead)
+        rms = ride.trace(design, [*names, "bodyAcceleration"]).rms([*names, "bodyAcceleration"])
+        rows.append([rms_of_kind(rms, kind), rms["bodyAcceleration"]])
+    return np.array(rows)

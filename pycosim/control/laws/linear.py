@@ -13,10 +13,10 @@ _FORGETTING = 0.1
 
 
 def skyhook(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
-    """force = -c bodyVelocity, with the c that costs least."""
+    """Each force = -c bodyVelocity, with the c that costs least."""
 
     def law(damping: float) -> LinearController:
-        return LinearController.feedback(plant.period, ["bodyVelocity"], [damping])
+        return LinearController.feedback(plant.period, ["bodyVelocity"], [damping], plant.forces)
 
     cost, candidates = plant.cost(weights), np.r_[0, np.geomspace(1, 1e7, 36)]
     for _ in range(5):
@@ -26,12 +26,12 @@ def skyhook(plant: SampledPlant, weights: Mapping[str, float]) -> LinearControll
     return replace(law(damping), tuned={"c": damping})
 
 
-def pid_law(period: float, gains: Sequence[float]) -> LinearController:
-    """force = -(P v + I integral of v + D dv/dt) for the body's velocity v, by backward differences."""
+def pid_law(period: float, gains: Sequence[float], forces: Sequence[str] = ("force",)) -> LinearController:
+    """Each force = -(P v + I integral of v + D dv/dt) for the body's velocity v, by backward differences."""
     p, i, d = gains
     kept = np.exp(-_FORGETTING * period)
-    matrix = [[-(p + i * period + d / period), -i * kept, d / period], [period, kept, 0], [1, 0, 0]]
-    return LinearController(period, ("bodyVelocity",), np.array(matrix))
+    matrix = [*[[-(p + i * period + d / period), -i * kept, d / period]] * len(forces), [period, kept, 0], [1, 0, 0]]
+    return LinearController(period, ("bodyVelocity",), np.array(matrix), tuple(forces))
 
 
 def pid(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
@@ -46,10 +46,10 @@ def pid(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
     gains = (
         sizes
         * optimize.minimize(
-            lambda x: plant.stationary_cost(pid_law(plant.period, sizes * x), cost) / unit,
+            lambda x: plant.stationary_cost(pid_law(plant.period, sizes * x, plant.forces), cost) / unit,
             first,
             method="Nelder-Mead",
             options={"initial_simplex": first + 0.1 * np.eye(4, 3), "xatol": 1e-3, "fatol": 1e-6},
         ).x
     )
-    return replace(pid_law(plant.period, gains), tuned=dict(zip("PID", gains.tolist(), strict=True)))
+    return replace(pid_law(plant.period, gains, plant.forces), tuned=dict(zip("PID", gains.tolist(), strict=True)))
