@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pycosim.errors import check_known
 from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import signed
 
 # These are kinds. `Ports.of` turns them into the names that a vehicle has.
 #: The inputs that a controller may command.
@@ -31,6 +32,8 @@ REPORTED = (
 )
 #: Inputs whose derivative is a further input, because an FMU cannot differentiate its own.
 DERIVATIVES = {"road": "roadVelocity", "compression": "compressionVelocity"}
+# Optional inputs, for which zero is driving straight at a steady speed.
+_MANOEUVRE = ("longitudinalAcceleration", "lateralAcceleration")
 
 Role = Literal["command", "road", "part", "input", "output"]
 
@@ -55,6 +58,11 @@ class Signal:
     def is_known(self) -> bool:
         """Whether its name has a meaning to us."""
         return self.kind in _KINDS
+
+    @property
+    def is_fed(self) -> bool:
+        """Whether, as an input, it comes from a controller, a road, a rig or a part, and so cannot be set."""
+        return self.role in ("road", "part") or self.kind in ("force", "compression", "compressionVelocity")
 
     @property
     def is_measured(self) -> bool:
@@ -83,7 +91,7 @@ _OF_THE_BODY = {
     **_rows("rad", {"pitch": 0.01, "roll": 0.02}),
     **_rows("rad/s", {"pitchRate": 0.05, "rollRate": 0.1}),
     **_rows("rad/s2", {"pitchAcceleration": 1.0, "rollAcceleration": 1.0}),
-    **_rows("m/s2", {"longitudinalAcceleration": 1.0, "lateralAcceleration": 1.0}, "input"),
+    **_rows("m/s2", dict.fromkeys(_MANOEUVRE, 1.0), "input"),
 }
 _OF_A_CORNER = {
     **_rows("N", {"force": 1000.0}, "command"),
@@ -162,8 +170,10 @@ class Ports:
         self.signals = (*self.outputs, *self.commands, *self.roads)
         #: The outputs that depend on where the masses are and how they move, but not on the forces.
         self.motion = self.of(*MASSES, "travel", "tireDeflection")
-        #: Inputs that stay at their start values, though they mean nothing to us and no value is set on them.
-        self.undriven = tuple(name for name in self.inputs if not self._rows[name].is_known and name not in values)
+        wired = (signed(wire)[1] for block in fmu.attachments for wire in block.outputs.values())
+        covered = {*values, *wired, *_MANOEUVRE}
+        #: Inputs that stay at their start values: we do not drive them, no block does, and no value is set on them.
+        self.undriven = tuple(name for name in self.inputs if self[name].role == "input" and name not in covered)
         #: What the FMU lacks to be a vehicle.
         self.missing = fmu.lacks(self._everywhere(REQUIRED_INPUTS), self._everywhere(REQUIRED_OUTPUTS))
 
@@ -198,8 +208,7 @@ def _declared(fmu: Fmu, name: str, values: Mapping[str, float]) -> Signal:
         row = replace(row, unit=variable.unit, shown_unit=variable.unit)
     if variable.causality == "output":
         return replace(row, role="output")
-    is_fed = row.role in ("road", "part") or row.kind == "force"
-    rest = 0.0 if is_fed else values.get(name, variable.start or 0.0)
+    rest = 0.0 if row.is_fed else values.get(name, variable.start or 0.0)
     low, high = max(row.low, variable.low), min(row.high, variable.high)
     return replace(row, role="input" if row.role == "output" else row.role, rest=rest, low=low, high=high)
 

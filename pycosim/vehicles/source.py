@@ -1,41 +1,44 @@
 """The FMU that a name or a path stands for."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from pycosim import compiler
 from pycosim.errors import InputError, check_known
-from pycosim.fmi.archive import Attachment, Fmu
+from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import declared_conversion
 from pycosim.storage.formats import PathLike
-from pycosim.vehicles.mapping import mapped, read_settings
+from pycosim.systems.settings import Opened, mapped, open_settings
+from pycosim.vehicles.ports import describe
 from pycosim.vehicles.presets import PRESETS
 
 
-def open_fmu(source: PathLike) -> tuple[Fmu, dict[str, float]]:
+def open_fmu(source: PathLike) -> Opened:
     """Open a preset, a class of our library, or an FMU or its settings file. Also give the values that these set."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r} is neither the name of a preset nor the path of an FMU.")
-    if Path(source).suffix.lower() != ".toml":
-        return _open_model(source)
-    settings = read_settings(Path(source))
-    fmu, values = _open_entry(settings, Path(source).parent)
-    attachments = []
-    for entry in settings["blocks"]:
-        block, parameters = _open_entry(entry, Path(source).parent)
-        attachments.append(Attachment(block, entry.get("inputs", {}), entry.get("outputs", {}), parameters))
-    return fmu.adapted(attachments=attachments), values
+    if Path(source).suffix.lower() == ".toml":
+        return open_settings(Path(source), _open_model, _si_unit)
+    return _open_model(source)
 
 
-def _open_entry(entry: Mapping[str, Any], folder: Path) -> tuple[Fmu, dict[str, float]]:
-    named = entry["fmu"].replace("\\", "/")
-    fmu, preset = _open_model(folder / named if named.lower().endswith(".fmu") else named)
-    fmu = mapped(fmu, entry.get("signals", {})).adapted(step=entry.get("communication_step"))
-    return fmu, preset | fmu.checked(entry.get("parameters", {}))
+def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:
+    """Convert the outputs, and those of these inputs, that have our names but are declared in other units.
+
+    By default the inputs are those that we feed. A value that a user sets on any other is in the FMU's own unit.
+    """
+    fed = (name for name in fmu.names("input") if (describe(name).is_fed if inputs is None else name in inputs))
+    ports = (*fmu.names("output"), *fed)
+    odd = [name for name in ports if declared_conversion(fmu.variables[name].unit, _si_unit(name)) != (1, 0)]
+    return mapped(fmu, {name: name for name in odd}, _si_unit)
 
 
-def _open_model(source: PathLike) -> tuple[Fmu, dict[str, float]]:
+def _si_unit(name: str) -> str:
+    return describe(name).unit.removeprefix("1")
+
+
+def _open_model(source: PathLike) -> Opened:
     name, path = os.fspath(source), Path(source)
     if name.lower() in PRESETS and not path.is_file():
         name, values = PRESETS[name.lower()]

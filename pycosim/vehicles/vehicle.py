@@ -1,7 +1,7 @@
-"""A vehicle: an FMU, the values set on it, and any block in place of its spring."""
+"""A vehicle: an FMU, the values set on it, and any parts from outside that take the place of its own."""
 
 import functools
-import json
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -11,23 +11,28 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError
+from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
 from pycosim.solver.batch import REHEARSAL, Batch
 from pycosim.solver.linearize import LinearModel, identify, linearize
-from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
-from pycosim.tables.units import Quantity
-from pycosim.vehicles.mapping import in_si
 from pycosim.vehicles.parts.blocks import mount
-from pycosim.vehicles.parts.storage import keep_spring, kept_spring, open_spring
+from pycosim.vehicles.parts.fitted import FittedSpring
+from pycosim.vehicles.parts.ranges import range_warning
+from pycosim.vehicles.parts.slots import KINDS, Slot, dead_outputs, placed
+from pycosim.vehicles.parts.storage import open_part
 from pycosim.vehicles.ports import MASSES, Ports, Signal
-from pycosim.vehicles.source import open_fmu
+from pycosim.vehicles.source import in_si, open_fmu
+from pycosim.vehicles.stored import SETTINGS_FILE, read_vehicle, write_vehicle
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
 TOLERANCE = 5e-5
-_FORMAT = 1
+_PRELOAD = 0.01  # The share of the static load that a function may give at rest, as a fitted network does.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,22 +40,26 @@ class Vehicle:
     name: str
     fmu: Fmu
     values: Mapping[str, float] = field(default_factory=dict)  # Parameters, and inputs that nothing commands.
-    spring: Any = None
+    parts: Mapping[str, Any] = field(default_factory=dict)  # Under `spring` for every corner, or `spring[2]` for one.
+    absent: Sequence[str] = ()  # Outputs of the FMU that come from a part which is out of action.
+    _logged: set[str] = field(default_factory=set, repr=False, compare=False)  # Shared with its changed copies.
 
     @staticmethod
-    def load(source: "Vehicle | PathLike", values: Mapping[str, Quantity] = {}, spring: Any = None) -> "Vehicle":
+    @checked
+    def load(
+        source: "Vehicle | PathLike", values: Mapping[str, Any] = {}, spring: Any = None, parts: Mapping[str, Any] = {}
+    ) -> "Vehicle":
         """From a preset, an FMU or its settings file, or the folder of a training run."""
+        given = {key: open_part(part) for key, part in {"spring": spring, **parts}.items() if part is not None}
         if isinstance(source, Vehicle):
             base = source
-        elif isinstance(source, str | os.PathLike) and (Path(source) / "vehicle.json").is_file():
-            stored = read_versioned(Path(source) / "vehicle.json", _FORMAT, ("name", "values", "spring"))
-            kept = kept_spring(Path(source)) if stored["spring"] else None
-            base = Vehicle(stored["name"], Fmu.open(Path(source) / "vehicle.fmu"), stored["values"], kept)
+        elif isinstance(source, str | os.PathLike) and (Path(source) / SETTINGS_FILE).is_file():
+            base = Vehicle(**read_vehicle(Path(source), given))
         else:
             fmu, preset = open_fmu(source)
             base = Vehicle(Path(source).name, in_si(fmu), preset)
-        values = base.fmu.checked({**base.values, **values})
-        return replace(base, values=values, spring=base.spring if spring is None else open_spring(spring))
+        checked_values = base.fmu.checked({**base.values, **values})
+        return base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
 
     def __post_init__(self) -> None:
         if missing := self.ports.missing:
@@ -58,33 +67,45 @@ class Vehicle:
                 f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Map its own names to these in a "
                 "settings file, or give it these ports, for instance by extending Suspension.FMUs.QuarterCar."
             )
-        if driven := set(self.ports.of("force", "road", "roadVelocity", "springForce")).intersection(self.values):
-            raise InputError(f"{min(driven)} cannot be set. It comes from the controller, the road or the spring.")
-        if self.values.get("externalSpring") and self.spring is None:
-            raise InputError("externalSpring would leave the car with no spring. Give a spring instead, which sets it.")
+        if fed := [name for name in self.values if name in self.ports and self.ports[name].is_fed]:
+            raise InputError(f"{fed[0]} cannot be set. It comes from the controller, the road or the spring.")
+        switches = {slot.switch for slot in self._slots}
+        for kind in KINDS:
+            for name, value in self.values.items():
+                if value and name.partition("[")[0] == kind.switch and name not in switches:
+                    raise InputError(
+                        f"{name} would leave the car with no {kind.name}. Give a {kind.name}, which sets it."
+                    )
 
     def save(self, folder: Path) -> None:
         """Keep the vehicle as it is now, whatever happens to its Modelica later."""
-        (folder / "vehicle.fmu").write_bytes(self.fmu.content)
-        stored = {
-            "format": _FORMAT,
-            "name": self.name,
-            "values": dict(self.values),
-            "spring": keep_spring(self.spring, folder),
-        }
-        (folder / "vehicle.json").write_text(json.dumps(stored, indent=2))
+        write_vehicle(folder, self.name, self.fmu, self.values, self.parts, self.absent)
 
     @functools.cached_property
     def ports(self) -> Ports:
-        return Ports(self.fmu, self.values)
+        return Ports(self.fmu, self.values, self.absent)
 
     @functools.cached_property
     def rest(self) -> dict[str, float]:
         """The value of each signal before anything moves, such as the static load on a tire. This runs the FMU."""
-        with self._batch(1, 1.0, (*self.commands, *self.ports.roads)) as batch:
-            batch.reset()
-            batch.raise_failure()
-            return {name: float(batch.outputs[0, batch.column[name]]) for name in self.signals}
+        return self._read_at_rest(self.signals)
+
+    @property
+    def spring(self) -> Any:
+        return self.parts.get("spring")
+
+    @property
+    def undriven_warning(self) -> str:
+        """Names the inputs that nothing drives, if there are any. It is logged when the vehicle first runs."""
+        held = ", ".join(f"{name} stays at {self.ports[name].rest:g}" for name in self.ports.undriven)
+        remedy = "Set a value as for a parameter, or wire it in a settings file."
+        return held and f"Nothing drives some inputs of {self.fmu.name}: {held}. {remedy}"
+
+    def range_warning(self, rides: Sequence[Mapping[str, np.ndarray]]) -> str:
+        """How often a fitted part was beyond its logs, if ever. Each ride gives its signals over time, from rest."""
+        fitted = {slot: part for slot, part in self._slots.items() if isinstance(part, FittedSpring) and rides}
+        warnings = (range_warning(part, slot, rides, self._read_at_rest) for slot, part in fitted.items())
+        return " ".join(filter(None, warnings))
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -96,11 +117,14 @@ class Vehicle:
         return self.ports.signals
 
     def batch(
-        self, size: int, interval: float, samples: int, threads: int | None = None, isolated: bool = False
+        self, size: int, interval: float, samples: int, threads: int | None = None, isolated: bool = False, **more: Any
     ) -> Batch:
-        """Instances that take commands as held inputs and each road as a curve."""
+        """Instances that take commands as held inputs and each road as a curve. `more` are options of `Batch`."""
+        if (warning := self.undriven_warning) and warning not in self._logged:
+            self._logged.add(warning)
+            log.warning("%s", warning)
         options = {"samples": samples, "driven": self.ports.driven, "threads": threads, "isolated": isolated}
-        batch = self._batch(size, interval, self.commands, **options)
+        batch = self.open_batch(size, interval, self.commands, **options, **more)
         if batch.chooses_step:
             road, random = parse_road("iso:B"), np.random.default_rng(0)
             for name in self.ports.roads:
@@ -112,30 +136,47 @@ class Vehicle:
     def linear_model(self) -> LinearModel:
         """The vehicle about its equilibrium, from the forces and the roads to every signal."""
         inputs = [name for name in self.ports.of("force", "road", "roadVelocity") if name in self.ports.inputs]
-        with self._batch(1, 1.0, inputs) as batch:
+        with self.open_batch(1, 1.0, inputs) as batch:
             if not batch.cosimulated:
                 batch.reset()
                 batch.raise_failure()
                 return linearize(batch, inputs, self.signals)
             interval = max([1e-3, *(fmu.fixed_step or min(fmu.suggested_step or 0, 5e-3) for fmu in batch.cosimulated)])
-        with self._batch(1, interval, (), samples=100, driven=dict.fromkeys(inputs)) as batch:
+        with self.open_batch(1, interval, (), samples=100, driven=dict.fromkeys(inputs)) as batch:
             nudges = {name: self.ports[name].scale / 100 for name in inputs}
             return identify(batch, nudges, self.ports.of(*MASSES), self.signals)
 
-    def _batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
-        springs = [] if self.spring is None else [mount(self.spring, self.fmu)]
-        values = {**self.values, **({"externalSpring": 1.0} if springs else {})}
-        return Batch(
-            self.fmu,
-            size,
-            interval=interval,
-            inputs=inputs,
-            outputs=self.signals,
-            values=values,
-            blocks=[*springs, *attached_blocks(self.fmu)],
-            tolerance=TOLERANCE,
-            **options,
-        )
+    def open_batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
+        """Instances that hold these inputs. The options are those of `Batch`."""
+        blocks = [*(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
+        values = {**self.values, **{slot.switch: 1.0 for slot in self._slots}}
+        options = {"outputs": self.signals, "tolerance": TOLERANCE, **options}
+        return Batch(self.fmu, size, interval=interval, inputs=inputs, values=values, blocks=blocks, **options)
+
+    _batch = open_batch
+
+    @functools.cached_property
+    def _slots(self) -> dict[Slot, Any]:
+        return {slot: self.parts[key] for slot, key in placed(self.fmu, self.parts).items()}
+
+    def _read_at_rest(self, names: Sequence[str]) -> dict[str, float]:
+        with self.open_batch(1, 1.0, (*self.commands, *self.ports.roads), outputs=names) as batch:
+            batch.reset()
+            batch.raise_failure()
+            return {name: float(batch.outputs[0, batch.column[name]]) for name in names}
+
+    def _with_parts(self, given: Mapping[str, Any], values: Mapping[str, float]) -> "Vehicle":
+        kept = {key: part for key, part in self.parts.items() if key.partition("[")[0] not in given}
+        vehicle = replace(self, values=values, parts=kept | dict(given))
+        for slot, part in vehicle._slots.items():
+            block, weight = mount(part, slot), slot.variable("sprungWeight")
+            force = block.force_at_rest()
+            if force and abs(force) > (_PRELOAD * vehicle._read_at_rest([weight])[weight] if weight else 1.0):
+                raise InputError(
+                    f"The {slot.name} '{block.name}' gives {force:,.0f} N at rest, but must give 0: the force beyond "
+                    "the static load. Subtract its value at rest."
+                )
+        return replace(vehicle, absent=dead_outputs(vehicle._slots))
 
 
 def _stirring(command: Signal) -> tuple[float, float]:

@@ -1,1 +1,1 @@
-"""What can take the place of a vehicle's spring."""
+"""What can take the place of a part of a vehicle, such as its spring."""

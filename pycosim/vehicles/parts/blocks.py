@@ -1,6 +1,7 @@
-"""A spring in a car: its motion through the motion ratio, and its force beyond the static load."""
+"""A part in a car, as a block: its motion through the motion ratio, and its force beyond the static load."""
 
-from collections.abc import Callable, Iterable, Mapping
+import contextlib
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,60 +12,42 @@ from pycosim.solver.blocks import Block
 from pycosim.systems.fmu_block import FmuBlock
 from pycosim.systems.function_block import FunctionBlock
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, Calibrated, Surrogate
-from pycosim.vehicles.parts.kernel import MOTION, LinkedNetwork, evaluate_network, to_spring
-from pycosim.vehicles.parts.storage import PORTS, check_spring
+from pycosim.vehicles.parts.kernel import LinkedNetwork, evaluate_network
+from pycosim.vehicles.parts.slots import PORTS, Linkage, Slot
+from pycosim.vehicles.parts.storage import check_part
 
-_STEADY = ("motionRatio", "sprungWeight", "rideHeight")
 
-
-def mount(spring: Any, vehicle: Fmu) -> Block:
+def mount(part: Any, slot: Slot) -> "MountedPart":
     """A callable gives the force beyond the static load. The rest give the total, and are inflated to carry the car."""
-    if missing := [name for name in ("springForce", "externalSpring") if name not in vehicle.variables]:
-        raise InputError(f"{vehicle.name} cannot take another spring: it lacks {' and '.join(missing)}.")
-    if isinstance(spring, Surrogate):
-        return _NetworkSpring(spring, vehicle)
-    if isinstance(spring, Calibrated):
-        return _FmuSpring(spring.fmu, vehicle, spring.details)
-    return _FmuSpring(spring, vehicle) if isinstance(spring, Fmu) else _FunctionSpring(spring, vehicle)
+    if isinstance(part, Surrogate):
+        return _NetworkPart(part, slot)
+    if isinstance(part, Calibrated):
+        return _FmuPart(part.fmu, slot, part.details)
+    return _FmuPart(part, slot) if isinstance(part, Fmu) else _FunctionPart(part, slot)
 
 
-def _motion(vehicle: Fmu) -> Iterable[str]:
-    """The states if the outputs are just these, since reading an output costs an evaluation of the model."""
-    is_plain = all(vehicle.dependencies.get(name) == (state,) for name, state in MOTION.items())
-    return MOTION.values() if is_plain else MOTION
+class MountedPart(Block):
+    def __init__(self, slot: Slot, takes_command: bool, takes_setup: bool) -> None:
+        self._linkage = Linkage(slot, takes_command, takes_setup)
+        self.reads, self.writes = self._linkage.reads, (slot.force,)
 
-
-class _Spring(Block):
-    writes = ("springForce",)
-
-    def __init__(self, vehicle: Fmu, takes_valve: bool, steady: Iterable[str]) -> None:
-        self.ports = (*PORTS, "valve") if takes_valve and "valve" in vehicle.names("input") else PORTS
-        self.reads = (*_motion(vehicle), *self.ports[2:], *(name for name in steady if name in vehicle.variables))
-        self._ratio_row = self.reads.index("motionRatio") if "motionRatio" in self.reads else 0
+    def force_at_rest(self) -> float:
+        """What it adds to the static load before anything moves."""
+        return 0.0
 
     def open(self, lanes: int) -> None:
         self._static = np.zeros(lanes)
 
-    def _at_spring(self, signals: np.ndarray) -> np.ndarray:
-        ports = np.empty((len(self.ports), signals.shape[1]))
-        to_spring(signals, self._ratio_row, ports)
-        return ports
-
-    def _at_wheel(self, force: np.ndarray, signals: np.ndarray) -> None:
-        if self._ratio_row:
-            force *= signals[self._ratio_row]
-
     def _inflate(self, lanes: np.ndarray, signals: np.ndarray, start: float | None, force_at: Callable) -> None:
         """Find the pressure that carries the car by the secant method, if there is one to start from."""
-        car = dict(zip(self.reads, signals, strict=True))
-        ratio = car.get("motionRatio", 1.0)
-        height = {"height": ratio * car["rideHeight"]} if "rideHeight" in car else {}
+        height = self._linkage.setup(signals)
+        load = height.pop("load", None)
         if start is None:
             self._static[lanes] = force_at(height)
             return
-        if "sprungWeight" not in car:
+        if load is None:
             raise InputError("the vehicle needs a parameter sprungWeight, the load that its spring must carry.")
-        load, pressure = car["sprungWeight"] / ratio, np.full(len(lanes), start)
+        pressure = np.full(len(lanes), start)
         force, change = force_at(height | {"initialPressure": pressure}), 0.1 * pressure
         for _ in range(30):
             pressure, before = pressure + change, force
@@ -80,28 +63,38 @@ class _Spring(Block):
         )
 
 
-class _FunctionSpring(_Spring):
-    def __init__(self, function: Any, vehicle: Fmu) -> None:
-        super().__init__(vehicle, False, ["motionRatio"])
+class _FunctionPart(MountedPart):
+    def __init__(self, function: Any, slot: Slot) -> None:
+        super().__init__(slot, takes_command=False, takes_setup=False)
         self._inner = FunctionBlock(function, PORTS, ["force"])
         self.name, self.nominals = self._inner.name, self._inner.nominals
 
+    def force_at_rest(self) -> float:
+        lanes, still, results = np.zeros(1, int), np.zeros((len(PORTS), 1)), np.zeros((1 + self.size, 1))
+        states = np.zeros((self.size, 1))
+        # The solver reports a function that fails, by its name.
+        with contextlib.suppress(Exception):
+            self._inner.reset(lanes, still, states)
+            self._inner.evaluate(lanes, np.zeros(1), still, states, results)
+        return float(results[0, 0])
+
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
-        self._inner.reset(lanes, self._at_spring(signals), states)
+        self._inner.reset(lanes, self._linkage.at_part(signals), states)
 
     def evaluate(
         self, lanes: np.ndarray, time: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
     ) -> None:
-        self._inner.evaluate(lanes, time, self._at_spring(signals), states, results)
-        self._at_wheel(results[0], signals)
+        self._inner.evaluate(lanes, time, self._linkage.at_part(signals), states, results)
+        results[0] *= self._linkage.ratio(signals)
 
 
-class _FmuSpring(_Spring):
-    def __init__(self, fmu: Fmu, vehicle: Fmu, values: Mapping[str, float] = {}) -> None:
-        check_spring(fmu)
-        super().__init__(vehicle, "valve" in fmu.names("input"), _STEADY)
+class _FmuPart(MountedPart):
+    def __init__(self, fmu: Fmu, slot: Slot, values: Mapping[str, float] = {}) -> None:
+        check_part(fmu, slot.kind.name)
+        super().__init__(slot, takes_command=slot.kind.command in fmu.names("input"), takes_setup=True)
         self._starts = {name: fmu.variables[name].start or 0.0 for name in INPUTS[3:] if name in fmu.names("parameter")}
-        self._inner = FmuBlock(fmu, {name: name for name in self.ports}, {"force": "force"}, {**values, **self._starts})
+        wires = {name: name for name in self._linkage.ports}
+        self._inner = FmuBlock(fmu, wires, {"force": "force"}, {**values, **self._starts})
         self.name, self.nominals, self.cosimulated = self._inner.name, self._inner.nominals, self._inner.cosimulated
 
     def open(self, lanes: int) -> None:
@@ -115,7 +108,7 @@ class _FmuSpring(_Spring):
         def force_at(parameters: Mapping[str, np.ndarray]) -> np.ndarray:
             for name in parameters.keys() & self._starts.keys():
                 self._inner.batch.set(name, parameters[name], lanes)
-            self._inner.reset(lanes, self._at_spring(signals), states)
+            self._inner.reset(lanes, self._linkage.at_part(signals), states)
             return self._inner.batch.outputs[lanes, 0]
 
         start = self._starts["initialPressure"] or 1e5 if "initialPressure" in self._starts else None
@@ -124,9 +117,9 @@ class _FmuSpring(_Spring):
     def evaluate(
         self, lanes: np.ndarray, time: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
     ) -> None:
-        self._inner.evaluate(lanes, time, self._at_spring(signals), states, results)
+        self._inner.evaluate(lanes, time, self._linkage.at_part(signals), states, results)
         results[0] -= self._static[lanes]
-        self._at_wheel(results[0], signals)
+        results[0] *= self._linkage.ratio(signals)
 
     def has_event(self, lanes: np.ndarray) -> np.ndarray | bool:
         return self._inner.has_event(lanes)
@@ -138,13 +131,11 @@ class _FmuSpring(_Spring):
         return self._inner.complaint(lane)
 
 
-class _NetworkSpring(_Spring):
-    """It is always a vehicle's only block, and so needs no `evaluate`."""
-
+class _NetworkPart(MountedPart):
     is_compiled = True
 
-    def __init__(self, surrogate: Surrogate, vehicle: Fmu) -> None:
-        super().__init__(vehicle, "valve" in surrogate.used, _STEADY)
+    def __init__(self, surrogate: Surrogate, slot: Slot) -> None:
+        super().__init__(slot, takes_command="valve" in surrogate.used, takes_setup=True)
         self._surrogate, self.name, self.nominals = surrogate, surrogate.model, surrogate.nominals
 
     def compile(
@@ -159,8 +150,7 @@ class _NetworkSpring(_Spring):
             signals,
             states,
             results,
-            ratio_row=self._ratio_row,
-            has_valve=len(self.ports) > 2,
+            rows=self._linkage.rows,
             settings=self._settings,
             static=self._static,
             evaluator=evaluator(),
@@ -172,7 +162,7 @@ class _NetworkSpring(_Spring):
         return evaluate_network(), self._linked.address
 
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
-        surrogate, ports = self._surrogate, self._at_spring(signals)
+        surrogate, ports = self._surrogate, self._linkage.at_part(signals)
         inputs = np.hstack([ports[:2].T, self._settings[lanes]])
         inputs[:, : len(ports)] = ports.T
         states[:] = surrogate.initial_states(inputs[:, INPUTS.index("valve")]).T

@@ -13,10 +13,22 @@ from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
 from pycosim.networks.graph import Graph
 from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.vehicles.checksums import check_files, checksums
 
 SETTINGS_FILE, WEIGHTS_FILE = "surrogate.json", "surrogate.safetensors"
 FMU_FILE, RECORD_FILE = "spring.fmu", "Fitted.mo"
-_FORMAT = 1
+_FORMAT = 2
+_ENTRIES = {
+    "model": str,
+    "ranges": dict[str, tuple[float, float]],
+    "used": list[str],
+    "loads": tuple[float, float],
+    "has_pressure": bool,
+    "details": dict[str, float],
+    "conventions": dict,
+    "nominals": list[float],
+    "uncertainties": dict[str, float],
+}
 _DETERMINED = 0.03  # An error of 5% is then over three standard deviations.
 
 #: A network takes these and then its states. It gives `OUTPUTS`, each state's derivative, and each state's decay rate.
@@ -35,7 +47,8 @@ class FittedSpring:
     details: Mapping[str, float] = field(default_factory=dict)  # Coefficients worth reading, in SI.
     conventions: Mapping[str, Any] = field(default_factory=dict)  # How the logs were read.
 
-    _BULK: ClassVar[str]
+    _BULK: ClassVar[str]  # The field that is kept in a file of its own.
+    _BULK_FILE: ClassVar[str]
 
     @property
     def defaults(self) -> dict[str, float]:
@@ -61,13 +74,14 @@ class FittedSpring:
         return {name: share for name, share in shares.items() if share}
 
     @staticmethod
-    def describe(beyond: Mapping[str, float]) -> str:
+    def describe(beyond: Mapping[str, float], part: str = "spring") -> str:
         listed = ", ".join(f"{name} for {share:.1%} of the time" for name, share in beyond.items())
-        return f"The spring was beyond the range of its logs: {listed}. Fit it to logs that cover this."
+        return f"The {part} was beyond the range of its logs: {listed}. Fit it to logs that cover this."
 
     def save(self, folder: Path) -> None:
         settings = {entry.name: getattr(self, entry.name) for entry in fields(self)}
         settings[self._BULK] = self._save_bulk(folder)
+        settings["checksums"] = checksums(folder, [self._BULK_FILE])
         (folder / SETTINGS_FILE).write_text(json.dumps({"format": _FORMAT, **settings}, indent=1))
 
     def _save_bulk(self, folder: Path) -> Any:
@@ -79,7 +93,7 @@ class Surrogate(FittedSpring):
     network: Graph
     nominals: Sequence[float] = ()  # The usual size of each state.
 
-    _BULK = "network"
+    _BULK, _BULK_FILE = "network", WEIGHTS_FILE
 
     @functools.cached_property
     def graph(self) -> Graph:
@@ -109,7 +123,7 @@ class Calibrated(FittedSpring):
     fmu: Fmu
     uncertainties: Mapping[str, float]  # Two standard deviations, relative to each value.
 
-    _BULK = "fmu"
+    _BULK, _BULK_FILE = "fmu", FMU_FILE
 
     @property
     def undetermined(self) -> list[str]:
@@ -131,10 +145,12 @@ def load_spring(folder: PathLike) -> Surrogate | Calibrated:
     if not is_fitted(folder):
         raise InputError(f"'{folder}' holds no {SETTINGS_FILE}. Give the --out folder of pycosim fit.")
     path = Path(folder) / SETTINGS_FILE
-    kind = Calibrated if read_versioned(path, _FORMAT, ["model"])["model"] == "modelica" else Surrogate
-    stored = read_versioned(path, _FORMAT, [entry.name for entry in fields(kind)])
+    kind = Calibrated if read_versioned(path, _FORMAT, {"model": str})["model"] == "modelica" else Surrogate
+    types = {entry.name: _ENTRIES.get(entry.name, Any) for entry in fields(kind)}
+    stored = read_versioned(path, _FORMAT, types | {"checksums": dict[str, str]}, {"checksums": {}})
+    check_files(path.parent, stored.pop("checksums"))
     try:
-        stored["ranges"] = {name: np.reshape(stored["ranges"][name], 2).astype(float).tolist() for name in INPUTS}
+        stored["ranges"] = {name: stored["ranges"][name] for name in INPUTS}
         if kind is Calibrated:
             stored["fmu"] = Fmu.open(path.with_name(FMU_FILE))
             return Calibrated(**stored)

@@ -1,66 +1,52 @@
-"""What can take the place of a vehicle's spring, and how it is kept."""
+"""Opening a part by its name or path, and keeping it in a folder."""
 
 import os
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
-from pycosim.vehicles.mapping import in_si
-from pycosim.vehicles.parts.fitted import FittedSpring, is_fitted, load_spring
-from pycosim.vehicles.source import open_fmu
-
-PORTS = ("compression", "compressionVelocity")
+from pycosim.vehicles.parts.fitted import FMU_FILE, FittedSpring, is_fitted, load_spring
+from pycosim.vehicles.parts.slots import PORTS
+from pycosim.vehicles.source import in_si, open_fmu
 
 
-def open_spring(spring: Any) -> Any:
-    """What a name or a path stands for. Anything else is a spring already."""
-    if not isinstance(spring, str | os.PathLike):
-        return spring
-    if Path(spring).is_dir():
-        return load_spring(spring)
-    fmu, values = open_fmu(spring)
+def open_part(part: Any) -> Any:
+    """What a name or a path stands for. Anything else is a part already."""
+    if not isinstance(part, str | os.PathLike):
+        return part
+    if Path(part).is_dir():
+        return load_spring(part)
+    fmu, values = open_fmu(part)
     if values:
-        raise InputError(f"'{spring}' sets parameters, which a spring cannot take. Give an FMU that has them built in.")
+        raise InputError(f"'{part}' sets parameters, which a part cannot take. Give an FMU that has them built in.")
     return in_si(fmu)
 
 
-def keep_spring(spring: Any, folder: Path) -> bool:
-    """Save a spring beside its vehicle, and say whether it is of a kind that can be."""
-    if isinstance(spring, Fmu):
-        (folder / "spring.fmu").write_bytes(spring.content)
-    elif isinstance(spring, FittedSpring):
-        spring.save(folder)
-    return isinstance(spring, Fmu | FittedSpring)
-
-
-def kept_spring(folder: Path) -> Any:
-    return load_spring(folder) if is_fitted(folder) else Fmu.open(folder / "spring.fmu")
-
-
-def check_spring(fmu: Fmu) -> None:
+def check_part(fmu: Fmu, kind: str = "spring") -> None:
     if missing := fmu.lacks(PORTS, ["force"]):
-        raise InputError(f"{fmu.name} is not a spring: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
+        raise InputError(f"{fmu.name} is not a {kind}: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
 
 
-def range_warning(vehicle: Any, rides: Sequence[Mapping[str, np.ndarray]]) -> str:
-    """How often a vehicle's fitted spring was beyond its logs, over these rides' signals, if ever."""
-    if not isinstance(vehicle.spring, FittedSpring):
-        return ""
-    car = {name: variable.start for name, variable in vehicle.fmu.variables.items()} | dict(vehicle.values)
-    signals = {name: np.concatenate([ride[name].ravel() for ride in rides]) for name in rides[0]}
-    ratio = car.get("motionRatio") or 1.0
-    inputs = {
-        "compression": -ratio * signals["travel"],
-        "velocity": ratio * (signals["wheelVelocity"] - signals["bodyVelocity"]),
-        "height": ratio * (car.get("rideHeight") or 0.0),
-    }
-    if "valve" in signals:
-        inputs["valve"] = signals["valve"]
-    if vehicle.spring.is_inflatable and "tireLoad" in signals and car.get("wheelMass"):
-        inputs["load"] = (signals["tireLoad"][0] - 9.80665 * car["wheelMass"]) / ratio
-    beyond = vehicle.spring.beyond(inputs)
-    return FittedSpring.describe(beyond) if beyond else ""
+def is_code(part: Any) -> bool:
+    """Such a part is never kept, because loading it would run code."""
+    return not isinstance(part, Fmu | FittedSpring)
+
+
+def keep_part(part: Fmu | FittedSpring, folder: Path) -> None:
+    folder.mkdir(exist_ok=True)
+    if isinstance(part, Fmu):
+        (folder / FMU_FILE).write_bytes(part.content)
+    else:
+        part.save(folder)
+
+
+def kept_part(folder: Path) -> Fmu | FittedSpring:
+    return load_spring(folder) if is_fitted(folder) else Fmu.open(folder / FMU_FILE)
+
+
+check_spring = check_part
+
+
+def range_warning(vehicle: Any, rides: Any) -> str:
+    return vehicle.range_warning(rides)
