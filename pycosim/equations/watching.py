@@ -1,0 +1,147 @@
+"""What a solver should watch in an FMU from OpenModelica that runs on its binary.
+
+The binary's own event indicators are only +1 or -1, so a pulse within a step leaves no trace in them.
+"""
+
+import contextlib
+import functools
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pycosim.equations.graph import Node, symbols, unique_symbol
+from pycosim.equations.interpreter import Interpreter
+from pycosim.equations.listing import Equation, Listing, Slot, declared_name, slot_of
+from pycosim.equations.model_scope import ModelScope
+from pycosim.equations.syntax import Tree, Untranslatable, parse_expression
+from pycosim.equations.translation import MISREADINGS, indicator, names_by_slot, statements_of
+from pycosim.fmi.archive import Fmu
+
+_SKIPPED = (Untranslatable, *MISREADINGS)
+
+
+@dataclass(frozen=True, eq=False)
+class Watched:
+    time: Node = field(default_factory=lambda: unique_symbol("time"))
+    variables: Mapping[str, Node] = field(default_factory=dict)  # To be read from the instance, as it keeps them.
+    indicators: tuple[Node, ...] = ()  # Each is positive exactly where one relation is true.
+    delays: tuple[tuple[Node, Node], ...] = ()  # What is delayed, and by how long.
+
+
+@functools.lru_cache(maxsize=32)
+def watched(fmu: Fmu) -> Watched:
+    """Leaves out whatever it cannot translate."""
+    try:
+        return _Watcher(fmu).watched()
+    except _SKIPPED:
+        return Watched()
+
+
+class _Watcher:
+    def __init__(self, fmu: Fmu) -> None:
+        self._fmu, self._listing, self._names = fmu, Listing(fmu), names_by_slot(fmu)
+        self._time = unique_symbol("time")
+        self._symbols: dict[Slot, Node] = {}
+        self._scope = ModelScope(self._listing, self._time, self._symbol)
+        self._interpreter = Interpreter(self._listing.function, self._listing.literals, lambda operator, args: None)
+
+    def _symbol(self, slot: Slot) -> Node:
+        return self._symbols.setdefault(slot, unique_symbol(self._names[slot]))
+
+    def watched(self) -> Watched:
+        blocks = list(self._blocks())
+        for equation, block in blocks:
+            if equation["tag"] == "assign" and equation["defines"][0].startswith("$cse"):
+                with contextlib.suppress(*_SKIPPED):
+                    self._interpreter.run(block, self._scope)
+        indicators, delays = [], []
+        for block in self._influential(blocks):
+            for tree, scope in self._unrolled(block, self._scope):
+                with contextlib.suppress(*_SKIPPED):
+                    if tree.kind == "relation" and tree.text[0] in "<>" and tree.text != "<>":
+                        indicators.append(indicator(tree.text, *self._evaluate(tree.children, scope)))
+        for _, block in blocks:
+            for tree in block.walk():
+                if (tree.kind, tree.text) == ("call", "delay"):
+                    with contextlib.suppress(*_SKIPPED):
+                        delayed, duration = self._evaluate(tree.children[1:3], self._scope)
+                        delays.append((delayed, duration))
+        moving = {node for slot, node in self._symbols.items() if self._fmu.variables[self._names[slot]].is_continuous}
+        indicators = [node for node in dict.fromkeys(indicators) if (moving | {self._time}) & set(symbols([node]))]
+        used = set(symbols([*indicators, *(node for pair in delays for node in pair)]))
+        variables = {self._names[slot]: node for slot, node in self._symbols.items() if node in used}
+        return Watched(self._time, variables, tuple(indicators), tuple(dict.fromkeys(delays)))
+
+    def _evaluate(self, trees: tuple[Tree, ...], scope: ModelScope) -> list[Node]:
+        return [self._interpreter.evaluate(_without_pre(tree), scope) + 0 for tree in trees]
+
+    def _blocks(self) -> Iterator[tuple[Equation, Tree]]:
+        for equation in self._listing.equations:
+            if equation.get("section") == "regular" and equation["tag"] != "jacobian":
+                try:
+                    yield equation, _parsed(equation)
+                except _SKIPPED:
+                    # It may use anything.
+                    yield equation, Tree("unknown")
+
+    def _influential(self, blocks: list[tuple[Equation, Tree]]) -> list[Tree]:
+        """Leave out each assignment to a variable that nothing uses, and that is no derivative or output."""
+        ports = {slot_of(self._fmu.variables[name]) for name in self._fmu.names("output")}
+        ports |= {self._listing.slots[unknown.variable.name] for unknown in self._fmu.description.derivatives}
+        ports |= {self._listing.aliases[slot][0] for slot in ports if slot in self._listing.aliases}
+        needed: set[str] = set()
+        kept, needs_all = [], False
+        # A when may use the earlier value of a variable that is defined after it.
+        is_plain = {id(equation): equation["tag"] == "assign" and "pre" not in _calls(b) for equation, b in blocks}
+        for equation, block in sorted(blocks[::-1], key=lambda pair: is_plain[id(pair[0])]):
+            needs_all = needs_all or block.kind == "unknown"
+            if is_plain[id(equation)] and not needs_all:
+                name, target = equation["defines"][0], block.children[0].children[0]
+                is_port = self._listing.slots.get(declared_name(name), next(iter(ports), None)) in ports
+                if not (is_port or name.startswith(("$whenCondition", "der(")) or target.path in needed):
+                    continue
+            for tree in block.walk():
+                if tree.kind == "name":
+                    needed.update(".".join(p.text for p in tree.children[: k + 1]) for k in range(len(tree.children)))
+            if equation["tag"] != "when":
+                kept.append(block)
+        return kept[::-1]
+
+    def _unrolled(self, block: Tree, scope: ModelScope) -> Iterator[tuple[Tree, ModelScope]]:
+        """Each piece of a block that can make events, for each value of the indices of the loops around it."""
+        for tree in block.walk(_makes_events):
+            yield tree, scope
+            if tree.kind == "when":
+                for condition in tree.children[::2]:
+                    yield from self._unrolled(condition, scope)
+            elif tree.kind == "for":
+                with contextlib.suppress(*_SKIPPED):
+                    for index in self._interpreter.evaluate(tree.children[0], scope):
+                        inner = scope.where(index)
+                        inner.indices = scope.indices | {tree.text: index}
+                        yield from self._unrolled(tree.children[1], inner)
+
+
+def _parsed(equation: Equation) -> Tree:
+    if equation["tag"] == "residual":
+        return parse_expression(equation["equation"][0])
+    if equation["tag"] in ("system", "tornsystem"):
+        matrices = [matrix for matrix in equation["equation"] if isinstance(matrix, dict)]
+        texts = [text for matrix in matrices for text in (*matrix["b"], *(entry["exp"] for entry in matrix["A"]))]
+        return Tree("block", "", tuple(map(parse_expression, texts)))
+    return statements_of(equation)
+
+
+def _calls(block: Tree) -> set[str]:
+    return {tree.text for tree in block.walk() if tree.kind == "call"}
+
+
+def _makes_events(tree: Tree) -> bool:
+    is_silent = tree.kind == "call" and tree.text in ("noEvent", "smooth", "assert")
+    return not is_silent and tree.kind not in ("for", "while", "when")
+
+
+def _without_pre(tree: Tree) -> Tree:
+    """Between events, a variable's earlier value is its value."""
+    if (tree.kind, tree.text) == ("call", "pre"):
+        return tree.children[0]
+    return Tree(tree.kind, tree.text, tuple(map(_without_pre, tree.children)))
