@@ -7,10 +7,14 @@ import truth
 from scipy import linalg
 
 import pycosim
+from pycosim.control.controller import LinearController
 from pycosim.control.cost import WEIGHTS
+from pycosim.control.design.optimal import regulator
+from pycosim.control.design.problem import DesignProblem
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import score
 
+LINEAR = {"tireLiftOff": False}
 PAPERS_LQR, BEST_GAIN = "gain:-2.03e4,461,-4440,974", "gain:-14185,4046,-23362,637"
 
 
@@ -23,7 +27,7 @@ PAPERS_LQR, BEST_GAIN = "gain:-2.03e4,461,-4440,974", "gain:-14185,4046,-23362,6
     ],
 )
 def test_passive_rides_on_iso_roads(vehicle, road, speed, expected):
-    s = pycosim.ride(vehicle, road, speed, ["passive"], duration=200).summaries["passive"]
+    s = pycosim.ride(vehicle, road, speed, ["passive"], duration=200, parameters=LINEAR).summaries["passive"]
     found = s.rms["bodyAcceleration"], s.comfort.aw, s.rms["bodyVelocity"], s.rms["travel"], s.rms["tireDeflection"]
     assert found == pytest.approx(expected, rel=0.015)
 
@@ -48,7 +52,8 @@ def test_passive_rides_on_iso_roads(vehicle, road, speed, expected):
     ],
 )
 def test_gains_on_filtered_roads(road, speed, passive, paper, best):
-    summaries = pycosim.ride("sedan", road, speed, ["passive", PAPERS_LQR, BEST_GAIN], duration=300).summaries
+    laws = ["passive", PAPERS_LQR, BEST_GAIN]
+    summaries = pycosim.ride("sedan", road, speed, laws, duration=300, parameters=LINEAR).summaries
     names = ("bodyAcceleration", "bodyPosition", "bodyVelocity", "travel", "tireDeflection")
     found = np.array([[summary.rms[name] for name in names] for summary in summaries.values()])
     assert found[0] == pytest.approx(passive, rel=0.03)
@@ -72,9 +77,16 @@ def test_the_lqr_is_the_sampled_data_optimum(period):
     cost = (cost + cost.T) / 2
     expected, *_ = control.dlqr(step[:5, :5], step[:5, 5:], cost[:5, :5], cost[5:, 5:], cost[:5, 5:])
 
-    lqr = Scenario(parameters={"bodyMass": 420}, road="filtered:B", speed=20, period=period).classical("lqr")
-    readings = np.vstack([np.eye(4, 5), rows[1:3, :5]])
-    assert -(lqr.matrix @ readings) == pytest.approx(expected, rel=5e-3)
+    scenario = Scenario(parameters={"bodyMass": 420, **LINEAR}, road="filtered:B", speed=20, period=period)
+    plant = DesignProblem(scenario.setup).plant
+    named = plant.sensing([*truth.STATES, "road"])[:, :5]
+    assert regulator(plant, WEIGHTS)[0][:, :5] @ np.linalg.inv(named) == pytest.approx(expected, rel=5e-3)
+
+    # `lqr` reads no height, and loses next to nothing by that.
+    lqr, form = scenario.classical("lqr"), plant.cost(WEIGHTS)
+    ideal = LinearController.feedback(period, [*truth.STATES, "road"], expected)
+    assert not {"bodyPosition", "wheelPosition", "road"} & set(lqr.signals)
+    assert plant.stationary_cost(lqr, form) == pytest.approx(plant.stationary_cost(ideal, form), rel=0.005)
 
 
 def test_the_skyhook_is_the_best_tuned_one_and_the_lqr_is_better():

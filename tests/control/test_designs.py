@@ -19,18 +19,21 @@ from pycosim.control.design import optimal, tradeoff
 from pycosim.control.design.linear_ride import LinearRide
 from pycosim.control.design.margins import margins
 from pycosim.control.design.plant import SampledPlant
-from pycosim.control.design.problem import Brief
+from pycosim.control.design.problem import DesignProblem
 from pycosim.control.laws.linear import pid_law
+from pycosim.control.loop import close_loop
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import RIDE, rollout, score
+from pycosim.envs.rollout import score
 from pycosim.envs.tuning import best_lqg
 from pycosim.metrics.trace import Trace
 from pycosim.roads import parse_road
+from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.vehicle import Vehicle
 
 ROAD, SPEED, PERIOD = parse_road("filtered:B"), 20.0, 0.01
 POLE, INTENSITY = 2 * np.pi * 0.1 * SPEED, (2 * np.pi * 0.1) ** 2 * 64e-6 * SPEED
 NOISE = {"bodyAcceleration": 0.05, "wheelAcceleration": 0.5, "travel": 2e-4}
+LINEAR = {"tireLiftOff": False}
 EXACT = dict.fromkeys(NOISE, 0.0)
 PAPERS_LQR = "gain:-20300,461,-4440,974"
 
@@ -44,11 +47,21 @@ ROWS |= {"travel": ROWS["bodyPosition"] - ROWS["wheelPosition"], "tireDeflection
 
 @pytest.fixture(scope="module")
 def sedan():
-    return Vehicle.load("sedan")
+    return Vehicle.load("sedan", LINEAR)
+
+
+def posed(vehicle, road=ROAD, speed=SPEED, **options):
+    return DesignProblem(CarOnRoad.checked(vehicle, road, speed, period=PERIOD, **options))
 
 
 def design(spec, vehicle, **options):
-    return make_controller(spec, vehicle, PERIOD, ROAD, SPEED, **options)
+    """The tests here judge the design themselves."""
+    return make_controller(spec, posed(vehicle, **options), prove=False)
+
+
+def optimal_gain(plant):
+    """On [body, its velocity, wheel, its velocity, road]."""
+    return optimal.regulator(plant, WEIGHTS)[0][:, :5] @ np.linalg.inv(plant.sensing([*truth.STATES, "road"])[:, :5])
 
 
 def shaking(time):
@@ -102,7 +115,7 @@ def is_stable(law, **options):
 def test_the_gain_satisfies_the_riccati_equation(mass, period, periods_late, exponents, vehicle):
     plant = SampledPlant(Vehicle.load(vehicle, {"bodyMass": mass}).linear_model, period, POLE, periods_late * period)
     weights = WEIGHTS | dict(zip(("travel", "tireDeflection", "force"), np.power(10, exponents), strict=True))
-    gain, cost, step = optimal.regulator(plant, weights)[0], plant.cost(weights)[:-1, :-1], plant.transition[:, :-1]
+    gain, cost, step = optimal.regulator(plant, weights)[0][0], plant.cost(weights)[:-1, :-1], np.c_[plant.a, plant.b]
     closure = np.vstack([np.eye(plant.size), -gain])
     value, loop = closure.T @ cost @ closure, step @ closure
     for _ in range(40):
@@ -121,8 +134,7 @@ def test_the_filter_is_python_controls(sedan):
     errors = np.diag(np.square([*NOISE.values()]))
     _, covariance, _ = control.dlqe(step, np.eye(5), sensing, shaking(PERIOD)[:5, :5], errors)
     correction = covariance @ sensing.T @ np.linalg.inv(sensing @ covariance @ sensing.T + errors)
-    lqr = design("lqr", sedan)
-    gain = lqr.matrix @ [ROWS[name][:5] for name in lqr.signals]
+    gain = -optimal_gain(posed(sedan).plant)
     assert law.matrix[:1, :3] == pytest.approx(gain @ correction, rel=0.01)
 
 
@@ -160,14 +172,14 @@ def test_a_pid_has_its_three_terms(sedan):
 @pytest.mark.parametrize(("spec", "late"), [("lqg", 0), ("lqg", 3), ("lqr", 2), ("pid", 1)])
 def test_a_ride_costs_what_the_covariances_say(sedan, spec, late):
     options = {"delay": late * PERIOD / 2, "noise": NOISE}
-    ride = pycosim.ride("sedan", ROAD, SPEED, [spec], duration=50, **options)
+    ride = pycosim.ride(sedan, ROAD, SPEED, [spec], duration=50, **options)
     assert ride.costs[spec] == pytest.approx(exact_cost(design(spec, sedan, **options), late, NOISE), rel=0.025)
 
 
 @pytest.mark.parametrize("spec", ["skyhook", "pid", "lqr", "lqg", PAPERS_LQR, "gain:0,60000,0,0"])
 def test_the_loop_goes_unstable_at_its_margins(sedan, spec):
     law = design(spec, sedan)
-    found = margins(Brief(sedan, PERIOD, ROAD, SPEED).plant, law)
+    found = margins(posed(sedan).plant, law)
     assert found.stable and found.gain_down is None
     assert is_stable(law, factor=0.99 * found.gain_up) and not is_stable(law, factor=1.01 * found.gain_up)
     periods = int(found.delay / PERIOD)
@@ -175,11 +187,11 @@ def test_the_loop_goes_unstable_at_its_margins(sedan, spec):
 
 
 def test_margins_are_python_controls(sedan):
-    law, step = design("lqr", sedan), linalg.expm(FLOW * PERIOD)
-    gain = -law.matrix @ [ROWS[name][:4] for name in law.signals]
+    gain, step = optimal_gain(posed(sedan).plant)[:, :4], linalg.expm(FLOW * PERIOD)
+    law = LinearController.feedback(PERIOD, truth.STATES, gain)
     loop = control.frd(control.ss(step[:4, :4], step[:4, 5:], gain, 0, PERIOD), np.geomspace(0.01, 314, 500))
     phase, distance = control.stability_margins(loop)[1], float(np.abs(1 + loop.complex).min())
-    found = margins(Brief(sedan, PERIOD, ROAD, SPEED).plant, law)
+    found = margins(posed(sedan).plant, law)
     assert (found.phase, found.sensitivity) == pytest.approx((abs(phase), 1 / distance), rel=0.01)
 
 
@@ -199,16 +211,16 @@ def test_the_road_ahead_is_the_road_that_comes(sedan, delay):
             seen.append(readings[0].copy())
             return np.array([[len(seen)]])
 
-    scenario = Scenario(road="sine:amplitude=0.01,frequency=3")
-    rollout(sedan, Watcher(PERIOD, signals, np.zeros((1, 3))), 300, scenario.prepare, [(0,)], delay=delay)
+    setup = CarOnRoad.checked(sedan, "sine:amplitude=0.01,frequency=3", duration=3, delay=delay)
+    close_loop(setup, [Watcher(PERIOD, signals, np.zeros((1, 3)))], [(0,)])
     heights = 0.01 * np.sin(6 * np.pi * (np.arange(2, 300)[:, None] * PERIOD - delay + [0, 0.05, 0.0025]))
     assert np.array(seen)[2:, :2] == pytest.approx(heights[:, 1:] - heights[:, :1], abs=1e-6)
     assert np.array(seen)[:, 2].tolist() == list(range(300))
 
 
 @pytest.mark.parametrize(("road", "speed", "most"), [("filtered:B", "80km/h", 0.55), ("filtered:E", "15km/h", 0.5)])
-def test_preview_halves_the_acceleration_and_holds_the_road(road, speed, most):
-    passive, preview = pycosim.ride("sedan", road, speed, ["passive", "preview"], duration=60).summaries.values()
+def test_preview_halves_the_acceleration_and_holds_the_road(sedan, road, speed, most):
+    passive, preview = pycosim.ride(sedan, road, speed, ["passive", "preview"], duration=60).summaries.values()
     assert preview.rms["bodyAcceleration"] < most * passive.rms["bodyAcceleration"]
     assert preview.rms["tireDeflection"] < 1.1 * passive.rms["tireDeflection"]
 
@@ -233,18 +245,16 @@ def test_long_preview_gives_the_best_of_all_force_sequences(sedan, delay):
 
 @pytest.mark.parametrize("spec", ["lqg", "preview", "pid"])
 def test_the_linear_ride_is_the_fmus(sedan, spec):
-    ride = pycosim.ride("sedan", "iso:C", SPEED, [spec], duration=3, delay=0.015)
-    brief = Brief(sedan, PERIOD, parse_road("iso:C"), SPEED, 0.015)
-    profile = brief.road.profile(np.random.default_rng((0, RIDE)), SPEED, 3)
-    law = make_controller(spec, sedan, PERIOD, brief.road, SPEED, delay=0.015)
-    trace = LinearRide(brief.plant, lambda times: profile(SPEED * times), 3).trace(law, WEIGHTS)
+    ride = pycosim.ride(sedan, "iso:C", SPEED, [spec], duration=3, delay=0.015)
+    problem = posed(sedan, "iso:C", duration=3, delay=0.015)
+    trace = LinearRide(problem.plant, problem.setup.heights((0, RIDE)), 3).trace(make_controller(spec, problem), WEIGHTS)
     for name in WEIGHTS:
         assert truth.error(trace.signals[name], ride.traces[spec].signals[name]) < 0.01
 
 
-def test_limits_bind_or_idle_and_hold_on_another_road():
+def test_limits_bind_or_idle_and_hold_on_another_road(sedan):
     spec = "lqr:rms.travel=20mm,rms.tireLoad=1.6kN,rms.force=200"
-    ride = pycosim.ride("sedan", ROAD, SPEED, [spec, "lqr:peak.force=250"], duration=60)
+    ride = pycosim.ride(sedan, ROAD, SPEED, [spec, "lqr:peak.force=250"], duration=60)
     rms = ride.summaries[spec].rms
     dynamic_load = truth.SEDAN["tireStiffness"] * rms["tireDeflection"]
     assert rms["travel"] < 0.02 and dynamic_load < 1600 * 1.02
@@ -254,20 +264,20 @@ def test_limits_bind_or_idle_and_hold_on_another_road():
 
 
 def test_no_controller_lies_below_the_curve_and_the_best_gain_lies_near_it(sedan):
-    brief = Brief(sedan, PERIOD, ROAD, 80 / 3.6)
-    tire, acceleration = tradeoff.curve(brief.plant, brief.ride, "tireDeflection")[::-1].T
+    problem = posed(sedan, speed=80 / 3.6)
+    tire, acceleration = tradeoff.curve(problem.plant, problem.ride, WEIGHTS, "tireDeflection")[::-1].T
     for spec in ("passive", "skyhook", "lqg", PAPERS_LQR, "gain:-14185,4046,-23362,637"):
-        rms = brief.ride.trace(design(spec, sedan), WEIGHTS).rms(WEIGHTS)
+        rms = problem.ride.trace(design(spec, sedan), WEIGHTS).rms(WEIGHTS)
         above = rms["bodyAcceleration"] / np.interp(rms["tireDeflection"], tire, acceleration)
         assert above > 0.995
     assert above < 1.05
 
 
 def test_the_report_has_margins_and_curves_from_one_linearisation(tmp_path, monkeypatch):
-    from pycosim.vehicles import vehicle
+    from pycosim.control.design import problem
 
-    calls, linearize = [], vehicle.linearize
-    monkeypatch.setattr(vehicle, "linearize", lambda *arguments: calls.append(1) or linearize(*arguments))
+    calls, linearize = [], problem.linearize
+    monkeypatch.setattr(problem, "linearize", lambda *arguments: calls.append(1) or linearize(*arguments))
     ride = pycosim.ride(controllers=["passive", "skyhook", "lqg", "preview:0.1"], duration=1, out="ride")
     stored = json.loads((tmp_path / "ride" / "ride.json").read_text())
     assert len(calls) == 1
