@@ -1,7 +1,9 @@
 """Units as people write them, converted by Pint."""
 
 import functools
+import math
 import re
+from collections.abc import Collection
 from typing import Any
 
 from pycosim.errors import InputError
@@ -21,15 +23,24 @@ _SPELLINGS |= {
     for plural in ("", "s")
 }
 _ENGLISH = ("in", "min", "us", "h", "second", "meter")
-_CASED = ("mN", "MN", "mg")
+# These count only as they are written here.
+_CASED = {name: name for name in ("mN", "MN", "mg", "mPa", "kHz", "rad", "deg", "rpm")}
+_CASED |= {"RPM": "rpm", "Nm": "(N*m)", "kNm": "(kN*m)", "Nms": "(N*m*s)", "Ns": "(N*s)", "kNs": "(kN*s)"}
+_PINT_NAMES = {"rev": "turn", "Ohm": "ohm", "kOhm": "kiloohm", "mOhm": "milliohm"}
+# Pint takes a radian for 1, and so a hertz for a radian a second.
+_ANGLE = re.compile(r"\b(\w*rad(ian)?s?|deg(ree)?s?|\w*Hz|\w*hertz|cycles?|rp[ms]|turns?|revolutions?)\b")
+_TURNS = re.compile(r"\b(rp[ms]|turns?|revolutions?)\b")
+# A ton may be 907, 1,000 or 1,016 kg, and a gallon 3.8 or 4.5 l.
+_AMBIGUOUS = re.compile(r"\b(tons?|gal(lons?)?)\b")
 # What these mean depends on what they measure.
 _BY_KIND = {
     "m/s**2": {"g": "standard_gravity", "mg": "millistandard_gravity", "ms**2": "m/s**2", "ms**-2": "m/s**2"},
     "N": {"lb": "lbf"},
+    "rad/s": {"1/min": "rpm", "min**-1": "rpm"},
     "K": {"C": "degC", "F": "degF", "deg C": "degC", "deg F": "degF"},
 }
 _WORD = re.compile(r"[^\W\d_²³]+|°[CFcf]")
-_UNIT = re.compile(r"[^\W\d][\w°/*·. ()^-]{0,30}|°[CFcf]|1/\w+")
+_UNIT = re.compile(r"[^\W\d][\w°/*·. ()^-]{0,30}|°([CFcf]|/\w+)?|1/\w+")
 _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*")
 
 Quantity = float | str
@@ -52,22 +63,36 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
         return 1.0, 0.0
     if not _is_parsable(unit):
         return None
-    source, target = _spelled(unit), _spelled(si)
+    # Henry and siemens are not a careless hour and second.
+    kept = ("H", "S", "mS") if re.search(r"\b[HS]\b", si) else ()
+    source, target = _spelled(unit, kept), _spelled(si, kept)
     source = _BY_KIND.get(target, {}).get(source, source)
+    if target == "Pa*s" and "MPa" not in unit:  # As in MPA.S.
+        source = source.replace("MPa", "mPa")
+    if _ANGLE.search(source) and _ANGLE.search(target):
+        source, target = (re.sub(r"\w*(Hz|hertz)\b", r"(\g<0>*turn)", side) for side in (source, target))
+    # In 1/s, a turn may count as 1 or as 2 pi.
+    elif _TURNS.search(source) and re.fullmatch(r"1/s|s\*\*-1", target):
+        return None
+    else:
+        source, target = (re.sub(r"\bcycles?\b", "1", side) for side in (source, target))
+    registry = _registry()
     try:
-        zero, one = (_registry().Quantity(value, source).to(target).magnitude for value in (0.0, 1.0))
+        zero, one, two = (registry.Quantity(value, source).to(target).magnitude for value in (0.0, 1.0, 2.0))
     # Pint's parser lets the errors of Python's tokenizer through.
     except Exception:
         return None
-    return one - zero, zero
+    # Decibels have no scale and offset.
+    return (one - zero, zero) if math.isclose(two - one, one - zero) and not _AMBIGUOUS.search(source) else None
 
 
 def is_scaled(unit: str) -> bool:
     """Whether a known unit differs in size or zero from the SI unit of its kind, as mm, kN and degC do."""
     if not _is_parsable(unit):
         return False
+    registry = _registry()
     try:
-        return bool(abs(_registry().Quantity(1.0, _spelled(unit)).to_base_units().magnitude - 1) > 1e-9)
+        return bool(abs(registry.Quantity(1.0, _spelled(unit)).to_base_units().magnitude - 1) > 1e-9)
     except Exception:  # As in `conversion`.
         return False
 
@@ -100,11 +125,13 @@ def _is_parsable(unit: str) -> bool:
     return bool(_UNIT.fullmatch(unit)) and not re.search(r"(\^|\*\*)\W*\d+\W*(\^|\*\*)", unit)
 
 
-def _spelled(unit: str) -> str:
+def _spelled(unit: str, kept: Collection[str] = ()) -> str:
+    """As Pint reads it."""
     unit = re.sub(r"(?i)(?<=bar|psi|kpa|mpa)[ _(]+(g|a|abs|rel|gauge|absolute)\)?$", "", unit)
     text = re.sub("_per_|_", "/", unit).replace("²", "2").replace("³", "3").replace("^", "").replace("**", "")
-    text = re.sub(r"\bNs\b", "N*s", re.sub(r"[.·]", "*", text))
-    text = _WORD.sub(lambda word: _SPELLINGS.get(word[0].lower(), word[0]), text)
+    text = re.sub("°(?![CFcf])", "deg", re.sub(r"[.·]", "*", text))
+    exact = _CASED | _PINT_NAMES | {word: word for word in kept}
+    text = _WORD.sub(lambda word: exact.get(word[0]) or _SPELLINGS.get(word[0].lower(), word[0]), text)
     return re.sub(r"(?<=[A-Za-z])(-?\d)", r"**\1", text).replace("/s/s", "/s**2")
 
 
