@@ -1,5 +1,6 @@
 """Tables that are not text: workbooks, MATLAB files, DataFrames and dicts of arrays."""
 
+import math
 import re
 import zipfile
 from collections import Counter
@@ -12,6 +13,7 @@ import pandas as pd
 
 from pycosim.errors import InputError
 from pycosim.storage.formats import NamedColumns
+from pycosim.tables.arrays import Arrays
 from pycosim.tables.layout import SAMPLE_LINES
 
 # Of the XML in a workbook, which Excel's million rows of 20 columns stay under.
@@ -74,7 +76,7 @@ def _arrays(value: Any, keys: tuple[str, ...], unit: str) -> Iterator[tuple[tupl
                 yield from _arrays(item, (*keys, key), "")
 
 
-def memory_columns(table: NamedColumns) -> list[tuple[str, str, np.ndarray]]:
+def memory_columns(table: NamedColumns, arrays: Arrays) -> list[tuple[str, str, np.ndarray]]:
     """The name, unit and values of each column. An index counts as one if it has a name or holds times."""
     if isinstance(table, pd.DataFrame | pd.Series):
         is_timed = table.index.dtype.kind in "mM"
@@ -86,15 +88,20 @@ def memory_columns(table: NamedColumns) -> list[tuple[str, str, np.ndarray]]:
         name = key if isinstance(key, str) else " ".join(map(str, key)) if isinstance(key, tuple) else ""
         try:
             array = values if isinstance(values, pd.Series) else np.asarray(values)
+            if name in arrays and array.dtype == object:
+                array = np.array(list(array))
         except (ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"its column {key!r} is not an array ({error})") from error
         if array.ndim == 0 or array.dtype.kind == "c":
             raise InputError(f"its column {key!r} must have a real value for each row")
-        if array.ndim == 1:
-            columns.append((name, *_unit_and_cells(pd.Series(array))))
-        for index in np.ndindex(array.shape[1:]) if array.ndim > 1 else ():
-            element = f"{name}[{','.join(str(k + 1) for k in index)}]"
-            columns.append((element, *_unit_and_cells(pd.Series(array[:, *index]))))
+        size = math.prod(array.shape[1:])
+        if len(arrays.get(name, ())) == size:
+            names = arrays[name]
+        else:
+            places = (",".join(str(k + 1) for k in index) for index in np.ndindex(array.shape[1:]))
+            names = [name] if size == 1 else [f"{name}[{place}]" for place in places]
+        parts = [array] if array.ndim == 1 else np.reshape(array, (len(array), size)).T
+        columns += [(own, *_unit_and_cells(pd.Series(part))) for own, part in zip(names, parts, strict=True)]
     if len(lengths := {len(values) for *_, values in columns}) > 1:
         raise InputError(f"its columns have from {min(lengths)} to {max(lengths)} rows. Give them one length")
     if not any(lengths):

@@ -13,6 +13,7 @@ import pandas as pd
 
 from pycosim.errors import InputError
 from pycosim.storage.formats import read_text
+from pycosim.tables.arrays import Arrays, spread
 from pycosim.tables.cells import decimal_comma, is_value
 from pycosim.tables.containers import matlab_columns, workbook_text
 from pycosim.tables.layout import SAMPLE_LINES, TableLayout, count_named, split
@@ -30,7 +31,7 @@ class Grid:
     example: str = ""  # A number with a decimal comma, if the body's numbers were read with one.
 
 
-def load(path: Path, words: Collection[str], has_text: bool) -> Grid:
+def load(path: Path, words: Collection[str], has_text: bool, arrays: Arrays) -> Grid:
     if path.stat().st_size > MAX_BYTES:
         raise InputError("it is over the limit of 2 GB. Split it")
     with path.open("rb") as file:
@@ -41,8 +42,10 @@ def load(path: Path, words: Collection[str], has_text: bool) -> Grid:
     def is_of_table(row: Sequence[str]) -> bool:
         return (count_named(row, words) if has_text else sum(map(is_value, row))) > 1
 
+    text = workbook_text(path, is_of_table) if start.startswith(_WORKBOOKS) else read_text(path)
     # Bytes take a quarter of the memory of a text stream.
-    content = (workbook_text(path, is_of_table) if start.startswith(_WORKBOOKS) else read_text(path)).encode()
+    content = (spread(text, arrays) if arrays else text).encode()
+    del text
     head = content[: 4 << 20].split(b"\n")[:SAMPLE_LINES]
     lines = [line.decode(errors="ignore") for line in head]
     layout = TableLayout.find(lines, words, has_text)

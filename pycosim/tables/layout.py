@@ -11,7 +11,7 @@ from pycosim.tables.cells import is_value, words_of
 from pycosim.tables.units import looks_like_unit, units_among
 
 SAMPLE_LINES = 400
-_SEPARATORS = ("\t", ";", ",", "|", " ")
+SEPARATORS = ("\t", ";", ",", "|", " ")
 
 Row = list[str]
 _Splits = dict[str, list[Row]]  # The cells of each line, by separator.
@@ -29,7 +29,7 @@ class TableLayout:
     @classmethod
     def find(cls, lines: list[str], words: Collection[str], has_text: bool) -> "TableLayout":
         """`words` are those that the header may use. A table is found by its numbers, or with text by those words."""
-        splits = {separator: [split(line, separator) for line in lines] for separator in _SEPARATORS}
+        splits = {separator: [split(line, separator) for line in lines] for separator in SEPARATORS}
         separator, first, filled = (_by_words if has_text else _by_numbers)(splits, words)
         names, units = _header(lines[:first], separator, filled, words)
         return cls(separator, first, filled, names, units, splits[separator][:first])

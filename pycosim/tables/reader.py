@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known
 from pycosim.storage.formats import TableLike, existing_file
+from pycosim.tables.arrays import arrays_among
 from pycosim.tables.cells import words_of
 from pycosim.tables.containers import memory_columns
 from pycosim.tables.grid import Grid, load, of_columns
@@ -22,8 +23,6 @@ from pycosim.tables.units import conversion, is_scaled, units_among
 
 TIME = Role("time", "s", ("time", "timestamp", "t", "zeit", "seconds", "datetime", "tout"))
 VALVE = Role("valve", None, ("valve",), required=False, labels={"open": 1, "shut": 0, "closed": 0})
-#: What stands for the path of a table that is not a file.
-IN_MEMORY = Path("the given table")
 
 log = logging.getLogger(__name__)
 
@@ -57,22 +56,28 @@ class Table:
 
 
 def read(
-    source: TableLike, roles: Sequence[Role], columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}
+    source: TableLike,
+    roles: Sequence[Role],
+    columns: Mapping[str, str | int] = {},
+    units: Mapping[str, str] = {},
+    label: str = "the given table",
 ) -> Table:
     """Read CSV, TSV, a whitespace table, a workbook, a MATLAB file, a DataFrame or a dict of arrays.
 
     `columns` settles a role's column: by name, by number from 1, or as `none`. `units` settles its unit.
+    `label` stands for the path of a table that is not a file.
     """
-    file = existing_file(source) if isinstance(source, str | os.PathLike) else IN_MEMORY
+    file = existing_file(source) if isinstance(source, str | os.PathLike) else Path(label)
     for name in (*columns, *units):
         check_known("column role", name, [role.name for role in roles])
     names = (*columns.values(), *(name for role in roles for name in (role.name, *role.words)))
     words = dict.fromkeys(word for name in names for word in words_of(str(name)))
+    arrays = arrays_among(role.name for role in roles)
     try:
         if isinstance(source, str | os.PathLike):
-            grid = load(file, words, any(role.text for role in roles))
+            grid = load(file, words, any(role.text for role in roles), arrays)
         else:
-            grid = of_columns(memory_columns(source))
+            grid = of_columns(memory_columns(source, arrays))
         layout, blank = grid.layout, [""] * grid.layout.width
         headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
         places = _assign(grid, headings, roles, columns, units)
@@ -95,6 +100,11 @@ def read(
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
     chosen = {role: headings[k].text for role, k in places.items()}
     return Table(file, rows.values, chosen, rows.lines, frozenset(unitless), unused, rows.texts)
+
+
+def paths_of(sources: Iterable[TableLike], label: str = "table") -> list[Path]:
+    """A table that is not a file is named by its place in the list, as `table-2`."""
+    return [Path(s if isinstance(s, str | os.PathLike) else f"{label}-{k}") for k, s in enumerate(sources, start=1)]
 
 
 def _stated_unit(role: Role, heading: Heading, layout: TableLayout) -> str:

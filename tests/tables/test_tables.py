@@ -269,6 +269,31 @@ def test_options_settle_column_and_unit():
         ("6 barg", "Pa", 6e5),
         ("6 bar(a)", "Pa", 6e5),
         ("10 lbs", "N", 44.482216),
+        ("1Hz", "rad/s", 2 * np.pi),
+        ("2 kHz", "rad.s-1", 4000 * np.pi),
+        ("60rpm", "Hz", 1),
+        ("60 RPM", "rad/s", 2 * np.pi),
+        ("60 1/min", "rad/s", 2 * np.pi),
+        ("60 1/min", "Hz", 1),
+        ("1Hz", "rev/min", 60),
+        ("6.2831853 rad/s", "Hz", 1),
+        ("360 deg/s", "Hz", 1),
+        ("3Hz", "1/s", 3),
+        ("3 1/s", "rad/s", 3),
+        ("3 1/m", "cycles/m", 3),
+        ("3 cycles/m", "1/m", 3),
+        ("6.2831853 rad/m", "cycles/m", 1),
+        ("180°", "rad", np.pi),
+        ("1 Nm/deg", "N.m/rad", 180 / np.pi),
+        ("2 Ns/mm", "N.s/m", 2000),
+        ("5mPa.s", "Pa.s", 0.005),
+        ("5 MPA.S", "Pa.s", 0.005),
+        ("5MPa.s", "Pa.s", 5e6),
+        ("5mPa", "Pa", 0.005),
+        ("5 mpa", "Pa", 5e6),
+        ("5mH", "H", 0.005),
+        ("5mS", "S", 0.005),
+        ("2kOhm", "Ohm", 2000),
     ],
 )
 def test_quantities(text, si, value):
@@ -279,6 +304,40 @@ def test_quantities(text, si, value):
 def test_a_wrong_quantity_is_refused(text):
     with pytest.raises(InputError, match="speed is"):
         quantity("speed", text, "m/s")
+
+
+@pytest.mark.parametrize(("text", "si"), [("60rpm", "1/s"), ("1h", "H"), ("1ms", "S"), ("1ton", "kg"), ("3dB", "1")])
+def test_a_unit_that_could_be_misread_is_refused(text, si):
+    with pytest.raises(InputError, match="x is"):
+        quantity("x", text, si)
+
+
+ELEMENTS = [TIME, *(Role(f"u[{k}]", "m", required=False) for k in (1, 2, 3))]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "time,u\n0,1 200 300\n1,4 5.5 -6\n",
+        'Run 7\r\n"time","u"\r\n0,"1 200 300"\r\n1,"4 5.5 -6"\r\n',
+        "u (km);time\n0,001 0,2 0,3;0\n0,004 0,0055 -0,006;1\n",
+        "time\tu\ns\tcm\n0\t100 2e4 3e4\n1\t400  550 -600\n",
+        "time,u[1],u[2],u[3]\n0,1,200,300\n1,4,5.5,-6\n",
+        {"time": [0, 1], "u": [[1, 200, 300], [4, 5.5, -6]]},
+        pd.DataFrame({"time": [0, 1], "u": [[1, 200, 300], [4, 5.5, -6]]}),
+    ],
+)
+def test_a_cell_may_hold_an_array(table):
+    if isinstance(table, str):
+        Path("in.csv").write_bytes(table.encode())
+    values = read("in.csv" if isinstance(table, str) else table, ELEMENTS).values
+    np.testing.assert_allclose([values[role.name] for role in ELEMENTS], [[0, 1], [1, 4], [200, 5.5], [300, -6]])
+
+
+def test_an_array_cell_of_the_wrong_size_is_refused():
+    Path("in.csv").write_text("time,u\n0,1 2 3\n1,4 500\n")
+    with pytest.raises(InputError, match="u in line 3 has 2 values, and needs 3"):
+        read("in.csv", ELEMENTS)
 
 
 @given(st.lists(st.floats(-1e30, 1e30), min_size=2, max_size=30))
