@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import pycosim
-from pycosim.cli.options import ROADS, Columns, Json, Seed, Speed, Units, app, given, option, pairs
+from pycosim.cli.options import ROADS, Columns, Json, Overwrite, Seed, Speed, Units, app, given, option, pairs
 from pycosim.cli.output import print_figures, print_json
 
 
@@ -19,14 +19,26 @@ def road(
     out: Annotated[Path | None, option("--out", "FILE.csv", "Write the profile as a car would ride it.")] = None,
     columns: Columns = None,
     units: Units = None,
+    overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Give a road's ISO 8608 class and IRI."""
     result = pycosim.road(
-        road, length, seed=seed, out=out, columns=pairs(columns), units=pairs(units), **given(speed=speed)
+        road,
+        length,
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+        columns=pairs(columns),
+        units=pairs(units),
+        **given(speed=speed),
     )
     labels = {"iso_class": "ISO 8608 class", "gd_n0": "Gd(n0) [m³]", "iri": "IRI [m/km]", "length": "Length [m]"}
     print_json(result) if json else print_figures(result, labels | {"rms_height": "Height, RMS [m]"})
+    if result.iso_class is None and not json:
+        from pycosim.roads.roughness import SHORTEST_FOR_CLASS
+
+        print(f"The profile is too short or too coarse for a class, which takes {SHORTEST_FOR_CLASS} m.")
 
 
 @app.command()

@@ -32,7 +32,7 @@ Input = Annotated[Path | None, option("--input", "FILE", "A table with time and 
 Json = Annotated[bool, option("--json", None, "Print only JSON.")]
 Seed = Annotated[int, option("--seed", "N", "The same seed gives the same result.")]
 Speed = Annotated[str | None, option("--speed", "S", "The car's speed.  [default: 80km/h]")]
-Overwrite = Annotated[bool, option("--overwrite", None, "Replace a finished run in --out.")]
+Overwrite = Annotated[bool, option("--overwrite", None, "Replace the file, or the finished run, in --out.")]
 ROADS = "iso:B, filtered:B, square, bump, pothole, sine, sweep, or a file. Options read bump:height=0.05,length=1."
 Road = Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")]
 Period = Annotated[str | None, option("--period", "T", "Of a classical controller.  [default: 10ms]")]

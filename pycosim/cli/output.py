@@ -1,19 +1,14 @@
 """Results on the terminal."""
 
-import dataclasses
-import json
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pycosim.storage.formats import to_json
+
 
 def print_json(result: Any) -> None:
-    def fields(value: Any) -> dict[str, Any]:
-        # JSON has no infinity, which stands for an open end of a range.
-        return {key: None if item in (math.inf, -math.inf) else item for key, item in vars(value).items()}
-
-    print(json.dumps(result, indent=2, default=fields))
+    print(to_json(result))
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)) -> None:
@@ -34,7 +29,7 @@ def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,
 
 def print_figures(result: Any, labels: dict[str, str]) -> None:
     """The named fields of a result, one a row."""
-    values = dataclasses.asdict(result)
+    values = vars(result)
     shown = {
         key: f"{value:.4g}" if isinstance(value, float) else str(value or "unknown") for key, value in values.items()
     }

@@ -86,9 +86,11 @@ def predict(
     units: Units = None,
     signs: Signs = None,
     pressure: Pressure = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Give a surrogate's force on the motion of a log."""
-    pycosim.predict(surrogate, file, out, **_reading(sheet, conditions, columns, units, signs, pressure))
+    reading = _reading(sheet, conditions, columns, units, signs, pressure)
+    pycosim.predict(surrogate, file, out, overwrite=overwrite, **reading)
 
 
 def _reading(

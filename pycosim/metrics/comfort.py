@@ -7,6 +7,7 @@ import numpy as np
 
 from pycosim.errors import check_known, check_range
 from pycosim.metrics.weighting import seat_to_spine, weighted, wk
+from pycosim.tables.results import Result
 
 # ISO 2631-1's bands overlap, so a value may lie in two.
 _BANDS = {
@@ -41,7 +42,7 @@ class Exposure:
 
 
 @dataclass(frozen=True)
-class Comfort:
+class Comfort(Result):
     """Accelerations and doses are in m/s2, and the VDV is in m/s^1.75."""
 
     duration: float
@@ -58,6 +59,9 @@ class Comfort:
     daily_shock_dose: float
     shock_risk_factor: float  # R.
     injury_probability: float
+
+    def _headline(self) -> str:
+        return f"aw={self.aw:.3g} m/s2, {self.band}, over {self.duration:.4g} s"
 
 
 def assess(acceleration: np.ndarray, rate: float, exposure: Exposure | None = None) -> Comfort:

@@ -13,7 +13,7 @@ MAX_PANELS = 48
 #: Compression and force, by valve setting.
 Loops = Mapping[str, tuple[np.ndarray, np.ndarray]]
 #: The swept values and the complex stiffness at each, by valve setting.
-Sweep = Mapping[str, tuple[Sequence[float], Sequence[complex]]]
+StiffnessCurves = Mapping[str, tuple[Sequence[float], Sequence[complex]]]
 
 _COLOURS = {"open": "C1", "shut": "C2", "": "C3"}
 
@@ -35,7 +35,7 @@ def loop_section(panels: Mapping[str, Loops]) -> Section:
         return Section("Force loops", note, image=embed(figure))
 
 
-def stiffness_section(by_frequency: Sweep, by_amplitude: Sweep, note: str) -> Section:
+def stiffness_section(by_frequency: StiffnessCurves, by_amplitude: StiffnessCurves, note: str) -> Section:
     with canvas(6.0, 2, 2, sharex="col") as (figure, axes):
         for column, (sweep, label, scale) in enumerate(
             [(by_frequency, "Frequency [Hz]", 1), (by_amplitude, "Amplitude [mm]", 1e3)]

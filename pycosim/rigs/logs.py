@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +12,9 @@ from pycosim.errors import InputError, check_known
 from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
 from pycosim.rigs.motion import smoothed, starts_at_rest, starts_from
 from pycosim.rigs.run_table import Facts, facts_of
-from pycosim.storage.formats import PathLike
+from pycosim.storage.formats import TableLike
 from pycosim.tables.cells import words_of
-from pycosim.tables.reader import TIME, VALVE, Role, Table, read
+from pycosim.tables.reader import TIME, VALVE, Role, Table, paths_of, read
 from pycosim.tables.sampling import evenly
 from pycosim.tables.units import Quantity
 
@@ -75,7 +74,7 @@ class RigLog:
 class Reading:
     """What the user has said about the logs."""
 
-    sheet: PathLike | None = None
+    sheet: TableLike | None = None
     conditions: Mapping[str, Quantity] = field(default_factory=dict)
     columns: Mapping[str, str | int] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
@@ -84,17 +83,21 @@ class Reading:
 
 
 def read_logs(
-    files: Sequence[PathLike], reading: Reading, known: Mapping[str, Any] | None = None, needs_force: bool = True
+    files: Sequence[TableLike],
+    reading: Reading,
+    known: Mapping[str, Any] | None = None,
+    needs_force: bool = True,
+    label: str = "table",
 ) -> tuple[list[RigLog], dict[str, Any]]:
     """The logs, and the conventions that were found. `known` are those of the logs that a model was fitted to."""
     if reading.pressure is not None:
         check_known("kind of pressure", reading.pressure, PRESSURE_ZEROS)
-    paths, signs = [Path(file) for file in files], parse_signs(reading.signs)
+    paths, signs = paths_of(files, label), parse_signs(reading.signs)
     roles = (TIME, MOTION, replace(FORCE, required=needs_force), *_OPTIONAL)
     found: dict[str, Any] = {key: dict((known or {}).get(key, {})) for key in ("signs", "zeros", "pressures")}
     runs, headings, all_facts = [], [], facts_of(paths, reading.sheet, reading.conditions)
-    for path, facts in zip(paths, all_facts, strict=True):
-        table = read(path, roles, reading.columns, reading.units)
+    for file, path, facts in zip(files, paths, all_facts, strict=True):
+        table = read(file, roles, reading.columns, reading.units, path.name)
         check_units(table)
         table.announce_units((TIME, MOTION, FORCE))
         runs.append(_cleaned(table, facts, signs, found["signs"]))

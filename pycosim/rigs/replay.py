@@ -1,7 +1,7 @@
 """A measured log's motion, as a run for the rig."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +9,8 @@ from pycosim.numerics.curves import Polyline, Spline
 from pycosim.rigs.conditions import Run
 from pycosim.rigs.conventions import check_units, is_compression, signs_of
 from pycosim.rigs.logs import FORCE, MOTION
-from pycosim.storage.formats import PathLike
-from pycosim.tables.reader import TIME, VALVE, read
+from pycosim.storage.formats import TableLike
+from pycosim.tables.reader import TIME, VALVE, paths_of, read
 from pycosim.tables.sampling import evenly
 
 _ROLES = (TIME, MOTION, replace(FORCE, unit=None, required=False), VALVE)
@@ -18,9 +18,13 @@ _ROLES = (TIME, MOTION, replace(FORCE, unit=None, required=False), VALVE)
 log = logging.getLogger(__name__)
 
 
-def replayed(path: PathLike, columns: Mapping[str, str | int], units: Mapping[str, str]) -> Run:
+def replayed(logs: Sequence[TableLike], columns: Mapping[str, str | int], units: Mapping[str, str]) -> list[Run]:
+    return [_run(source, path, columns, units) for source, path in zip(logs, paths_of(logs), strict=True)]
+
+
+def _run(source: TableLike, path: Path, columns: Mapping[str, str | int], units: Mapping[str, str]) -> Run:
     """A column called compression is taken as it is. Any other is centred, and signed so that it raises the load."""
-    table = read(path, _ROLES, columns, units)
+    table = read(source, _ROLES, columns, units, path.name)
     values, step = evenly(table)
     motion = values["compression"]
     check_units(table, ["time", "compression"])
@@ -31,4 +35,4 @@ def replayed(path: PathLike, columns: Mapping[str, str | int], units: Mapping[st
             log.warning("%s has no force column, so a rising displacement is taken as compression.", table.path.name)
     time, duration = table["time"] - table["time"][0], step * (len(motion) - 1)
     valve = Polyline(time, table["valve"].clip(0, 1)).held() if "valve" in values else Polyline.constant(1)
-    return Run(f"replay-{Path(path).stem}", Spline.through(motion, step), valve, {}, duration, duration)
+    return Run(f"replay-{path.stem}", Spline.through(motion, step), valve, {}, duration, duration)

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 
 from pycosim.errors import InputError, check_known
-from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.storage.formats import TableLike, read_versioned
 from pycosim.tables.reader import VALVE, Role, read
 from pycosim.tables.units import Quantity, quantity
 
@@ -27,7 +27,7 @@ _HIGHEST, _LEAST_PRESSURE = 0.5, 1000.0
 Facts = dict[str, float]
 
 
-def facts_of(files: Sequence[Path], sheet: PathLike | None, values: Mapping[str, Quantity]) -> list[Facts]:
+def facts_of(files: Sequence[Path], sheet: TableLike | None, values: Mapping[str, Quantity]) -> list[Facts]:
     """For each file: the values set for all, over its row of the test sheet, over the virtual rig's own record."""
     units = {role.name: role.unit or "" for role in _FACTS}
     for name in values:
@@ -36,9 +36,9 @@ def facts_of(files: Sequence[Path], sheet: PathLike | None, values: Mapping[str,
         name: quantity(name, VALVE.labels.get(str(value).lower(), value), units[name]) for name, value in values.items()
     }
     _check(common, "--set")
-    rows = _rows(sheet, files) if sheet else [{}] * len(files)
+    rows = _rows(sheet, files) if sheet is not None else [{}] * len(files)
     records = {
-        folder: read_versioned(folder / RIG_FILE, RIG_FORMAT, ["runs"])["runs"]
+        folder: read_versioned(folder / RIG_FILE, RIG_FORMAT, {"runs": dict[str, Facts]})["runs"]
         for folder in {file.parent for file in files}
         if (folder / RIG_FILE).is_file()
     }
@@ -48,7 +48,7 @@ def facts_of(files: Sequence[Path], sheet: PathLike | None, values: Mapping[str,
     ]
 
 
-def _rows(sheet: PathLike, files: Sequence[Path]) -> list[Facts]:
+def _rows(sheet: TableLike, files: Sequence[Path]) -> list[Facts]:
     table = read(sheet, (_FILE, *_FACTS))
     names = [_comparable(text) for text in table.texts["file"]]
     rows = []
@@ -58,9 +58,9 @@ def _rows(sheet: PathLike, files: Sequence[Path]) -> list[Facts]:
         found = [k for k in found if names[k].parent.name == own.parent.name] or found
         if len(found) != 1:
             problem = f"lists it on lines {table.lines[found].tolist()}" if found else "has no row for it"
-            raise InputError(f"{file.name} needs one row in the test sheet, and {sheet} {problem}.")
+            raise InputError(f"{file.name} needs one row in the test sheet, and {table.path} {problem}.")
         row = {name: float(column[found[0]]) for name, column in table.values.items() if np.isfinite(column[found[0]])}
-        _check(row, f"{sheet}, line {table.lines[found[0]]}")
+        _check(row, f"{table.path}, line {table.lines[found[0]]}")
         rows.append(row)
     return rows
 

@@ -10,9 +10,9 @@ from pycosim.errors import InputError, check_known
 from pycosim.roads import measured
 from pycosim.roads.base import Road
 from pycosim.roads.random import FilteredRoad, IsoRoad, RandomRoad
-from pycosim.roads.shapes import Bump, Pothole, Sine, Square, Sweep
-from pycosim.storage.formats import PathLike, existing_file
-from pycosim.tables.units import quantity
+from pycosim.roads.shapes import Bump, Pothole, Sine, SineSweep, Square
+from pycosim.storage.formats import TableLike, existing_file
+from pycosim.tables.choices import Choice
 
 KINDS: dict[str, Any] = {
     "iso": IsoRoad,
@@ -21,39 +21,35 @@ KINDS: dict[str, Any] = {
     "bump": Bump,
     "pothole": Pothole,
     "sine": Sine,
-    "sweep": Sweep,
+    "sweep": SineSweep,
 }
 
 
-def parse_road(road: Road | PathLike, columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}) -> Road:
+@dataclasses.dataclass
+class _Track:
+    offset: float = dataclasses.field(metadata={"unit": "m"})
+
+
+def parse_road(road: Road | TableLike, columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}) -> Road:
     """A road from `iso:B`, `bump:height=0.05,length=1`, a table, or `track.crg:offset=0.7`."""
     if isinstance(road, Road):
         return road
     if not isinstance(road, str | os.PathLike):
-        raise InputError(f"The road is {road!r}, but must be a name such as 'iso:B', or a file.")
+        if not hasattr(road, "items"):
+            raise InputError(f"The road is {road!r}, but must be a name such as 'iso:B', a file or a DataFrame.")
+        return measured.from_table(road, columns, units)
     text = os.fspath(road)
-    name, _, options = text.partition(":")
-    if name.strip().lower() in KINDS:
-        return _generated(KINDS[name.strip().lower()], [item.strip() for item in options.split(",") if item.strip()])
-    file, separator, offset = text.rpartition(":offset=")
-    if separator and file.lower().endswith(".crg"):
-        return measured.from_opencrg(existing_file(file), quantity("The road's offset", offset, "m"))
-    path = Path(text)
-    if not path.is_file() and (options or not path.suffix) and len(Path(name).parts) == 1 and len(name) > 1:
-        check_known("road", name, KINDS)
-    if path.suffix.lower() == ".crg":
-        return measured.from_opencrg(existing_file(path))
+    choice = Choice.parse(text, [".crg"])
+    kind = KINDS.get(choice.kind)
+    if kind and issubclass(kind, RandomRoad) and len(choice.values) == 1:
+        return kind(choice.values[0].upper(), **choice.settings("road", kind))
+    if choice.values and (kind or choice.file):
+        raise InputError(f"'{text}' has '{choice.values[-1]}' where an option belongs. Write it as NAME=VALUE.")
+    if kind:
+        return kind(**choice.settings("road", kind))
+    if choice.file:
+        return measured.from_opencrg(existing_file(choice.file), **choice.settings("road", _Track))
+    path, is_name = Path(text), len(Path(choice.kind).parts) == 1 and len(choice.kind) > 1
+    if is_name and not path.is_file() and (":" in text or not path.suffix):
+        check_known("road", choice.kind, KINDS)
     return measured.from_table(path, columns, units)
-
-
-def _generated(kind: Any, items: list[str]) -> Road:
-    units = {field.name: field.metadata["unit"] for field in dataclasses.fields(kind) if field.metadata}
-    settings: dict[str, Any] = {}
-    for item in items:
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals and issubclass(kind, RandomRoad):
-            settings["grade"] = key.upper()
-        else:
-            check_known("road option", key, units)
-            settings[key] = quantity(f"The road's {key}", value, units[key])
-    return kind(**settings)

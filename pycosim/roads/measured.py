@@ -1,23 +1,27 @@
 """Measured roads, from a table or from OpenCRG."""
 
 import functools
-import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, check_range
 from pycosim.numerics.curves import Spline
 from pycosim.roads.base import Road, point_count
+from pycosim.storage.formats import TableLike
 
 # Longer waves are the landscape, not the road's roughness. It is also where ISO 8608's band begins.
 _LANDSCAPE = 0.011
 # Of roads and tracks, in m/km. Millimetres, centimetres or inches read as metres give more.
 _PLAUSIBLE_IRI = 40
+# In metres, on top of a slope of 45 degrees. A higher step is a logger's code for "no reading", or damage.
+_HIGHEST_STEP = 2.0
+_LONGEST = 1e7
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +48,7 @@ class MeasuredRoad(Road):
         return Spline.through(np.pad(inner, 1), self.spacing)
 
 
-def from_table(path: Path, columns: Mapping[str, str | int], units: Mapping[str, str]) -> MeasuredRoad:
+def from_table(source: TableLike, columns: Mapping[str, str | int], units: Mapping[str, str]) -> MeasuredRoad:
     from pycosim.roads.roughness import iri
     from pycosim.tables.reader import Role, read
 
@@ -52,14 +56,20 @@ def from_table(path: Path, columns: Mapping[str, str | int], units: Mapping[str,
         Role("distance", "m", ("distance", "dist", "station", "chainage", "position", "x", "s", "u")),
         Role("height", "m", ("height", "elevation", "elev", "profile", "z", "road", "h", "y")),
     )
-    table = read(path, roles, columns, units)
-    distance, heights = table["distance"], table["height"]
+    table = read(source, roles, columns, units)
+    path, distance, heights = table.path, table["distance"], table["height"]
     if len(distance) < 3:
         raise InputError(f"{path} has {len(distance)} rows, and a road needs at least 3.")
     if (np.diff(distance) < 0).all():
         distance = -distance
     else:
         table.check_rising("distance")
+    if (spike := _first_cliff(distance, heights)) is not None:
+        remedy = ", or add --unit height=mm or the right unit" if "height" in table.unitless else ""
+        raise InputError(
+            f"{path}, line {table.lines[spike]}: the height goes from {heights[spike - 1]:g} to {heights[spike]:g} m, "
+            f"which no road does. Mend or delete the faulty row{remedy}."
+        )
     road = _evenly_spaced(distance - distance[0], heights)
     if "distance" in table.unitless and np.median(np.diff(distance)) > 5:
         raise InputError(
@@ -71,6 +81,11 @@ def from_table(path: Path, columns: Mapping[str, str | int], units: Mapping[str,
         )
     table.announce_units(roles)
     return road
+
+
+def _first_cliff(distance: np.ndarray, heights: np.ndarray) -> int | None:
+    cliffs = np.flatnonzero(np.abs(np.diff(heights)) > _HIGHEST_STEP + np.diff(distance))
+    return int(cliffs[0]) + 1 if cliffs.size else None
 
 
 def _evenly_spaced(distance: np.ndarray, heights: np.ndarray) -> MeasuredRoad:
@@ -90,23 +105,34 @@ def from_opencrg(path: Path, offset: float = 0.0) -> MeasuredRoad:
     pycrg.set_message_level(pycrg.MSG_LEVEL_NONE)
     try:
         with _ended(path) as whole, pycrg.RoadSurface.open(whole) as surface:
+            stations = _checked_stations(path, surface)
             check_range("The road's offset", offset, *surface.v_range(), unit="m")
-            (first, last), spacing = surface.u_range(), surface.increments()[0]
-            stations = np.linspace(first, last, point_count(round((last - first) / spacing)) + 1)
             heights = np.asarray(surface.uv_to_z_many(stations, np.full_like(stations, offset)), float)
     except pycrg.OpenCRGError as error:
         raise InputError(f"{path} is not a readable OpenCRG file. Check that it is whole.") from error
-    with path.open("rb") as file:
-        head = file.read(100_000).upper()
-    stated = re.search(rb"^REFERENCE_LINE_END_U\s*=\s*([-+]?\d+\.?\d*(E[-+]?\d+)?)", head, re.MULTILINE)
-    if stated and b"SCALE_LENGTH" not in head and last < float(stated[1]) - spacing / 2:
-        raise InputError(
-            f"{path} ends at {last:g} m, but its header says {float(stated[1]):g} m. Check that it is whole."
-        )
     known = np.isfinite(heights)
     if known.sum() < 3:
         raise InputError(f"{path} has no heights at an offset of {offset:g} m. Choose a track nearer the middle.")
-    return _evenly_spaced(stations[known] - stations[known][0], heights[known])
+    stations, heights = stations[known], heights[known]
+    if (spike := _first_cliff(stations, heights)) is not None:
+        raise InputError(f"{path} is damaged: its height jumps to {heights[spike]:g} m at {stations[spike]:g} m.")
+    return _evenly_spaced(stations - stations[0], heights)
+
+
+def _checked_stations(path: Path, surface: Any) -> np.ndarray:
+    """OpenCRG loads a file that was cut short or has absurd numbers, and one of those can spoil every track."""
+    (first, last), (right, left), spacing = surface.u_range(), surface.v_range(), surface.increments()[0]
+    if not (1e-5 <= spacing <= last - first <= _LONGEST and 0 <= left - right <= _LONGEST):
+        raise InputError(f"{path} is damaged: its header gives an impossible length, width or spacing.")
+    stated = surface.header.road.get("reference_line_end_u")
+    is_scaled = "scale_length" in (surface.header.modifiers or {})
+    if isinstance(stated, float) and not is_scaled and last < stated - spacing / 2:
+        raise InputError(f"{path} ends at {last:g} m, but its header says {stated:g} m. Check that it is whole.")
+    grid = surface.grid()
+    highest, lowest = np.fmax.reduce(grid.z, axis=1), np.fmin.reduce(grid.z, axis=1)
+    if (faulty := np.isinf(grid.z).any(axis=1) | (highest > lowest + _HIGHEST_STEP + left - right)).any():
+        raise InputError(f"{path} is damaged: it has an impossible height at {grid.u[faulty][0]:g} m.")
+    return grid.u
 
 
 @contextmanager

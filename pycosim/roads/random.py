@@ -83,8 +83,8 @@ def _amplitudes(road: RandomRoad, points: int, top: float) -> np.ndarray:
 class IsoRoad(RandomRoad):
     """ISO 8608: Gd(n) = Gd(n0) (n / n0)^-2, one-sided, between two spatial frequencies."""
 
-    low: float = option(0.011, "1/m", 0.004, 10)
-    high: float = option(10.0, "1/m", 0.1, 100)
+    low: float = option(0.011, "cycles/m", 0.004, 10)
+    high: float = option(10.0, "cycles/m", 0.1, 100)
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -17,14 +17,16 @@ _REFERENCE_CAR = np.array(
 )
 _SMOOTHING, _LEAD_IN = 0.25, 11.0
 _CLASS_BAND = (0.011, 2.83)
+#: In metres: one of the longest waves that a class describes.
+SHORTEST_FOR_CLASS = round(1 / _CLASS_BAND[0])
 
 
 def rectified_slope(heights: np.ndarray, spacing: float) -> np.ndarray:
     """The reference car's suspension motion per distance over each interval, in m/km. Its mean is the IRI."""
     from scipy.linalg import solve_banded
 
-    base = int(np.clip(round(_SMOOTHING / spacing), 1, len(heights) - 1))
-    lead = int(np.clip(round(_LEAD_IN / spacing), 1, len(heights) - 1))
+    # ASTM E1926 rounds halves up, and a spacing that was computed may fall just short of a half.
+    base, lead = (int(np.clip(span / spacing + 0.5 + 1e-6, 1, len(heights) - 1)) for span in (_SMOOTHING, _LEAD_IN))
     # The car is linear, so driven by the slope it gives velocities. A steady slope moves nothing, so the initial one
     # is taken off and the car starts at rest.
     slopes = (heights[base:] - heights[:-base]) / (base * spacing) - (heights[lead] - heights[0]) / (lead * spacing)
@@ -45,7 +47,9 @@ def iri(heights: np.ndarray, spacing: float) -> float:
 
 
 def reference_level(heights: np.ndarray, spacing: float) -> float | None:
-    """Gd(n0) in m3, from a line of slope -2 through the octave bands. None if the profile holds no such band."""
+    """Gd(n0) in m3, from a line of slope -2 through the octave bands. None if the profile is too short or coarse."""
+    if (len(heights) - 1) * spacing < SHORTEST_FOR_CLASS:
+        return None
     # Slopes have a flat spectrum, so long waves do not leak into short ones.
     slopes = np.diff(heights) / spacing
     frequency = np.fft.rfftfreq(len(slopes), spacing)
@@ -53,7 +57,7 @@ def reference_level(heights: np.ndarray, spacing: float) -> float | None:
     levels = density / (2 * np.pi * REFERENCE_FREQUENCY * np.sinc(frequency * spacing)) ** 2
     edges = _CLASS_BAND[1] / 2.0 ** np.arange(round(np.log2(_CLASS_BAND[1] / _CLASS_BAND[0])) + 1)
     bands = [levels[(frequency > high / 2) & (frequency <= min(high, 0.3 / spacing))] for high in edges[:-1]]
-    # A very short profile has too few lines for any one band.
+    # A very coarse profile has too few lines for any one band.
     means = [band.mean() for band in bands if len(band) >= 4] or [band.mean() for band in bands if len(band)]
     return float(np.prod(means) ** (1 / len(means))) if means else None
 

@@ -60,7 +60,7 @@ class Sine(Road):
 
 
 @dataclass(frozen=True)
-class Sweep(Road):
+class SineSweep(Road):
     """A sine whose frequency goes from `low` to `high` over the drive, with equal time in each octave."""
 
     amplitude: float = option(0.005, "m", 0, 1)

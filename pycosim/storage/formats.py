@@ -56,6 +56,11 @@ def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping
     return {key: stored[key] if key in stored else added[key] for key in (*types, *added)}
 
 
+def to_json(value: Any) -> str:
+    """Strict JSON: NaN and infinity, which it lacks, become null. An object stands for its attributes."""
+    return json.dumps(json.loads(json.dumps(value, default=vars), parse_constant=lambda _: None), indent=2)
+
+
 def parse_toml(path: Path, version: int, sections: Collection[str]) -> dict[str, Any]:
     """Read a user's TOML file. With no `format`, it is of the first."""
     try:

@@ -37,6 +37,12 @@ class OutputFolder:
         """Whether the command wrote this file, and it is still there."""
         return name in self.files and (self.path / name).is_file()
 
+    def check_replaceable(self, overwrite: bool) -> None:
+        if self.files and not overwrite:
+            raise InputError(
+                f"'{self.path}' holds a finished run. Choose a new folder, or pass --overwrite to replace it."
+            )
+
     def check_free(self, names: Iterable[str]) -> None:
         """Refuse, before any long work, to write files whose names others have taken."""
         if taken := self._taken(names):
@@ -149,8 +155,7 @@ def output_folder(out: PathLike | None, command: str, overwrite: bool, inputs: I
 @contextmanager
 def _whole_folder(out: PathLike, command: str, overwrite: bool, inputs: Iterable[object]) -> Iterator[Path]:
     with claim_folder(out, command, inputs) as folder:
-        if folder.files and not overwrite:
-            raise InputError(f"'{out}' holds a finished run. Choose a new folder, or pass --overwrite to replace it.")
+        folder.check_replaceable(overwrite)
         with folder.replacing() as draft:
             yield draft
 

@@ -5,23 +5,23 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from pycosim.errors import InputError, check_range
+from pycosim.errors.arguments import checked
 from pycosim.report.page import Section, write_page
 from pycosim.report.surrogate import run_section
 from pycosim.rigs.logs import Reading, read_logs
 from pycosim.rigs.response import Score, respond
-from pycosim.storage.formats import PathLike
-from pycosim.storage.outputs import check_vacant, staged
+from pycosim.storage.formats import PathLike, TableLike
+from pycosim.storage.outputs import output_folder
 from pycosim.surrogates.record import modelica_record
 from pycosim.surrogates.settings import Settings
+from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.parts.fitted import (
-    FMU_FILE,
     RECORD_FILE,
-    SETTINGS_FILE,
     UNITS,
-    WEIGHTS_FILE,
     Calibrated,
     Surrogate,
 )
@@ -33,12 +33,21 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Fit:
+class Fit(Result):
     """The spring, and its scores by run: on the runs that it was fitted to, and on those that it never saw."""
 
     spring: Surrogate | Calibrated
     fitted: Mapping[str, Score]
     unseen: Mapping[str, Score]
+
+    def _data(self) -> list[dict[str, Any]]:
+        groups = {"test": self.unseen, "fit": self.fitted}
+        return [{"run": name, "use": use, **vars(score)} for use in groups for name, score in groups[use].items()]
+
+    def _headline(self) -> str:
+        scores = self.unseen or self.fitted
+        worst = f"lowest R2 {min(score.r2 for score in scores.values()):.4f}"
+        return f"{self.spring.model}, {worst} on {len(scores)} {'test' if self.unseen else 'fitted'} runs"
 
     def table(self) -> list[list[str]]:
         rows = [["Run", "Used to", "RMS error [N]", "R²", "Loop area error", "Pressure R²"]]
@@ -69,15 +78,16 @@ class Fit:
         return found
 
 
+@checked
 def fit(
-    files: PathLike | Sequence[PathLike],
+    files: TableLike | Sequence[TableLike],
     model: str = "dynamic",
     out: PathLike | None = None,
-    test: PathLike | Sequence[PathLike] = (),
+    test: TableLike | Sequence[TableLike] = (),
     *,
-    sheet: PathLike | None = None,
+    sheet: TableLike | None = None,
     conditions: Mapping[str, Quantity] = {},
-    columns: Mapping[str, str] = {},
+    columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
     signs: Mapping[str, float | str] = {},
     pressure: str | None = None,
@@ -91,39 +101,47 @@ def fit(
     The `test` logs are only scored, even if they are among `files` too. `out` gets the surrogate and its report.
     """
     settings = Settings(model.lower(), seed, effort, exponent)
-    if out is not None:
-        check_vacant(out, SETTINGS_FILE, (WEIGHTS_FILE, FMU_FILE, RECORD_FILE, "report.html"), overwrite)
-    held = _listed(test, sheet)
-    used = [path for place, path in _listed(files, sheet).items() if place not in held]
+    held, listed = _listed(test, sheet), _listed(files, sheet)
+    used = [source for place, source in listed.items() if place not in held]
     if not used:
         raise InputError("No log is left to fit. Give at least one that is not a --test file.")
     check_range("The number of logs", len(used) + len(held), 1, MAX_FILES)
-    reading = Reading(sheet, conditions, columns, units, signs, pressure)
-    logs, conventions = read_logs(used, reading)
-    tests = read_logs(list(held.values()), reading, conventions)[0]
+    with output_folder(out, "fit", overwrite, [*used, *held.values(), sheet]) as draft:
+        reading = Reading(sheet, conditions, columns, units, signs, pressure)
+        logs, conventions = read_logs(used, reading)
+        tests = read_logs(list(held.values()), reading, conventions, label="test")[0]
 
-    from pycosim.surrogates.catalogue import fit_model
+        from pycosim.surrogates.catalogue import fit_model
 
-    spring = fit_model(logs, settings, conventions)
-    # The same name may be in both sets, from two folders.
-    responses = [{one.name: (one, respond(spring, one)) for one in group} for group in (logs, tests)]
-    result = Fit(spring, *({name: Score.of(*pair) for name, pair in group.items()} for group in responses))
-    for warning in result.warnings():
-        log.warning("%s", warning)
-    if out is not None:
-        plotted = {f"{name} (test)": pair for name, pair in responses[1].items()} | responses[0]
-        _save(result, run_section({name: (one.columns, own) for name, (one, own) in plotted.items()}), out)
+        spring = fit_model(logs, settings, conventions)
+        # The same name may be in both sets, from two folders.
+        responses = [{one.name: (one, respond(spring, one)) for one in group} for group in (logs, tests)]
+        result = Fit(spring, *({name: Score.of(*pair) for name, pair in group.items()} for group in responses))
+        for warning in result.warnings():
+            log.warning("%s", warning)
+        if draft:
+            plotted = {f"{name} (test)": pair for name, pair in responses[1].items()} | responses[0]
+            _save(result, run_section({name: (one.columns, own) for name, (one, own) in plotted.items()}), draft)
     return result
 
 
-def _listed(given: PathLike | Sequence[PathLike], sheet: PathLike | None) -> dict[Path, Path]:
-    """Each file once, by its real place."""
-    paths = [Path(given)] if isinstance(given, str | os.PathLike) else list(map(Path, given))
-    files = [file for path in paths for file in (sorted(path.glob("*.[cC][sS][vV]")) if path.is_dir() else [path])]
-    return {file.resolve(): file for file in files if not sheet or file.resolve() != Path(sheet).resolve()}
+def _listed(given: Any, sheet: TableLike | None) -> dict[object, TableLike]:
+    """Each log once. A file is known by its real place."""
+    logs: dict[object, TableLike] = {}
+    for source in [given] if isinstance(given, str | os.PathLike) or hasattr(given, "items") else given:
+        if isinstance(source, str | os.PathLike):
+            path = Path(source)
+            logs |= {
+                file.resolve(): file for file in (sorted(path.glob("*.[cC][sS][vV]")) if path.is_dir() else [path])
+            }
+        else:
+            logs[id(source)] = source
+    if isinstance(sheet, str | os.PathLike):
+        logs.pop(Path(sheet).resolve(), None)
+    return logs
 
 
-def _save(result: Fit, plots: Section, folder: PathLike) -> None:
+def _save(result: Fit, plots: Section, folder: Path) -> None:
     spring = result.spring
     spans = {f"{name} [{UNITS[name]}]": spring.ranges[name] for name in spring.used} | {"load [N]": spring.loads}
     ranges = [[name, *(f"{end:.6g}" for end in span)] for name, span in spans.items()]
@@ -134,9 +152,7 @@ def _save(result: Fit, plots: Section, folder: PathLike) -> None:
         plots,
     ]
     summary = f"Runs fitted: {len(result.fitted)}. Runs that it never saw: {len(result.unseen)}."
-    with staged(folder) as draft:
-        draft.mkdir()
-        spring.save(draft)
-        if isinstance(spring, Calibrated):
-            (draft / RECORD_FILE).write_text(modelica_record(spring), encoding="utf-8")
-        write_page(draft / "report.html", f"Surrogate: {spring.model}", summary, sections, result.warnings())
+    spring.save(folder)
+    if isinstance(spring, Calibrated):
+        (folder / RECORD_FILE).write_text(modelica_record(spring), encoding="utf-8")
+    write_page(folder / "report.html", f"Surrogate: {spring.model}", summary, sections, result.warnings())

@@ -1,7 +1,6 @@
 """pycosim rig"""
 
 import dataclasses
-import glob
 import json
 import re
 from collections.abc import Mapping, Sequence
@@ -11,14 +10,16 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError, SimulationError, check_count, check_range
+from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.report.page import write_page
-from pycosim.report.rig import Sweep, loop_section, stiffness_section
+from pycosim.report.rig import StiffnessCurves, loop_section, stiffness_section
 from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
 from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
 from pycosim.rigs.run_table import RIG_FILE, RIG_FORMAT
-from pycosim.storage.formats import PathLike, read_versioned
-from pycosim.storage.outputs import check_vacant, staged
+from pycosim.storage.formats import PathLike, TableLike
+from pycosim.storage.outputs import claim_folder
+from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.parts.storage import check_spring
@@ -30,27 +31,39 @@ _AMPLITUDES = (1e-4, 2e-4, 5e-4, 0.001, 0.002, 0.005, 0.01, 0.02, 0.04)
 _SWEEP_AMPLITUDE, _SWEEP_FREQUENCY = 0.005, 1.0
 
 
+class RigFiles(Result, list[Path]):
+    """A list of the runs' CSV files. Its frame also has the parameters that were set for each."""
+
+    def __init__(self, parameters: Mapping[Path, Mapping[str, float]]) -> None:
+        super().__init__(parameters)
+        self.parameters = parameters
+
+    def _data(self) -> list[dict[str, Any]]:
+        return [{"run": path.stem, "file": path, **self.parameters.get(path, {})} for path in self]
+
+    def _headline(self) -> str:
+        return f"{len(self)} simulated runs: {', '.join(path.name for path in self)}"
+
+
+@checked
 def rig(
     out: PathLike,
     spring: PathLike = "Suspension.FMUs.AirSpring",
     conditions: PathLike | Sequence[Mapping[str, Any]] | None = None,
-    replay: Sequence[PathLike] = (),
+    replay: Sequence[TableLike] = (),
     *,
     parameters: Mapping[str, Quantity] = {},
     noise: Mapping[str, Quantity] = {},
     rate: Quantity = 500.0,
     seed: int = 0,
-    columns: Mapping[str, str] = {},
+    columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
     overwrite: bool = False,
-) -> list[Path]:
+) -> RigFiles:
     """Test a spring FMU, write a CSV for each run and a report, and give the paths of the CSVs.
 
     With neither `conditions` nor logs to `replay`, it runs the standard conditions.
     """
-    earlier = Path(out) / RIG_FILE
-    logs = read_versioned(earlier, RIG_FORMAT, ["runs"])["runs"] if earlier.is_file() else ()
-    check_vacant(out, RIG_FILE, ["report.html", *map(glob.escape, logs)], overwrite)
     check_count("seed", seed, 0)
     rate = quantity("rate", rate, "Hz")
     check_range("rate", rate, 0.01, 1e5, "Hz")
@@ -58,28 +71,29 @@ def rig(
     fmu, _ = open_fmu(spring)
     check_spring(fmu)
     values = fmu.checked(parameters)
-    runs = _runs(fmu, values, conditions, seed) if conditions is not None or not replay else []
-    if replay:
-        from pycosim.rigs.replay import replayed
+    with claim_folder(out, "rig", [spring, conditions, *replay]) as folder:
+        folder.check_replaceable(overwrite)
+        runs = _runs(fmu, values, conditions, seed) if conditions is not None or not replay else []
+        if replay:
+            from pycosim.rigs.replay import replayed
 
-        runs += [replayed(path, columns, units) for path in replay]
-    names = [run.name.lower() for run in runs]
-    if len(set(names)) < len(names):
-        raise InputError(f"Two runs are called {max(names, key=names.count)}. Give each its own name.")
-
-    with staged(out) as draft:
-        draft.mkdir()
-        panels: dict[str, Any] = {}
-        for number, (run, log) in enumerate(measure(fmu, values, runs, rate)):
-            _write_log(draft / f"{run.name}.csv", log, levels, np.random.default_rng((seed, number, 1)))
-            title, valve = re.fullmatch(r"(.+?)(?:-(open|shut))?", run.name).groups("")  # type: ignore[union-attr]
-            last = slice(-round(10 * rate) - 1, None, max(1, round(rate / 125)))
-            panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
-        _write_report(draft / "report.html", fmu, values, panels, len(runs))
+            runs += replayed(replay, columns, units)
+        names = [run.name.lower() for run in runs]
+        if len(set(names)) < len(names):
+            raise InputError(f"Two runs are called {max(names, key=names.count)}. Give each its own name.")
         sheet = {f"{run.name}.csv": {**values, **run.parameters} for run in runs}
-        record = {"format": RIG_FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
-        (draft / RIG_FILE).write_text(json.dumps(record, indent=2))
-    return [Path(out) / name for name in sheet]
+        folder.check_free(sheet)
+        with folder.replacing() as draft:
+            panels: dict[str, Any] = {}
+            for number, (run, log) in enumerate(measure(fmu, values, runs, rate)):
+                _write_log(draft / f"{run.name}.csv", log, levels, np.random.default_rng((seed, number, 1)))
+                title, valve = re.fullmatch(r"(.+?)(?:-(open|shut))?", run.name).groups("")  # type: ignore[union-attr]
+                last = slice(-round(10 * rate) - 1, None, max(1, round(rate / 125)))
+                panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
+            _write_report(draft / "report.html", fmu, values, panels, len(runs))
+            record = {"format": RIG_FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
+            (draft / RIG_FILE).write_text(json.dumps(record, indent=2))
+    return RigFiles({Path(out) / name: own for name, own in sheet.items()})
 
 
 def _runs(fmu: Fmu, values: Mapping[str, float], conditions: Any, seed: int) -> list[Run]:
@@ -103,7 +117,7 @@ def _write_log(path: Path, log: Log, levels: Mapping[str, float], random: np.ran
 
 
 def _write_report(path: Path, fmu: Fmu, values: Mapping[str, float], panels: Mapping[str, Any], count: int) -> None:
-    def sweep(points: Sequence[tuple[float, float]], varied: int) -> Sweep:
+    def sweep(points: Sequence[tuple[float, float]], varied: int) -> StiffnessCurves:
         valves = ("open", "shut") if "valve" in fmu.names("input") else ("open",)
         curves: dict[str, Any] = {valve: ([], []) for valve in valves}
         for valve, (swept, stiffness) in curves.items():

@@ -65,3 +65,21 @@ def test_a_wrong_run_is_refused_and_leaves_nothing(run, message):
     with pytest.raises((pycosim.InputError, pycosim.SimulationError), match=message):
         pycosim.rig("rig", conditions=[run])
     assert not list(Path().iterdir())
+
+
+def test_a_replayed_log_survives_overwrite(case):
+    run = {"name": "a", "motion": "sine", "duration": 2}
+    (own,) = files = pycosim.rig("rig", case("Coil"), [run], parameters={"stiffness": 3e4})
+    assert files.to_frame().to_dict("records") == [{"run": "a", "file": own, "stiffness": 3e4}]
+    content, log = own.read_bytes(), pd.read_csv(own)
+    with pytest.raises(pycosim.InputError, match="is an input"):
+        pycosim.rig("rig", case("Coil"), replay=[own], overwrite=True)
+    Path("rig/mine.csv").write_bytes(content)
+    pycosim.rig("rig", case("Coil"), replay=["rig/mine.csv", log], overwrite=True)
+    assert sorted(path.name for path in Path("rig").glob("*.csv")) == [
+        "mine.csv",
+        "replay-mine.csv",
+        "replay-table-2.csv",
+    ]
+    assert Path("rig/mine.csv").read_bytes() == content
+    pd.testing.assert_frame_equal(pd.read_csv("rig/replay-mine.csv"), pd.read_csv("rig/replay-table-2.csv"))

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -70,6 +71,57 @@ def test_iri_of_a_sine_is_the_reference_cars_gain(spacing):
     )
 
 
+@pytest.mark.parametrize(("spacing", "samples"), [(0.1, 3), (np.nextafter(0.1, 1), 3), (0.25 / 4.5, 5), (0.125, 2)])
+def test_the_iri_filter_rounds_halves_up(spacing, samples):
+    """A moving average over n samples removes a wave that is n samples long."""
+    wave = np.tile(0.01 * np.cos(2 * np.pi * np.arange(samples) / samples), 20_000 // samples)
+    kept = np.tile(0.01 * np.cos(2 * np.pi * np.arange(samples + 1) / (samples + 1)), 20_000 // samples)
+    assert roughness.rectified_slope(wave, spacing)[-100:].max() < 1e-6 < roughness.iri(kept, spacing)
+
+
+def test_a_short_profile_has_no_class():
+    short, long = (pycosim.road("iso:C", length) for length in (20, 91))
+    assert (short.iso_class, short.gd_n0, long.iso_class) == (None, None, "C")
+    assert short.iri > 0 and "iso_class=None" in repr(short)
+
+
+def test_a_road_is_written_again_but_not_over_a_users_file():
+    for seed in (0, 1):
+        written = pycosim.road("iso:C", 200, seed=seed, out="road.csv")
+    assert pycosim.road(pd.read_csv("road.csv")).to_frame()["iri"][0] == pytest.approx(written.iri)
+    Path("log.csv").write_text("mine")
+    with pytest.raises(pycosim.InputError, match="--overwrite"):
+        pycosim.road("iso:C", out="log.csv")
+    assert Path("log.csv").read_text() == "mine"
+    pycosim.road("iso:C", 200, seed=1, out="log.csv", overwrite=True)
+    assert [path.read_bytes() for path in Path().iterdir()] == [Path("road.csv").read_bytes()] * 2
+
+
+def write_crg(rows, step=1.0):
+    header = [
+        *("$CT", "A test surface", "$", "$ROAD_CRG", f"REFERENCE_LINE_INCREMENT = {step}"),
+        *("LONG_SECTION_V_RIGHT = -1", "LONG_SECTION_V_LEFT = 1", "LONG_SECTION_V_INCREMENT = 1", "$"),
+        *("$KD_Definition", "#:LRFI", *(f"D:long section {k},m" for k in (1, 2, 3)), "$", "$" * 72),
+    ]
+    Path("a.crg").write_text("\n".join([*header, *("".join(f"{z:10.3e}" for z in row) for row in rows), ""]))
+    return "a.crg"
+
+
+@pytest.mark.parametrize("place", [(0, 1), (7, 1), (19, 1), (0, 0), (7, 2)])
+@pytest.mark.parametrize("height", [1e30, -9999])
+def test_a_surface_with_an_impossible_height_is_damaged(place, height):
+    rows = np.arange(60).reshape(20, 3) / 1000
+    assert np.diff(parse_road(write_crg(rows)).heights) == pytest.approx(0.003, abs=1e-6)
+    rows[place] = height
+    with pytest.raises(pycosim.InputError, match="damaged"):
+        parse_road(write_crg(rows))
+
+
+def test_a_loggers_code_for_no_reading_is_no_height():
+    with pytest.raises(pycosim.InputError, match=r"line 3: the height goes from 0 to -9\.999 m"):
+        parse_road({"x [m]": [0, 1, 2, 3], "z [mm]": [0, 0, -9999, 0]})
+
+
 def test_opencrg(data):
     road = parse_road(data / "roads" / "belgian_block.crg")
     assert (road.extent, road.heights.std(), np.ptp(road.heights)) == pytest.approx((10, 0.02617, 0.10475), abs=1e-5)
@@ -111,6 +163,8 @@ def test_unlabelled_millimetres_are_not_read_as_metres():
         ("bump:heigth=1", "'height'"),
         ("bump:height=50", "from -1 to 1"),
         ("no.csv", "no file"),
+        ("iso:B,C", "NAME=VALUE"),
+        ("a.crg:ofset=1", "no file"),
     ],
 )
 def test_a_wrong_road_is_refused(spec, message):

@@ -1,10 +1,12 @@
 import json
+import math
+from types import SimpleNamespace
 from typing import TypedDict
 
 import pytest
 
 from pycosim import InputError
-from pycosim.storage.formats import read_versioned
+from pycosim.storage.formats import read_versioned, to_json
 
 
 class Layer(TypedDict):
@@ -38,3 +40,8 @@ def test_an_older_format_takes_the_added_values(tmp_path):
 def test_a_wrong_type_is_refused_by_name(tmp_path, change, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, STORED | change)
+
+
+def test_json_has_no_nan():
+    nested = SimpleNamespace(rms={"a": math.nan}, limits=(-math.inf, 0.1), name="NaN")
+    assert json.loads(to_json([nested])) == [{"rms": {"a": None}, "limits": [None, 0.1], "name": "NaN"}]
