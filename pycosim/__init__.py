@@ -1,38 +1,16 @@
 """Modelica suspension models as fast Gymnasium envs, with controllers to match."""
 
 import importlib
+import re
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 
-from pycosim.errors import InputError, SimulationError
-
-# Names are imported on first use, so that `import pycosim` loads neither Numba nor torch.
-_HOMES = {
-    "ride": "workflows.ride",
-    "train": "workflows.train",
-    "recipe": "learning.recipe",
-    "export": "workflows.export",
-    "edit": "workflows.edit",
-    "library": "workflows.library",
-    "build": "workflows.build",
-    "verify": "workflows.verify",
-    "inspect": "workflows.inspect",
-    "simulate": "workflows.simulate",
-    "rig": "workflows.rig",
-    "fit": "workflows.fit",
-    "predict": "workflows.predict",
-    "road": "workflows.road",
-    "comfort": "workflows.comfort",
-    "sweep": "sweeps.sweep",
-    "study": "papers.catalogue",
-    "FmuEnv": "envs.any_fmu",
-    "FmuVectorEnv": "envs.any_fmu",
-    "Sb3VecEnv": "envs.sb3",
-    "FunctionBlock": "systems.function_block",
-    "FmuBlock": "systems.fmu_block",
-}
-__all__ = ["InputError", "SimulationError", *(name for name in _HOMES if name != "Sb3VecEnv")]
+# The stub lists the public names. They are imported on first use, so `import pycosim` loads neither Numba nor torch.
+_STUB = Path(__file__).with_suffix(".pyi").read_text("utf-8")
+_HOMES = {name: module for module, name in re.findall(r"(?m)^from (\S+) import (\w+)", _STUB)}
+__all__ = [name for name in _HOMES if name != "Sb3VecEnv"]  # Stable-Baselines3 may not be installed.
 
 gymnasium.register(
     "pycosim/QuarterCar-v0",
@@ -45,9 +23,11 @@ gymnasium.register(
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return importlib.import_module("importlib.metadata").version("pycosim")
     if name not in _HOMES:
         raise AttributeError(f"module 'pycosim' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"pycosim.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -3,6 +3,9 @@
 import io
 import logging
 import sys
+from typing import Annotated
+
+import typer
 
 import pycosim
 from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
@@ -10,8 +13,22 @@ from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import watchdog
 
+_NAMES = list(vars(pycosim)["__all__"])
 # --help lists the commands in the order of the functions, which is that of a first day's work.
-app.registered_commands.sort(key=lambda command: pycosim.__all__.index(getattr(command.callback, "__name__", "")))
+app.registered_commands.sort(key=lambda command: _NAMES.index(getattr(command.callback, "__name__", "")))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"pycosim {pycosim.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
