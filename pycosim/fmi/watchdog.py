@@ -45,7 +45,7 @@ def _print(fault: Fault) -> None:
 
 
 _report: Callable[[Fault], None] | None = None
-_watched: dict[object, tuple[str, Any]] = {}  # A batch's lanes, or None during a single call.
+_watched: dict[object, tuple[str, Any]] = {}  # The passes and times of a batch's lanes, or None during a single call.
 _speaking = threading.Lock()
 
 
@@ -64,7 +64,7 @@ def timeout() -> float:
 
 
 def watch(fmu: str, lanes: Any) -> Callable[[], object]:
-    """Watch an FMU's lanes, until the result is called."""
+    """Watch the passes and the times of an FMU's lanes, until the result is called."""
     if _report:
         _arm(os.getpid())
     key = object()
@@ -85,7 +85,7 @@ def calling(fmu: str) -> Iterator[None]:
 def _running() -> list[tuple[object, str, Any]]:
     """A block's FMU comes after its host."""
     watched = _watched.copy().items()
-    return [(key, fmu, lanes) for key, (fmu, lanes) in watched if lanes is None or (lanes["passes"] & 1).any()]
+    return [(key, fmu, lanes) for key, (fmu, lanes) in watched if lanes is None or (lanes[0] % 2).any()]
 
 
 def _end(reason: str) -> None:
@@ -93,8 +93,8 @@ def _end(reason: str) -> None:
     if _report and (running := _running()):
         _speaking.acquire()
         lanes, fmu = running[0][2], running[-1][1]
-        lane = None if lanes is None else int((lanes["passes"] & 1).argmax())
-        _report(Fault(fmu, lane, 0.0 if lane is None else float(lanes["time"][lane]), reason))
+        lane = None if lanes is None else int((lanes[0] % 2).argmax())
+        _report(Fault(fmu, lane, 0.0 if lane is None else float(lanes[1][lane]), reason))
         os._exit(1)
 
 
@@ -131,7 +131,7 @@ def _look_out(limit: float) -> None:
     before, still = None, 0
     while True:
         time.sleep(limit / _LOOKS)
-        now = [key if lanes is None else lanes.tobytes() for key, _, lanes in _running()]
+        now = [key if lanes is None else lanes[0].tobytes() for key, _, lanes in _running()]
         before, still = now, still + 1 if now and now == before else 0
         if still >= _LOOKS:
             _end(f"its own code hung for {limit:g} s. If it is only slow, set PYCOSIM_TIMEOUT to more seconds")

@@ -15,11 +15,12 @@ from pycosim.fmi.binary import is_in_use, unpacked_binary
 from pycosim.numerics.curves import Curve, Spline
 from pycosim.solver import communication_step
 from pycosim.solver.blocks import Block
-from pycosim.solver.engines.binary import Instances
-from pycosim.solver.engines.isolated import MAX_WORKERS, Workers
+from pycosim.solver.engines.binary import BinaryEngine
+from pycosim.solver.engines.engine import Engine
+from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
 from pycosim.solver.layout import Layout
-from pycosim.solver.threads import default_threads
-from pycosim.solver.workspace import FIRST, Job, Status
+from pycosim.solver.threads import cores
+from pycosim.solver.workspace import LAST, Job, Status
 
 MAX_INSTANCES = 16_384
 TOLERANCE = 1e-7
@@ -29,10 +30,15 @@ _REASONS = {
     Status.ENDED: "the model ended the simulation",
     Status.NOT_FINITE: "a value is no longer finite. Check the parameters, and that the model is stable",
     Status.STALLED: "the solver makes no progress. Look for a switch that chatters, or a value that runs away",
+    Status.CHATTERING: "a switch chatters, with one event straight after another. Smooth it, for instance with tanh, "
+    "or give it hysteresis",
+    Status.ENDLESS_EVENTS: "its events came ever faster, without end, until one was too small to find. Let the model "
+    "come to rest below some speed, or stop the run earlier",
     Status.INTERRUPTED: "a block raised an error",
     Status.UNSTARTED: "it has not been reset",
 }
 _ADVANCE = int(Job.ADVANCE)
+_SAMPLES_PER_THREAD = 48  # Less work than this does not pay for sharing it.
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +48,8 @@ class Batch:
 
     Call `set` and `drive`, then `reset`. After that, fill `inputs` and `advance`. `outputs` holds the
     latest values. `samples` holds those at the start of the last advance, after its inputs took effect, and at each
-    interval from there. Their columns are given by `input_column` and `column`.
+    interval from there, and `tapped` those `tap` seconds after that start. Their columns are given by `input_column`
+    and `column`. With `time_share`, no step is longer than that share of the time so far.
 
     `driven` maps each input that follows a curve to the input that takes its derivative, or to None. `values`
     gives parameters and constant inputs, and names those that `set` can change.
@@ -64,7 +71,8 @@ class Batch:
         values: Mapping[str, float] = {},
         blocks: Sequence[Block] = (),
         tolerance: float = TOLERANCE,
-        longest_step: float = np.inf,
+        tap: float | None = None,
+        time_share: float = math.inf,
         threads: int | None = None,
         isolated: bool = False,
     ) -> None:
@@ -74,7 +82,7 @@ class Batch:
         if threads is None:
             # An FMU that runs on Python would only wait for the interpreter's lock.
             shares_a_tool = fmu.interface.needsExecutionTool and not isolated
-            threads = 1 if shares_a_tool else default_threads(size, samples)
+            threads = 1 if shares_a_tool else max(1, min(cores(), size * samples // _SAMPLES_PER_THREAD))
         check_count("threads", threads, 1, 256)
         self.fmu, self.size, self.interval = fmu, size, interval
         self._layout = layout = Layout(
@@ -87,25 +95,31 @@ class Batch:
             interval=interval,
             samples=samples,
             tolerance=tolerance,
-            longest_step=longest_step,
+            tap=math.inf if tap is None else tap,
+            time_share=time_share,
         )
         self.parameter_column, self.input_column = layout.parameter_column, layout.input_column
         self.column = layout.column
         self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
-        self._engine: Instances | Workers
+        self._engine: Engine
         is_solitary = fmu.interface.canBeInstantiatedOnlyOncePerProcess
         if is_solitary and size > MAX_WORKERS:
             raise InputError(f"{fmu.name} needs a process for each instance. Use {MAX_WORKERS} or fewer, not {size}.")
         if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
-            self._engine = Workers(layout, size, size if is_solitary else min(threads, size), self._curves)
+            self._engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
         else:
-            self._engine = Instances(layout, size, min(threads, size))
+            self._engine = BinaryEngine(layout, size, threads)
         self.close = weakref.finalize(self, self._engine.close)
         self._workspace = w = self._engine.workspace
-        self.inputs, self.outputs, self.samples = w.inputs, w.outputs, w.samples
-        self.status, self.time, self.states = w.lanes["status"], w.lanes["time"], w.states
-        self._selected = w.lanes["selected"]
+        by_lane = [
+            np.moveaxis(rows[..., :size], -1, 0) for rows in (w.inputs, w.outputs, w.samples, w.tapped, w.states)
+        ]
+        self.inputs, self.outputs, self.samples, self.tapped, self.states = by_lane
+        self.status, self.time, self._selected = w.status[:size], w.time[:size], w.selected[:size]
+        self._parameters, self._trial, self._slopes = (r[:, :size].T for r in (w.parameters, w.trial, w.slopes[LAST]))
+        #: Whether, as a block, it needs to hear of accepted steps, and whether it keeps a history.
+        self.listens, self.has_delay = bool(w.looks_ahead or w.completes_steps), bool(w.delays)
         self._sample_count = samples
         for name, value in values.items():
             self.set(name, value)
@@ -124,7 +138,7 @@ class Batch:
     def set(self, name: str, value: Any, lanes: Any = slice(None)) -> None:
         """Set a held input, or a parameter for the next reset."""
         if name in self.parameter_column:
-            self._workspace.parameters[lanes, self.parameter_column[name]] = value
+            self._parameters[lanes, self.parameter_column[name]] = value
         else:
             self.inputs[lanes, self.input_column[name]] = value
 
@@ -141,9 +155,12 @@ class Batch:
     def reset(self, lanes: Any = slice(None)) -> None:
         """Start lanes again from time zero. `lanes` is any NumPy index."""
         self._select(lanes)
-        assert self._workspace.drives["values"][lanes].all(), "a driven input has no curve"
-        self._workspace.lanes["communication_step"][lanes] = self.communication_step
+        self._workspace.communication_step[: self.size][lanes] = self.communication_step
         self._run(Job.RESET.value)
+
+    def pause(self, lanes: Any) -> None:
+        """Leave lanes as they are until their next reset. That is no failure, and clears any that they had."""
+        self._workspace.paused[: self.size][lanes], self.status[lanes] = True, Status.RUNNING
 
     def advance(self, samples: int | None = None) -> bool:
         """Step the running lanes through their next samples, and say whether any has stopped.
@@ -199,35 +216,40 @@ class Batch:
         Those of a Co-Simulation FMU do, in one step if `communication_step` was infinite at their reset.
         """
         w = self._workspace
-        w.lanes["trial_time"][lanes], w.trial[lanes] = time, states
+        w.trial_time[lanes], self._trial[lanes] = time, states
         self._select(lanes)
         self._run(Job.PROBE.value)
-        failed = w.lanes["fault"][lanes, None]
-        return np.where(failed, np.nan, w.slopes[lanes, FIRST]), np.where(failed, np.nan, w.outputs[lanes])
+        failed = w.fault[lanes, None]
+        return np.where(failed, np.nan, self._slopes[lanes]), np.where(failed, np.nan, self.outputs[lanes])
 
     def has_event(self, lanes: np.ndarray) -> np.ndarray:
         """Whether the point last probed lies beyond a state event or a time event."""
-        probed = self._workspace.lanes[lanes]
-        return (probed["crossed"] != 0) | (probed["next_event"] <= probed["trial_time"])
+        w = self._workspace
+        return (w.crossed[lanes] != 0) | (w.next_event[lanes] <= w.trial_time[lanes])
 
     def handle_event(self, lanes: np.ndarray) -> np.ndarray:
         """Handle events at the point last probed, and give the new states."""
         self._select(lanes)
         self._run(Job.EVENT.value)
-        return self._workspace.trial[lanes]
+        return self._trial[lanes]
+
+    def accept(self, lanes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """End a step at the point last probed. Give whether an event is now due, and the longest next step."""
+        self._select(lanes)
+        self._run(Job.ACCEPT.value)
+        return self._workspace.eventful[lanes] != 0, self._workspace.wary_step[lanes]
 
     def failure(self, lane: int) -> str:
         """Why a lane has stopped, and when."""
-        status = Status(self.status[lane])
-        reason = _REASONS.get(status) or self.last_error(lane) or "it reported an error, with no message"
+        reason = self.last_error(lane) or "it reported an error, with no message"
         return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
 
     def has_faulty_block(self, lane: int) -> bool:
         return self._engine.account(lane).is_bug
 
     def last_error(self, lane: int) -> str:
-        """What the FMU or a block said when a call to this instance last failed."""
-        return self._engine.account(lane).reason
+        """What stopped a lane, or else what the FMU or a block said when a call to it last failed."""
+        return _REASONS.get(Status(self.status[lane])) or self._engine.account(lane).reason
 
     def raise_failure(self, lanes: Any = slice(None)) -> None:
         """Raise if any of these lanes has stopped."""

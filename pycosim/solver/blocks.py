@@ -1,17 +1,19 @@
 """Blocks: Python code that is wired to an FMU's variables and solved together with it."""
 
 import ctypes
-import functools
+import itertools
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.solver.workspace import Job, Workspace
+from pycosim.solver.kernels.block_exchange import IS_DUE, LONGEST_STEP, RESULTS
+from pycosim.solver.workspace import ASKED_QUEUE, Job, Workspace
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 4)
-_Compiled = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 3)
 _PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
 
 
@@ -27,7 +29,9 @@ class Block:
     writes: tuple[str, ...]
     nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
     cosimulated: Sequence[Fmu] = ()  # The FMUs in it that step themselves. With any, calls come in order of time.
-    is_compiled = False  # Alone, such a block needs no Python between resets, and so runs on many threads.
+    is_compiled = False  # Such blocks need no Python between resets, and so run on many threads.
+    listens = False  # Whether it needs `accept`. `open` may decide this and the next.
+    has_delay = False  # Whether it keeps a history of what it reads.
 
     @property
     def size(self) -> int:
@@ -67,6 +71,10 @@ class Block:
     def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
         """Act on any event that is due, and write the new states."""
 
+    def accept(self, lanes: np.ndarray) -> tuple[np.ndarray | bool, np.ndarray | float]:
+        """Learn that the point last evaluated ends a step. Say whether an event is due, and the longest next step."""
+        return False, math.inf
+
     def complaint(self, lane: int) -> str:
         """Why it last answered NaN for a lane, if it knows."""
         return ""
@@ -88,38 +96,38 @@ class Wiring:
         self.read_states = [states.index(name) for name in self.reads] if are_states else []
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)
-        self.needs_python = bool(blocks) and not (len(blocks) == 1 and blocks[0].is_compiled)
+        self.needs_python = not all(block.is_compiled for block in blocks)
+        # Each block's results are adjacent, so that it writes straight into the solver's memory.
+        ends = np.cumsum([RESULTS, *(len(block.writes) + block.size for block in blocks)]).tolist()
+        self.result_rows = [range(first, last) for first, last in itertools.pairwise(ends)]
+        splits = [(rows, len(block.writes)) for rows, block in zip(self.result_rows, blocks, strict=True)]
+        self.answer_rows = [row for rows, count in splits for row in rows[:count]]
+        self.answer_rows += [row for rows, count in splits for row in rows[count:]]
 
 
 class Coupling:
     """Answers the solver's calls with a list of blocks."""
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, lanes: int) -> None:
         self._wiring, self.blocks = wiring, wiring.blocks
         self._error: BaseException | None = None
-        self._culprits: dict[int, Block] = {}
         self._callback = _Callback(self._answer)
-        self.address = ctypes.cast(self._callback, ctypes.c_void_p).value if self.blocks else 0
-
-    def open(self, workspace: Workspace) -> None:
-        self._lanes, self._asked, self._answered = workspace.queues[3], workspace.asked, workspace.answered
-        self._wired = []
-        read, write, state = 1, 1, 0
+        self.address = (ctypes.cast(self._callback, ctypes.c_void_p).value or 0) if self.blocks else 0
         for block in self.blocks:
-            block.open(len(self._lanes))
+            block.open(lanes)
+
+    def connect(self, w: Workspace) -> None:
+        self._lanes, self._culprits = w.queues[ASKED_QUEUE], w.culprit
+        self._asked, self._answered = w.asked[:, : len(self._lanes)], w.answered[:, : len(self._lanes)]
+        self._wired = []
+        read, state = 1, 1 + len(w.signals)
+        for block, rows, compiled in zip(self.blocks, self._wiring.result_rows, w.compiled_blocks, strict=True):
             signals = self._asked[read : (read := read + len(block.reads))]
-            states = self._asked[1 + workspace.reads + state :][: block.size]
-            rows = np.r_[
-                write : (write := write + len(block.writes)), 1 + workspace.writes + state + np.arange(block.size)
-            ]
-            state += block.size
-            # A lone block's rows are adjacent, so it writes straight into the solver's memory.
-            results = self._answered[1:] if len(self.blocks) == 1 else np.zeros_like(self._answered[rows])
-            compiled = block.compile(self._lanes, signals, states, results) if block.is_compiled else None
-            evaluate = compiled and functools.partial(_Compiled(compiled[0]), compiled[1])
-            self._wired.append((block, signals, states, results, rows, evaluate))
-        if self.blocks and not self._wiring.needs_python:
-            workspace.compiled_block[:] = compiled
+            states = self._asked[state : (state := state + block.size)]
+            results = self._answered[rows.start : rows.stop]
+            if block.is_compiled:
+                compiled[:] = block.compile(self._lanes, signals, states, results)
+            self._wired.append((block, signals, states, results))
 
     def close(self) -> None:
         for block in self.blocks:
@@ -132,33 +140,36 @@ class Coupling:
 
     def is_bug(self, lane: int) -> bool:
         """Whether the answer that was not finite came with no reason, as from faulty code and not a failed model."""
-        return not self._culprits.get(lane, self.blocks[0]).complaint(lane)
+        return not self._culprit(lane).complaint(lane)
 
     def blame(self, lane: int) -> str:
         """Name the block whose answer for a lane was not finite."""
-        block = self._culprits.get(lane, self.blocks[0])
+        block = self._culprit(lane)
         complaint = block.complaint(lane)
         return f"the block '{block.name}' " + (f"failed: {complaint}" if complaint else "returned NaN or infinity")
+
+    def _culprit(self, lane: int) -> Block:
+        return self.blocks[sum(rows.stop <= self._culprits[lane] for rows in self._wiring.result_rows)]
 
     def _answer(self, job: int, first: int, count: int, full: int) -> int:
         if self._error:
             return 0
-        columns, due = slice(first, first + count), False
+        columns = slice(first, first + count)
         lanes = self._lanes[columns]
+        due: Any = False
+        longest: Any = math.inf
         try:
-            for block, signals, states, results, rows, compiled in self._wired:
+            for block, signals, states, results in self._wired:
                 if job == _PROBE:
-                    if compiled:
-                        compiled(first, count)
-                    else:
+                    if not block.is_compiled:
                         time = self._asked[0, columns]
                         block.evaluate(lanes, time, signals[:, columns], states[:, columns], results[:, columns])
-                    if len(self._wired) > 1:
-                        self._answered[rows] = results
-                        for lane in lanes[~np.isfinite(results[:, columns]).all(axis=0)]:
-                            self._culprits[lane] = block
                     if full:
-                        self._answered[0, columns] = due = due | block.has_event(lanes)
+                        self._answered[IS_DUE, columns] = due = due | block.has_event(lanes)
+                elif job == Job.ACCEPT:
+                    is_due, step = block.accept(lanes)
+                    self._answered[IS_DUE, columns] = due = due | is_due
+                    self._answered[LONGEST_STEP, columns] = longest = np.minimum(longest, step)
                 elif job == Job.RESET:
                     block.reset(lanes, signals[:, columns], states[:, columns])
                 else:

@@ -9,10 +9,14 @@ from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC
 from pycosim.numerics.curves import Curve
+from pycosim.numerics.jit import Row
+from pycosim.numerics.jit.lanes import WIDTH
+from pycosim.numerics.jit.tiles import allocate_rows, padded
 from pycosim.solver.blocks import Block, Wiring
 from pycosim.solver.kernels import drives
+from pycosim.solver.kernels.block_exchange import RESULTS
 from pycosim.solver.threads import board_size
-from pycosim.solver.workspace import DRIVE, INSTANCE, LANE, RUN, SCRATCH, SLOT, Form, Status, Workspace
+from pycosim.solver.workspace import INSTANCE, LINKS, QUEUES, RUN, SCRATCH, SLOT, Form, Status, Workspace
 
 _FORMS = {"f": Form.FLOAT, "i": Form.SIGNED, "u": Form.UNSIGNED}
 
@@ -32,10 +36,12 @@ class Layout:
         interval: float,
         samples: int,
         tolerance: float,
-        longest_step: float,
+        tap: float,
+        time_share: float,
     ) -> None:
         self.fmu, self.wiring = fmu, Wiring(fmu, blocks)
-        self.interval, self.samples, self.tolerance, self.longest_step = interval, samples, tolerance, longest_step
+        self.interval, self.samples, self.tolerance = interval, samples, tolerance
+        self._tap, self._time_share = tap, time_share
         causalities = {name: fmu.settable(name).causality for name in values}
         fed = [*dict.fromkeys([*inputs, *(name for name in causalities if causalities[name] == "input")])]
         fed += [*driven, *filter(None, driven.values())]
@@ -45,10 +51,10 @@ class Layout:
         self.input_column = _numbered(sorted(_known("input", fed, fmu.names("input")), key=self._input_class))
         self.column = _numbered(sorted(_known("variable", outputs, numeric), key=self._needs_run))
         self._check_sources(fed)
-        self._drives = {
-            name: (slot, self.input_column[name], self.input_column[slope] if slope else -1)
-            for slot, (name, slope) in enumerate(driven.items())
-        }
+        self.drive_slot = _numbered(driven)
+        self._drive_columns = [
+            (self.input_column[name], self.input_column[slope] if slope else -1) for name, slope in driven.items()
+        ]
         self._references: list[int] = []
         self._slots: list[tuple[int, float, float, float]] = []
         self._runs: list[tuple[int, ...]] = []
@@ -58,7 +64,7 @@ class Layout:
             "continuous_runs": self._plan("Set", self._inputs(1).items()),
             "discrete_runs": self._plan("Set", self._inputs(2).items()),
             "output_runs": self._plan("Get", (item for item in self.column.items() if self._needs_run(item[0]))),
-            "read_runs": self._plan("Get", ((name, k) for k, name in enumerate(self.wiring.reads))),
+            "read_runs": self.plan_reads(self.wiring.reads),
             "write_runs": self._plan("Set", _numbered(self.wiring.writes).items()),
         }
 
@@ -69,81 +75,109 @@ class Layout:
 
     def drive(self, w: Workspace, lane: int, name: str, curve: Curve, rate: float) -> None:
         """The curve must outlive its use."""
-        slot, column, slope_column = self._drives[name]
-        w.drives[lane, slot] = drives.describe(curve, rate, column, slope_column)
+        w.drives[self.drive_slot[name], : len(drives.IDLE), lane] = drives.describe(curve, rate)
 
-    def allocate(self, bounds: np.ndarray, group: int = 1, on_error: int = 0, on_blocks: int = 0) -> Workspace:
-        """Memory for lanes in parts with these bounds."""
-        fmu, wiring, size = self.fmu, self.wiring, bounds[-1]
+    def plan_reads(self, names: Iterable[str]) -> np.ndarray:
+        """The runs that get these variables into rows in this order. Plan them before allocating."""
+        return self._plan("Get", ((name, row) for row, name in enumerate(names)))
+
+    def allocate(
+        self,
+        bounds: np.ndarray,
+        *,
+        group: int = WIDTH,
+        instance_of: np.ndarray | None = None,
+        model_indicators: int = 0,
+        relations: int = 0,
+        delays: int = 0,
+        completes_steps: bool = False,
+        on_error: int = 0,
+        on_blocks: int = 0,
+    ) -> Workspace:
+        """Memory for lanes in parts with these bounds. The keywords are what the engine brings."""
+        fmu, wiring, size = self.fmu, self.wiring, int(bounds[-1])
         model_states = 0 if fmu.is_cosimulated else len(fmu.states)
-        indicators = 0 if fmu.is_cosimulated else fmu.description.numberOfEventIndicators
         states, answers = model_states + wiring.size, len(wiring.writes) + wiring.size
-        plain_inputs = self._inputs(0)
-        intercepts = [(k, self.input_column[name]) for k, name in enumerate(wiring.reads) if name in wiring.intercepted]
+        switches, outputs, plain_inputs = model_indicators + relations, len(self.column), self._inputs(0)
+        counts = {
+            ("parameters",): len(self.parameter_column),
+            ("inputs", "previous_inputs"): len(self.input_column),
+            ("trial_outputs", "outputs", "tapped"): outputs,
+            ("states", "trial", "lowest", "highest"): states,
+            ("indicators", "accepted", "rates", "least", "greatest", "jump_counts"): switches + 2 * delays,
+            ("signals",): len(wiring.reads),
+            ("written",): answers,
+            ("asked",): 1 + len(wiring.reads) + wiring.size,
+            ("answered",): RESULTS + answers,
+        }
+        shapes: dict[str, tuple[int, ...]] = {
+            name: () for name, kind in Workspace.__annotations__.items() if kind == Row
+        }
+        shapes |= {name: (count,) for names, count in counts.items() for name in names}
+        shapes |= {"samples": (self.samples + 1, outputs), "slopes": (SCRATCH + 1, states), "ramps": (2, answers)}
+        rows = allocate_rows(shapes | {"drives": (len(self.drive_slot), drives.FIELDS)}, size)
+        rows["present"][:size], rows["status"][:size] = 1, Status.UNSTARTED
+        rows["drives"][:, : len(drives.IDLE)] = np.c_[list(drives.IDLE)]
+        for field, names in (("parameters", self.parameter_column), ("inputs", self.input_column)):
+            rows[field][:] = np.c_[[fmu.variables[name].start or 0.0 for name in names]]
 
         def references(names: Iterable[str]) -> np.ndarray:
             return np.array([fmu.variables[name].reference for name in names], np.uint32)
 
-        def starts(names: Iterable[str]) -> np.ndarray:
-            return np.tile(np.array([fmu.variables[name].start or 0.0 for name in names]), (size, 1))
-
-        lanes = np.zeros(size, LANE)
-        lanes["status"], lanes["home"] = Status.UNSTARTED, np.repeat(bounds[:-1], np.diff(bounds))
-        moving = [column for _, *columns in self._drives.values() for column in columns if column >= 0]
+        instance_of = np.arange(size) if instance_of is None else instance_of
+        intercepts = [(k, self.input_column[name]) for k, name in enumerate(wiring.reads) if name in wiring.intercepted]
+        moving = [column for columns in self._drive_columns for column in columns if column >= 0]
+        longest_call = max(model_states, switches, outputs, len(plain_inputs), *(run[-1] for run in self._runs))
+        listening = any(block.listens for block in wiring.blocks)
         return Workspace(
-            instances=np.zeros(size, INSTANCE),
-            lanes=lanes,
-            drives=np.zeros((size, len(self._drives)), DRIVE),
-            replies=np.zeros((size, 8), np.int32),
-            queues=np.zeros((5, size), np.uint32),
+            **rows,
+            **self._groups,
+            stride=rows["answered"].strides[0],
             group=group,
-            part_bounds=bounds,
-            links=np.zeros(3, np.int64),
+            part_bounds=padded(bounds),
             board=np.zeros(board_size(len(bounds) - 1), np.int64),
+            links=np.zeros(len(LINKS), np.int64),
+            queues=np.zeros((len(QUEUES), size), np.uint32),
+            interval=self.interval,
+            tap=self._tap,
+            tolerance=self.tolerance,
+            time_share=self._time_share,
+            model_states=model_states,
+            nominal=np.array([*fmu.nominals[:model_states], *wiring.nominals], float),
+            jacobians=np.zeros((size, states + 1, states)),
+            pivots=np.zeros((size, states), np.int64),
+            drive_columns=np.array(self._drive_columns, np.int64).reshape(-1, 2),
+            switches=switches,
+            delays=delays,
+            looks_ahead=bool(switches or delays or listening),
+            remembers=bool(delays or any(block.has_delay for block in wiring.blocks)),
+            instances=np.zeros(instance_of[-1] + 1, INSTANCE),
+            instance_of=instance_of,
+            on_error=on_error,
+            completes_steps=completes_steps,
+            model_indicators=model_indicators,
+            replies=np.zeros((size, 8), np.int32),
+            # With a cache line to spare, so that threads share none.
+            packed=np.zeros((padded(size) // WIDTH, longest_call + 8)),
             runs=np.array(self._runs, RUN),
             references=np.array(self._references, np.uint32),
             slots=np.array(self._slots, SLOT),
-            accessors=np.zeros((size, len(self.accessors)), np.int64),
-            buffers=np.zeros((size, max((run[-1] for run in self._runs), default=0))),
-            parameters=starts(self.parameter_column),
+            accessors=np.zeros((instance_of[-1] + 1, len(self.accessors)), np.int64),
             plain_inputs=references(plain_inputs),
             held_inputs=min([*moving, len(plain_inputs)]),
-            inputs=starts(self.input_column),
             plain_outputs=references(name for name in self.column if not self._needs_run(name)),
-            outputs=np.zeros((size, len(self.column))),
-            samples=np.zeros((size, self.samples + 1, len(self.column))),
-            interval=self.interval,
-            longest_step=self.longest_step,
-            tolerance=self.tolerance,
-            model_states=model_states,
-            states=np.zeros((size, states)),
-            trial=np.zeros((size, states)),
-            slopes=np.zeros((size, SCRATCH + 1, states)),
-            nominal=np.array([*fmu.nominals[:model_states], *wiring.nominals], float),
-            lowest=np.zeros((size, states)),
-            highest=np.zeros((size, states)),
-            jacobian=np.zeros((size, states, states)),
-            pivots=np.zeros((size, states), np.int64),
-            signs=np.zeros((size, indicators)),
-            indicators=np.zeros((size, indicators)),
-            on_error=on_error,
             on_blocks=on_blocks,
-            compiled_block=np.zeros(2, np.int64),
-            reads=len(wiring.reads),
+            compiled_blocks=np.zeros((len(wiring.blocks), 2), np.int64),
+            python_blocks=wiring.needs_python,
+            blocks_listen=listening,
             read_states=np.array(wiring.read_states, np.int64),
             intercepts=np.array(intercepts, np.int64).reshape(-1, 2),
-            writes=len(wiring.writes),
-            asked=np.zeros((1 + len(wiring.reads) + wiring.size, size)),
-            answered=np.zeros((1 + answers, size)),
-            exchange=np.zeros((size, len(wiring.reads) + answers)),
+            answer_rows=np.array(wiring.answer_rows, np.int64),
             cosimulated=fmu.is_cosimulated,
             splits_steps=fmu.is_cosimulated
             and fmu.interface.canHandleVariableCommunicationStepSize
             and not fmu.fixed_step,
-            previous_inputs=starts(self.input_column),
             ramped=bool(wiring.blocks and self.cosimulated),
-            ramps=np.zeros((size, 2, answers)),
-            **self._groups,
         )
 
     def _needs_run(self, name: str) -> bool:

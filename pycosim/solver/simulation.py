@@ -14,7 +14,7 @@ from pycosim.solver.workspace import Status
 from pycosim.tables.writer import grid
 
 MAX_VALUES = 400_000_000
-_CHUNK = 2048  # Rows between looks for Ctrl-C.
+_CHUNK = 256  # Rows in one advance.
 
 
 def run(
@@ -52,7 +52,7 @@ def run(
         blocks=blocks,
         tolerance=tolerance,
         # However few rows are asked for, a model at rest is looked at often enough to notice what time does to it.
-        longest_step=stop / 1000,
+        time_share=0.002,
     ) as batch:
         for name, curve in curves.items():
             # A discrete input has no values between, so it keeps each until the next.

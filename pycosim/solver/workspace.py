@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from pycosim.numerics.jit import Indices, Matrix, Stack, Struct, Vector
+from pycosim.numerics.jit import Indices, Pages, Row, Rows, Struct, Vector
 
 
 class Status(IntEnum):
@@ -13,28 +13,47 @@ class Status(IntEnum):
     ENDED = 1  # The model asked to stop.
     NOT_FINITE = 2
     BLOCK_NOT_FINITE = 3
-    REFUSED = 4  # An FMI call failed. A shorter step may avoid this and the two above.
+    REFUSED = 4  # The model refused a point. A shorter step may avoid this and the two above.
     BROKEN = 5  # An FMI call failed, and the instance cannot be trusted again.
     STALLED = 6
-    INTERRUPTED = 7  # A block raised.
-    UNSTARTED = 8
-    LOST = 9  # The FMU crashed or hung, and its worker process is gone.
+    CHATTERING = 7
+    ENDLESS_EVENTS = 8
+    INTERRUPTED = 9  # A block raised.
+    UNSTARTED = 10
+    LOST = 11  # The FMU crashed or hung, and its worker process is gone.
 
 
 class Job(IntEnum):
-    RESET = 0
-    ADVANCE = 1
-    PROBE = 2  # Evaluate at the trial time and states. A Co-Simulation FMU steps there.
-    EVENT = 3  # Handle an event at the trial time and states.
+    """What Python asks of the solver, and the solver of its blocks. The first two apply to every running lane."""
+
+    ADVANCE = 0
+    CONTINUE = 1  # Go on with an advance that has stopped to let Python look for Ctrl-C.
+    RESET = 2
+    PROBE = 3  # Evaluate at the trial time and states. A Co-Simulation FMU steps there.
+    EVENT = 4  # Handle an event at the trial time and states.
+    ACCEPT = 5  # Take the point last probed as the end of a step.
 
 
-class Task(IntEnum):
-    """What the solver asks of the kernel for Co-Simulation."""
+class Request(IntEnum):
+    """What the stepper asks of an engine, of the blocks, or of the kernel for Co-Simulation."""
 
-    COMMUNICATE = 0
-    OBSERVE = 1
-    ADVANCE = 2
-    PROBE = 3
+    START = 0
+    READ = 1  # Fill `signals` at the trial point.
+    EVALUATE = 2
+    COMPLETE = 3  # The point last evaluated is accepted. Mark in `eventful` the lanes that now want an event.
+    EVENT = 4  # Handle an event at the point last evaluated, and leave the new states in `trial`.
+    COMMUNICATE = 5
+    ADVANCE = 6
+    PROBE = 7
+
+
+class Point(IntEnum):
+    """Why the model is evaluated. At all but a stage, its outputs and indicators are wanted too."""
+
+    STAGE = 0
+    END = 1
+    PROBE = 2  # From here on, held inputs may have changed.
+    START = 3  # Relations may change their values.
 
 
 class Form(IntEnum):
@@ -53,45 +72,6 @@ FUNCTIONS = (
 # Addresses, with 0 for a function not to be called. The flag is set when an instance of that library asks to stop.
 INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", *FUNCTIONS)])
 
-LANE = np.dtype(
-    [
-        ("status", np.int64),
-        ("fault", np.int64),  # The worst status met in the current attempt.
-        ("selected", np.int64),  # Whether a job other than ADVANCE applies to this lane.
-        ("passes", np.int64),  # How often a job has entered or left this lane, so odd while the FMU may run.
-        ("home", np.int64),  # The first lane of its part, and so the first column that the part has in `asked`.
-        ("ticks", np.int64),  # Samples since the reset. Sample times come from this count, so they never drift.
-        ("row", np.int64),  # The last sample written by the current job.
-        ("time", np.float64),
-        ("trial_time", np.float64),
-        ("end", np.float64),  # Where the current attempt ends.
-        ("step", np.float64),  # The step size that error control would like.
-        ("longest_step", np.float64),  # The longest that still sees every feature of the drives.
-        ("next_knot", np.float64),
-        ("next_event", np.float64),
-        ("before_event", np.float64),  # A state event lies between these two times.
-        ("after_event", np.float64),
-        ("crossed", np.int64),  # Whether the last full evaluation lay beyond a state event.
-        ("implicit", np.int64),
-        ("votes", np.int64),  # Recent steps that spoke for the other method.
-        ("explicit_step", np.float64),  # What the explicit method managed before it was left.
-        ("attempts", np.int64),  # Attempts since the checkpoint.
-        ("checkpoint", np.float64),
-        ("communication_step", np.float64),  # Infinite if nothing is co-simulated.
-        ("communications", np.int64),  # Whole such steps since the reset.
-        ("next_communication", np.float64),
-        ("ramp_time", np.float64),  # When the blocks last answered.
-    ]
-)
-
-# A curve that feeds an input: a spline if it has no knots. `x` is time times rate.
-DRIVE = np.dtype(
-    [
-        *((name, np.int64) for name in ("values", "knots", "count", "cursor", "periodic", "column", "slope_column")),
-        ("rate", np.float64),
-    ]
-)
-
 # Variables of one type that one call reads or writes, with a SLOT for each number that the call passes.
 RUN = np.dtype(
     [(name, np.int64) for name in ("sets", "form", "width", "first_reference", "references", "first_slot", "slots")]
@@ -100,74 +80,140 @@ RUN = np.dtype(
 SLOT = np.dtype([("column", np.int64), *((name, np.float64) for name in ("scale", "offset", "start"))])
 
 References = Annotated[np.ndarray, np.uint32, 1]
+Table = Annotated[np.ndarray, np.int64, 2]
 
-# The addresses in `links`. These two kernels are compiled apart, since Numba optimises a callee again in each caller.
-SELF, TRANSFER, COSIMULATE = range(3)
+# The addresses in `links`. These kernels are compiled apart, since Numba optimises a callee again in each caller.
+LINKS = SELF, ENGINE, CONTEXT, BLOCKS, COSIMULATION, TRANSFER = range(6)
 # The rows of `slopes` beyond the stages.
 FIRST, LAST, TIME_SLOPE, CHORD, SCRATCH = 0, 6, 7, 8, 9
+# The rows of `queues`. Each kernel that lists lanes has its own.
+QUEUES = BLOCK_QUEUE, ASKED_QUEUE, COSIMULATION_QUEUE, DUE_QUEUE = range(4)
 
 
 class Workspace(Struct):
-    instances: Annotated[np.ndarray, INSTANCE, 1]
-    lanes: Annotated[np.ndarray, LANE, 1]
-    drives: Annotated[np.ndarray, DRIVE, 2]
-    replies: Annotated[np.ndarray, np.int32, 2]  # Room for the integers that FMI calls return.
-    # Room for lists of lanes, unsigned so that indexing needs no check for negatives. Row 3 goes with `asked`.
-    queues: Annotated[np.ndarray, np.uint32, 2]
-    group: int
+    stride: int  # The bytes between the rows of every array of lanes.
+    group: int  # The lanes that go through each stage together.
     part_bounds: Indices
-    links: Indices
     board: Indices  # Where threads find their job and claim its parts.
+    links: Indices
+    queues: Annotated[np.ndarray, np.uint32, 2]  # Unsigned, so that indexing needs no check for negatives.
 
+    present: Row  # Zero for the lanes that only fill the last tile.
+    paused: Row
+    status: Row
+    fault: Row  # The worst status met in the current attempt.
+    # Masks: the lanes that a job applies to, that take the current step, and that need something after it.
+    selected: Row
+    stepping: Row
+    bracketing: Row
+    restarting: Row
+    eventful: Row
+
+    interval: float
+    tap: float  # How long after its start an advance fills `tapped`, or infinity.
+    ticks: Row  # Samples since the reset. Sample times come from this count, so they never drift.
+    row: Row  # The last sample written by the current advance.
+    next_tap: Row
+    parameters: Rows
+    inputs: Rows
+    trial_outputs: Rows
+    outputs: Rows
+    samples: Pages
+    tapped: Rows
+
+    tolerance: float
+    time_share: float  # No step is longer than this share of the time so far.
+    model_states: int  # The blocks' states follow the model's.
+    nominal: Vector  # From the description, because OpenModelica's FMUs answer 1 for every state.
+    time: Row
+    states: Rows
+    trial_time: Row
+    trial: Rows
+    slopes: Pages
+    lowest: Rows
+    highest: Rows
+    end: Row  # Where the current attempt ends.
+    step: Row  # The step size that error control would like.
+    attempts: Row  # Since the checkpoint.
+    checkpoint: Row
+    implicit: Row
+    votes: Row  # Recent steps that spoke for the other method.
+    explicit_step: Row  # What the explicit method managed before it was left.
+    jacobians: Annotated[np.ndarray, np.float64, 3]  # By lane, with a spare row for a right side.
+    pivots: Table
+
+    drive_columns: Table  # For each drive, the input for its value, and that for its slope or -1.
+    drives: Pages  # By drive and by the fields of `kernels.drives`.
+    drive_step: Row  # The longest step that still sees every feature of the drives.
+    next_knot: Row
+
+    # `indicators` has a row for each switch, whose sign makes events, then for each delayed value and for each delay.
+    switches: int
+    delays: int
+    looks_ahead: int  # Whether the model or a block has either.
+    remembers: int  # Whether the model or a block has a delay.
+    indicators: Rows
+    accepted: Rows  # The indicators at the last accepted point.
+    rates: Rows  # How fast they changed in the last step.
+    least: Rows
+    greatest: Rows
+    last_step: Row
+    wary_step: Row  # The longest next step in which no switch can pass unseen, and delays stay accurate.
+    crossed: Row  # Whether the last point evaluated lay beyond a state event.
+    next_event: Row
+    before_event: Row  # A state event lies between these two times.
+    after_event: Row
+    events: Row  # State events since `events_start`.
+    events_start: Row
+    jump_time: Row  # When an event last changed a state.
+    jump_gap: Row  # The time between the last two such events, and the longest so far.
+    longest_gap: Row
+    jump_counts: Rows  # For each switch, how many jumps in a row have found it at zero, with its sign.
+
+    instances: Annotated[np.ndarray, INSTANCE, 1]
+    instance_of: Indices  # By lane.
+    passes: Row  # How often a lane has entered or left the FMU's code, so odd while that runs.
+    on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
+    completes_steps: int  # Whether the engine needs to hear of accepted steps.
+    model_indicators: int  # The first switches are the FMU's own event indicators.
+    replies: Annotated[np.ndarray, np.int32, 2]  # By lane, room for the integers that FMI calls return.
+    packed: Annotated[np.ndarray, np.float64, 2]  # By tile, room for a lane's numbers side by side, as FMI has them.
     # Plain variables are continuous doubles that need no conversion. Their columns come first, so that one call
-    # serves them all in place. The others go through runs.
+    # serves them all. The others go through runs.
     runs: Annotated[np.ndarray, RUN, 1]  # The other fields with runs list numbers of these.
     references: References
     slots: Annotated[np.ndarray, SLOT, 1]
-    accessors: Annotated[np.ndarray, np.int64, 2]  # By lane, the address of each run's function.
-    buffers: Matrix  # Room for a run's numbers as the FMU has them.
+    accessors: Table  # By instance, the address of each run's function.
     parameter_runs: Indices
-    parameters: Matrix
     plain_inputs: References
     held_inputs: int  # How many of the plain inputs come before the driven ones.
     continuous_runs: Indices
     discrete_runs: Indices
-    inputs: Matrix
     plain_outputs: References
     output_runs: Indices
-    outputs: Matrix
-    samples: Stack  # By lane, sample and output.
 
-    interval: float
-    longest_step: float
-    tolerance: float
-    model_states: int  # The blocks' states follow the model's.
-    states: Matrix
-    trial: Matrix
-    slopes: Stack
-    nominal: Vector  # From the description, because OpenModelica's FMUs answer 1 for every state.
-    lowest: Matrix
-    highest: Matrix
-    jacobian: Stack
-    pivots: Annotated[np.ndarray, np.int64, 2]
-    signs: Matrix  # The event indicators at the last accepted point.
-    indicators: Matrix
-
-    on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
     on_blocks: int  # int(job, first, count, full), or 0 with no blocks: turns `asked` into `answered`, and gives 1.
-    compiled_block: Indices  # A function and its context that evaluate in place of `on_blocks`, or zeros.
-    reads: int
+    compiled_blocks: Table  # For each block, a function that evaluates it and its context, or zeros.
+    python_blocks: int  # Whether any has none.
+    blocks_listen: int  # Whether any needs to hear of accepted steps.
     read_runs: Indices
     read_states: Indices  # If the blocks read only states, which. They then need no evaluation of the model.
-    intercepts: Annotated[np.ndarray, np.int64, 2]  # Pairs of a signal read and the input column that has it.
-    writes: int
+    intercepts: Table  # Pairs of a signal read and the input column that has it.
     write_runs: Indices
-    asked: Matrix  # A column a lane: time, the signals read, the blocks' states.
-    answered: Matrix  # A column a lane: whether an event is due, the signals written, the states' derivatives.
-    exchange: Matrix  # Room for a row a lane.
+    signals: Rows  # What the blocks read,
+    written: Rows  # and what they write, followed by the derivatives of their states.
+    # The lanes that are asked together take adjacent columns of these.
+    asked: Rows  # Time, the signals, the blocks' states.
+    answered: Rows  # Whether an event is due, the longest next step, and each block's results.
+    answer_rows: Indices  # Where in `answered` each row of `written` is.
+    culprit: Row  # The row of `answered` that was last not finite.
 
     cosimulated: int  # Whether the FMU steps itself.
     splits_steps: int  # Whether it may be given steps of any length.
-    previous_inputs: Matrix  # Those of the last probe.
+    communication_step: Row  # Infinite if nothing is co-simulated.
+    communications: Row  # Whole such steps since the reset.
+    next_communication: Row
+    previous_inputs: Rows  # Those of the last probe.
     ramped: int  # Whether the blocks answer only at communication points, and straight lines stand in between.
-    ramps: Stack  # By lane: the last answers, and their slopes.
+    ramps: Pages  # The last answers, and their slopes.
+    ramp_time: Row  # When the blocks last answered.

@@ -65,6 +65,7 @@ class FmuBlock(Block):
             threads=1,
         )
         batch.communication_step = self.fmu.fixed_step or math.inf
+        self.listens, self.has_delay = batch.listens, batch.has_delay
         self._fed = [batch.input_column[name] for name in self._inputs]
         self._taken = [batch.column[name] for name in self._outputs]
 
@@ -91,6 +92,9 @@ class FmuBlock(Block):
     def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
         if not self.cosimulated:
             states[:] = self.batch.handle_event(lanes).T
+
+    def accept(self, lanes: np.ndarray) -> tuple[np.ndarray | bool, np.ndarray | float]:
+        return self.batch.accept(lanes) if self.listens else super().accept(lanes)
 
     def complaint(self, lane: int) -> str:
         return self.batch.last_error(lane)

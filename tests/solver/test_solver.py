@@ -106,9 +106,8 @@ def test_order_of_convergence(implicit, order):
         values = {"force": 1000, "tireStiffness": 35e3}
         with Batch(Vehicle.load("sedan").fmu, interval=0.16 / steps, values=values, tolerance=1e-2) as batch:
             batch.reset()
-            lanes = batch._workspace.lanes
             for _ in range(steps):
-                lanes["implicit"], batch._workspace.highest[:] = implicit, 1e9
+                batch._workspace.implicit[:], batch._workspace.highest[:] = implicit, 1e9
                 batch.advance()
             expected = truth.exact([1000], [0, 0], 0.16, tireStiffness=35e3)
             return truth.error(batch.states[0], [expected[name][0] for name in truth.STATES])

@@ -1,77 +1,102 @@
-"""A batch's instances in this process."""
+"""The engine that calls the FMU's own code, with an instance for each lane."""
 
 import ctypes
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from pycosim.fmi import openmodelica, watchdog
 from pycosim.fmi.binary import Library
+from pycosim.numerics.jit.lanes import WIDTH
+from pycosim.numerics.jit.tiles import allocate_rows, padded
 from pycosim.solver.blocks import Coupling
-from pycosim.solver.kernels.cosimulation import serve_solver
+from pycosim.solver.engines.engine import Account
+from pycosim.solver.kernels.binary import Watch, serve_binary
+from pycosim.solver.kernels.block_exchange import serve_blocks
+from pycosim.solver.kernels.cosimulation import serve_cosimulation
 from pycosim.solver.kernels.transfer import transfer
 from pycosim.solver.layout import Layout
-from pycosim.solver.threads import Crew
+from pycosim.solver.threads import Threads
 from pycosim.solver.workspace import FUNCTIONS, Job, Status
 
 # Lanes that are stepped together. Few stay in the processor's cache, and many share the cost of calling Python.
-_GROUP, _GROUP_WITH_NETWORK, _GROUP_WITH_PYTHON = 2, 16, 128
-_ADVANCE = int(Job.ADVANCE)
+_GROUP_WITH_NETWORK, _GROUP_WITH_PYTHON = 16, 128
+_RESET = int(Job.RESET)
 
 
-class Account(NamedTuple):
-    """Why a lane last failed."""
+class BinaryEngine:
+    """The equation engine replaces the attributes and methods that say how the model is evaluated."""
 
-    reason: str = ""
-    is_bug: bool = False  # A block's code is at fault, and not the model.
+    _GROUP, _SHARES_INSTANCES = WIDTH, False
 
-
-class Instances:
-    def __init__(self, layout: Layout, size: int, threads: int, group: int | None = None) -> None:
-        wiring = layout.wiring
+    def __init__(self, layout: Layout, size: int, threads: int) -> None:
+        wiring, tiles = layout.wiring, padded(size) // WIDTH
         # Python blocks hold the interpreter's lock, so more threads would only wait.
-        parts = 1 if wiring.needs_python else threads
-        usual = _GROUP_WITH_PYTHON if wiring.needs_python else _GROUP_WITH_NETWORK if wiring.blocks else _GROUP
+        parts = 1 if wiring.needs_python else min(threads, tiles)
+        group = _GROUP_WITH_PYTHON if wiring.needs_python else _GROUP_WITH_NETWORK if wiring.blocks else self._GROUP
         self._libraries = [Library.get(layout.fmu, copy) for copy in range(parts)]
-        bounds = np.linspace(0, size, parts + 1).astype(np.int64)
-        self._homes = [self._libraries[part] for part in np.repeat(np.arange(parts), np.diff(bounds))]
+        bounds = np.minimum(np.linspace(0, tiles, parts + 1).astype(np.int64) * WIDTH, size)
+        part_of = np.repeat(np.arange(parts), np.diff(bounds))
+        instance_of = part_of if self._SHARES_INSTANCES else np.arange(size)
+        self._homes = self._libraries if self._SHARES_INSTANCES else [self._libraries[part] for part in part_of]
         self._reasons = [""] * size
-        self._on_error = _error_callback(self._homes, self._reasons)
-        self._coupling = Coupling(wiring)
+        self._on_error = _error_callback([self._libraries[part] for part in part_of], self._reasons)
+        self._coupling = Coupling(wiring, size)
         on_error = ctypes.cast(self._on_error, ctypes.c_void_p).value or 0
-        self.workspace = w = layout.allocate(bounds, group or usual, on_error, self._coupling.address or 0)
-        w.links[:] = w.address, transfer() if layout.accessors else 0, serve_solver() if layout.cosimulated else 0
-        self._unwatch = watchdog.watch(layout.fmu.name, w.lanes)
-        self._coupling.open(w)
+        serve, self._context, needs = self._prepare(layout, size)
+        self.workspace = w = layout.allocate(
+            bounds, group=group, instance_of=instance_of, on_error=on_error, on_blocks=self._coupling.address, **needs
+        )
+        w.links[:] = (
+            *(w.address, serve, self._context.address),
+            serve_blocks() if wiring.blocks else 0,
+            serve_cosimulation() if layout.cosimulated else 0,
+            transfer() if layout.accessors else 0,
+        )
+        self._unwatch = watchdog.watch(layout.fmu.name, (w.passes, w.time))
+        self._coupling.connect(w)
         w.instances["component"] = [library.borrow() for library in self._homes]
-        for library, first, last in zip(self._libraries, bounds, bounds[1:], strict=False):
-            w.instances["end_flag"][first:last] = ctypes.addressof(library.end_flag)
-            w.accessors[first:last] = [library.address(function) for function in layout.accessors]
+        for library in self._libraries:
+            own = np.array([home is library for home in self._homes])
+            w.instances["end_flag"][own] = ctypes.addressof(library.end_flag)
+            w.accessors[own] = [library.address(function) for function in layout.accessors]
             for function in FUNCTIONS:
-                w.instances[function][first:last] = library.address(function)
-        self._crew = Crew(w)
+                w.instances[function][own] = library.address(function)
+        self._threads = Threads(w)
+
+    def _prepare(self, layout: Layout, size: int) -> tuple[int, Any, dict[str, Any]]:
+        """The kernel that serves the stepper, its `Struct`, and what these need of the workspace."""
+        fmu = layout.fmu
+        watch = Watch(0, layout.plan_reads(()), **allocate_rows({"variables": (0,)}, size))
+        if fmu.is_cosimulated:
+            return serve_binary(), watch, {}
+        needs = {
+            "model_indicators": fmu.description.numberOfEventIndicators,
+            "completes_steps": bool(self._libraries[0].address("CompletedIntegratorStep")),
+        }
+        return serve_binary(), watch, needs
 
     def run(self, job: int, samples: int) -> bool:
-        """Do a job, and say whether any lane has stopped."""
         for library in self._libraries:
             library.lock.acquire()
         try:
-            any_stopped = self._crew.run(job, samples)
+            any_stopped = self._threads.run(job, samples)
         finally:
             for library in self._libraries:
                 library.lock.release()
-        if (any_stopped or job > _ADVANCE) and self._coupling.blocks:
+        if (any_stopped or job > _RESET) and self._coupling.blocks:
             self._raise_interruption()
         return any_stopped
 
     def _raise_interruption(self) -> None:
-        if (interrupted := self.workspace.lanes["fault"] == Status.INTERRUPTED).any():
-            self.workspace.lanes[["status", "fault"]][interrupted] = (Status.UNSTARTED, 0)
+        w = self.workspace
+        if (interrupted := w.fault == Status.INTERRUPTED).any():
+            w.status[interrupted], w.fault[interrupted] = Status.UNSTARTED, 0
             self._coupling.raise_error()
 
     def account(self, lane: int) -> Account:
-        if self.workspace.lanes["status"][lane] == Status.BLOCK_NOT_FINITE:
+        if self.workspace.fault[lane] == Status.BLOCK_NOT_FINITE:
             return Account(self._coupling.blame(lane), self._coupling.is_bug(lane))
         return Account(self._reasons[lane])
 
@@ -81,7 +106,7 @@ class Instances:
 
     def close(self) -> None:
         self._unwatch()
-        self._crew.dismiss()
+        self._threads.dismiss()
         self._coupling.close()
         for library, component in zip(self._homes, self.workspace.instances["component"].tolist(), strict=True):
             library.give_back(component)

@@ -20,8 +20,8 @@ import numpy as np
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import watchdog
 from pycosim.numerics.curves import Curve
-from pycosim.solver.engines.binary import Account
-from pycosim.solver.engines.worker import Reply, Request, asked, returned
+from pycosim.solver.engines.engine import Account
+from pycosim.solver.engines.worker import Reply, Request, asked, returned, take
 from pycosim.solver.layout import Layout
 from pycosim.solver.workspace import Job, Status, Workspace
 
@@ -30,7 +30,7 @@ MAX_WORKERS = 64
 Curves = Mapping[tuple[int, str], tuple[Curve, float]]
 
 
-class Workers:
+class IsolatedEngine:
     """Its workspace mirrors those of the workers, each of which has a range of the lanes."""
 
     def __init__(self, layout: Layout, size: int, count: int, curves: Curves) -> None:
@@ -50,10 +50,14 @@ class Workers:
 
     def run(self, job: int, samples: int) -> bool:
         w = self.workspace
-        status = w.lanes["status"]
-        selected = status == Status.RUNNING if job == Job.ADVANCE else w.lanes["selected"] != 0
+        status = w.status[: len(self._accounts)]
+        selected = ((w.status == Status.RUNNING) & (w.paused == 0) if job == Job.ADVANCE else w.selected != 0)[
+            : len(status)
+        ]
         if job == Job.ADVANCE:
-            w.samples[~selected] = w.outputs[~selected, None]
+            w.samples[:], w.tapped[:] = w.outputs, w.outputs
+        elif job == Job.RESET:
+            w.paused[w.selected != 0] = 0
         try:
             for worker in [worker for worker in self._workers if worker.post(job, samples, selected)]:
                 worker.collect()
@@ -79,7 +83,7 @@ class Workers:
 class _Worker:
     def __init__(self, plan: bytes, w: Workspace, lanes: slice, curves: Curves, accounts: list[Account]) -> None:
         self._plan, self._w, self._lanes, self._curves, self._accounts = plan, w, lanes, curves, accounts
-        self._status = w.lanes["status"][lanes]
+        self._status = w.status[lanes]
         self._process: Any = None
         self._is_fresh = True
         # The requests since the oldest reset that still matters, and the number of each lane's latest.
@@ -98,7 +102,9 @@ class _Worker:
             names = {name for _, name in self._curves}
             curves = {(k, name): self._curves[first + k, name] for k in np.flatnonzero(mask).tolist() for name in names}
             self._status[mask] = Status.UNSTARTED
-        self._request = Request(job, samples, mask, [a[self._lanes].tobytes() for a in asked(self._w, job)], curves)
+        self._request = Request(
+            job, samples, mask, [a[..., self._lanes].tobytes() for a in asked(self._w, job)], curves
+        )
         if self._process is None:
             self._start()
         if not self._is_fresh:
@@ -148,9 +154,7 @@ class _Worker:
 
     def _take(self, request: Request, reply: Reply) -> None:
         mask = request.mask
-        for array, content in zip(returned(self._w, request.job), reply.arrays, strict=True):
-            own = array[self._lanes]
-            own[mask] = np.frombuffer(content, own.dtype).reshape(own.shape)[mask]
+        take(returned(self._w, request.job), reply.arrays, mask, self._lanes.start)
         for lane, account in reply.accounts.items():
             self._accounts[self._lanes.start + lane] = account
         self.messages = reply.messages
@@ -176,10 +180,10 @@ class _Worker:
             if fault.lane is None:
                 raise SimulationError(f"{fault.fmu} stopped while it was being loaded: {reason}.")
             lost[:] = np.arange(len(lost)) == fault.lane
-            w.lanes["time"][self._lanes][lost] = fault.time
+            w.time[self._lanes][lost] = fault.time
         for lane in self._lanes.start + np.flatnonzero(lost):
-            w.lanes["status"][lane] = w.lanes["fault"][lane] = Status.LOST
-            w.samples[lane], self._accounts[lane] = w.outputs[lane], Account(reason)
+            w.status[lane] = w.fault[lane] = Status.LOST
+            self._accounts[lane] = Account(reason)
         return lost
 
     def _send(self, message: object) -> None:

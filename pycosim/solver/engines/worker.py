@@ -11,8 +11,9 @@ import numpy as np
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import watchdog
 from pycosim.numerics.curves import Curve
-from pycosim.solver.engines.binary import Account, Instances
-from pycosim.solver.workspace import FIRST, Job, Status, Workspace
+from pycosim.solver.engines.binary import BinaryEngine
+from pycosim.solver.engines.engine import Account, Engine
+from pycosim.solver.workspace import LAST, Job, Workspace
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,21 @@ class Reply:
 def asked(w: Workspace, job: int) -> list[np.ndarray]:
     """What a job needs."""
     if job == Job.RESET:
-        return [w.inputs, w.parameters, w.lanes["communication_step"]]
-    return [w.inputs] if job == Job.ADVANCE else [w.inputs, w.trial, w.lanes["trial_time"]]
+        return [w.inputs, w.parameters, w.communication_step]
+    return [w.inputs] if job == Job.ADVANCE else [w.inputs, w.trial, w.trial_time]
 
 
 def returned(w: Workspace, job: int) -> list[np.ndarray]:
     """What it changes, of all that a batch shows."""
-    own = [w.samples] if job == Job.ADVANCE else [w.trial, w.slopes[:, FIRST]]
-    # As words, because NumPy is slow to copy records.
-    return [w.lanes.view(np.int64).reshape(len(w.lanes), -1), w.outputs, w.states, *own]
+    probed = [w.trial, w.slopes[LAST], w.crossed, w.eventful, w.next_event, w.wary_step]
+    return [w.status, w.fault, w.time, w.outputs, w.states, *([w.samples, w.tapped] if job == Job.ADVANCE else probed)]
+
+
+def take(arrays: list[np.ndarray], contents: list[bytes], mask: np.ndarray, first: int = 0) -> None:
+    """Put these lanes of what another process sent into arrays, from a lane on."""
+    for array, content in zip(arrays, contents, strict=True):
+        own = array[..., first : first + len(mask)]
+        np.copyto(own, np.frombuffer(content).reshape(own.shape), where=mask)
 
 
 def serve() -> None:
@@ -59,27 +66,25 @@ def serve() -> None:
     try:
         plan, size = pickle.load(sys.stdin.buffer)
         layout, curves = pickle.loads(plan), {}
-        # One lane at a time, so that a crash has one suspect.
-        instances = Instances(layout, size, threads=1, group=1)
+        engine = BinaryEngine(layout, size, threads=1)
         while True:
             request = pickle.load(sys.stdin.buffer)
             curves.update(request.curves)
             for (lane, name), (curve, rate) in request.curves.items():
-                layout.drive(instances.workspace, lane, name, curve, rate)
-            send(_do(instances, request))
+                layout.drive(engine.workspace, lane, name, curve, rate)
+            send(_do(engine, request))
     except (InputError, SimulationError) as error:
         send(error)
     except (EOFError, BrokenPipeError):
         os._exit(0)
 
 
-def _do(instances: Instances, request: Request) -> Reply:
-    w, mask = instances.workspace, request.mask
-    for array, content in zip(asked(w, request.job), request.arrays, strict=True):
-        array[mask] = np.frombuffer(content).reshape(array.shape)[mask]
-    w.lanes["selected"] = mask
+def _do(engine: Engine, request: Request) -> Reply:
+    w, mask = engine.workspace, request.mask
+    take(asked(w, request.job), request.arrays, mask)
+    w.selected[: len(mask)] = mask
     if request.job == Job.ADVANCE:
-        w.lanes["status"][~mask] = Status.UNSTARTED
-    instances.run(request.job, request.samples)
-    accounts = {lane: instances.account(lane) for lane in np.flatnonzero(mask & (w.lanes["fault"] != 0)).tolist()}
-    return Reply([array.tobytes() for array in returned(w, request.job)], accounts, instances.messages)
+        w.paused[: len(mask)] = ~mask
+    engine.run(request.job, request.samples)
+    accounts = {lane: engine.account(lane) for lane in np.flatnonzero(mask & (w.fault[: len(mask)] != 0)).tolist()}
+    return Reply([array[..., : len(mask)].tobytes() for array in returned(w, request.job)], accounts, engine.messages)

@@ -1,59 +1,67 @@
 """Small steps that every kernel takes."""
 
-import numpy as np
+from typing import Any
 
-from pycosim.numerics.jit import call, inlined, pointer
-from pycosim.solver.workspace import COSIMULATE, SELF, TRANSFER, Status, Workspace
+from pycosim.numerics.jit import Row, Rows, call, inlined, routine
+from pycosim.numerics.jit.lanes import Mask, where
+from pycosim.numerics.jit.tiles import Group, Tile, address
+from pycosim.solver.workspace import SELF, Workspace
 
-_WARNING = 1
+
+@inlined
+def serve(w: Workspace, link: int, request: int, lanes: Group, mask: Row, row: int, point: int) -> int:
+    """Hand the lanes of a mask to a kernel that is compiled apart."""
+    return call(w.links[link], (w.links[SELF], request, lanes.first, lanes.last, address(mask, 0), row, point))
+
+
+@routine
+def listed(w: Workspace, lanes: Group, mask: Row, queue: int) -> int:
+    """List the lanes of a mask in a queue, from the first lane's place on, and give their count."""
+    found, count = w.queues[queue, lanes.first :], 0
+    for i in range(lanes.first, min(lanes.last, w.queues.shape[1])):
+        if mask[i]:
+            found[count] = i
+            count += 1
+    return count
 
 
 @inlined
 def fail(w: Workspace, i: int, status: int) -> None:
-    w.lanes[i].fault = max(w.lanes[i].fault, status)
+    w.fault[i] = max(w.fault[i], status)
 
 
 @inlined
-def check(w: Workspace, i: int, reply: int) -> None:
-    if reply > _WARNING:
-        fail(w, i, call(w.on_error, (np.int64(i),)))
+def fail_where(w: Workspace, t: Tile, mask: Mask, status: int) -> None:
+    if mask:
+        w.fault[t] = where(mask, max(w.fault[t], status), w.fault[t])
 
 
 @inlined
-def check_end(w: Workspace, i: int) -> None:
-    flag = pointer(w.instances[i].end_flag, np.int64)
-    if flag[0]:
-        flag[0] = 0
-        fail(w, i, Status.ENDED.value)
+def put(row: Row, t: Tile, mask: Mask, value: Any) -> None:
+    row[t] = where(mask, value, row[t])
 
 
 @inlined
-def instant(w: Workspace, time: float) -> float:
+def copy(source: Rows, target: Rows, lanes: Tile | int) -> None:
+    for j in range(max(len(source), len(target))):
+        target[j, lanes] = source[j, lanes]
+
+
+@inlined
+def copy_where(source: Rows, target: Rows, t: Tile, mask: Mask) -> None:
+    """A page of `Pages` does not know its length, so the other array must."""
+    for j in range(max(len(source), len(target))):
+        target[j, t] = where(mask, source[j, t], target[j, t])
+
+
+@inlined
+def instant(w: Workspace, time: Any) -> Any:
     """Times closer than this are the same but for rounding."""
     return 1e-13 * max(time, w.interval)
 
 
 @inlined
-def copy(source: np.ndarray, target: np.ndarray) -> None:
-    for j in range(len(source)):
-        target[j] = source[j]
-
-
-@inlined
-def set_inputs(w: Workspace, i: int, first: int) -> int:
-    """Set the continuous inputs, but for the first few plain ones. Give the reply."""
-    m, count = w.instances[i], len(w.plain_inputs) - first
-    do_runs(w, i, w.continuous_runs, w.inputs[i])
-    return call(m.SetReal, (m.component, w.plain_inputs[first:], count, w.inputs[i, first:], count))
-
-
-@inlined
-def do_runs(w: Workspace, i: int, runs: np.ndarray, values: np.ndarray) -> None:
-    if len(runs):
-        call(w.links[TRANSFER], (w.links[SELF], np.int64(i), runs, len(runs), values))
-
-
-@inlined
-def cosimulate(w: Workspace, task: int, lanes: np.ndarray, samples: int) -> None:
-    """Hand lanes, which are a slice of `queues`, to the kernel for Co-Simulation."""
-    call(w.links[COSIMULATE], (w.links[SELF], task, lanes, len(lanes), samples))
+def stage_time(w: Workspace, t: Tile, node: float, stages_left: int) -> Any:
+    """A delay would take two values at the end of a step for a jump, so there each stage has a time of its own."""
+    early = 1 - node if node < 1 else 1e-5 * stages_left * w.remembers
+    return w.end[t] - early * (w.end[t] - w.time[t])

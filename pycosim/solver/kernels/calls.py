@@ -1,53 +1,115 @@
-"""The FMI calls, in the order that gives fresh values. A failure is left in `lane.fault`.
+"""The FMI calls on one lane's instance, in the order that gives fresh values. A failure is left in `fault`.
 
 Where FMI 3.0 only adds arguments at the end, one call serves both versions, because C functions ignore extra ones.
 """
 
+from typing import Any
+
 import numpy as np
 
-from pycosim.numerics.jit import call, inlined, routine
-from pycosim.solver.kernels.access import check, check_end, do_runs, fail, set_inputs
-from pycosim.solver.kernels.block_exchange import ask, call_blocks, take_answer
-from pycosim.solver.kernels.drives import apply_drives
-from pycosim.solver.workspace import FIRST, Job, Status, Workspace
+from pycosim.numerics.jit import Rows, call, inlined, pointer, routine
+from pycosim.numerics.jit.lanes import WIDTH
+from pycosim.numerics.jit.tiles import address
+from pycosim.solver.kernels.access import fail
+from pycosim.solver.workspace import SELF, TRANSFER, Status, Workspace
 
+_WARNING = 1
 _MAX_EVENT_ITERATIONS = 1000
 _LOOSEST_INNER_TOLERANCE = 1e-6  # No choice of communication step would reveal the error of an FMU's own solver.
 
 
+@inlined
+def instance(w: Workspace, i: int) -> Any:
+    return w.instances[np.uint64(w.instance_of[i])]
+
+
+@inlined
+def room(w: Workspace, i: int) -> int:
+    """The address of the lane's row of `packed`."""
+    return np.int64(w.packed[np.uint32(i) // np.uint32(WIDTH)].ctypes.data)
+
+
+@inlined
+def check(w: Workspace, i: int, reply: int) -> None:
+    if reply > _WARNING:
+        fail(w, i, call(w.on_error, (np.int64(i),)))
+
+
+@inlined
+def check_end(w: Workspace, i: int) -> None:
+    flag = pointer(instance(w, i).end_flag, np.int64)
+    if flag[0]:
+        flag[0] = 0
+        fail(w, i, Status.ENDED.value)
+
+
+@inlined
+def do_runs(w: Workspace, i: int, runs: np.ndarray, values: Rows) -> None:
+    if len(runs):
+        call(w.links[TRANSFER], (w.links[SELF], np.int64(i), runs, len(runs), address(values, i)))
+
+
+@inlined
+def _pack(w: Workspace, i: int, rows: Rows, first: int, count: int) -> int:
+    numbers = pointer(room(w, i), np.float64)
+    for j in range(count):
+        numbers[j] = rows[first + j, i]
+    return room(w, i)
+
+
+@inlined
+def _unpack(w: Workspace, i: int, rows: Rows, count: int) -> None:
+    numbers = pointer(room(w, i), np.float64)
+    for j in range(count):
+        rows[j, i] = numbers[j]
+
+
+@inlined
+def _get(w: Workspace, i: int, function: int, rows: Rows, count: int) -> None:
+    check(w, i, call(function, (instance(w, i).component, room(w, i), count)))
+    _unpack(w, i, rows, count)
+
+
+@inlined
+def set_inputs(w: Workspace, i: int, first: int) -> int:
+    """Set the continuous inputs, but for the first few plain ones. Give the reply."""
+    m, count = instance(w, i), len(w.plain_inputs) - first
+    do_runs(w, i, w.continuous_runs, w.inputs)
+    return call(m.SetReal, (m.component, w.plain_inputs[first:], count, _pack(w, i, w.inputs, first, count), count))
+
+
 @routine
 def initialize(w: Workspace, i: int) -> None:
-    """Take an instance in any state to time zero, ready for its first step."""
-    m = w.instances[i]
+    """Take an instance in any state to time zero, ready for its first step. Its states are left in `trial`."""
+    m = instance(w, i)
     # Terminating first would leak, and parameters set any later would leave their dependents stale.
     check(w, i, call(m.Reset, (m.component,)))
-    do_runs(w, i, w.parameter_runs, w.parameters[i])
+    do_runs(w, i, w.parameter_runs, w.parameters)
     experiment = (m.component, w.cosimulated, min(w.tolerance, _LOOSEST_INNER_TOLERANCE), 0.0, 0, 0.0)
     if m.SetupExperiment:
         check(w, i, call(m.SetupExperiment, experiment))
     check(w, i, call(m.EnterInitializationMode, experiment))
-    apply_drives(w, i, 0.0)
     check(w, i, set_inputs(w, i, 0))
-    do_runs(w, i, w.discrete_runs, w.inputs[i])
-    if not w.lanes[i].fault:
+    do_runs(w, i, w.discrete_runs, w.inputs)
+    if not w.fault[i]:
         check(w, i, call(m.ExitInitializationMode, (m.component,)))
         check_end(w, i)
-    if not w.lanes[i].fault and not w.cosimulated:
+    if not w.fault[i] and not w.cosimulated:
         _iterate_events(w, i)
 
 
 @routine
 def handle_event(w: Workspace, i: int) -> None:
     """Let the model change its discrete state at the point last evaluated. New states are left in `trial`."""
-    m = w.instances[i]
+    m = instance(w, i)
     check(w, i, call(m.EnterEventMode, (m.component,)))
-    do_runs(w, i, w.discrete_runs, w.inputs[i])
+    do_runs(w, i, w.discrete_runs, w.inputs)
     _iterate_events(w, i)
 
 
 @routine
 def _iterate_events(w: Workspace, i: int) -> None:
-    m, lane, info = w.instances[i], w.lanes[i], w.replies[i]
+    m, info = instance(w, i), w.replies[i]
     for _ in range(_MAX_EVENT_ITERATIONS):
         info[:] = 0
         # FMI 2.0 fills a structure, and 3.0 takes a pointer to each of the same fields.
@@ -55,27 +117,25 @@ def _iterate_events(w: Workspace, i: int) -> None:
         check_end(w, i)
         if info[1]:
             fail(w, i, Status.ENDED.value)
-        if lane.fault or not info[0]:
+        if w.fault[i] or not info[0]:
             break
     else:
-        fail(w, i, Status.STALLED.value)
-    if lane.fault:
+        fail(w, i, Status.CHATTERING.value)
+    if w.fault[i]:
         return
     next_event = info.view(np.float64)[3]
-    lane.next_event = next_event if info[4] and next_event > lane.trial_time else np.inf
+    w.next_event[i] = next_event if info[4] and next_event > w.trial_time[i] else np.inf
     check(w, i, call(m.EnterContinuousTimeMode, (m.component,)))
     # Read the states whatever the model says about having changed them.
-    check(w, i, call(m.GetContinuousStates, (m.component, w.trial[i], w.model_states)))
-    if w.signs.shape[1]:
-        check(w, i, call(m.GetEventIndicators, (m.component, w.signs[i], w.signs.shape[1])))
+    _get(w, i, m.GetContinuousStates, w.trial, w.model_states)
+    if w.model_indicators:
+        _get(w, i, m.GetEventIndicators, w.accepted, w.model_indicators)
 
 
 @inlined
 def complete_step(w: Workspace, i: int) -> bool:
     """Tell the model that the point last evaluated is accepted, and learn whether it wants an event."""
-    m, reply = w.instances[i], w.replies[i]
-    if not m.CompletedIntegratorStep:
-        return False
+    m, reply = instance(w, i), w.replies[i]
     reply[0] = reply[1] = 0
     check(w, i, call(m.CompletedIntegratorStep, (m.component, 1, reply, reply[1:])))
     if reply[1]:
@@ -83,58 +143,27 @@ def complete_step(w: Workspace, i: int) -> bool:
     return reply[0] != 0
 
 
-@routine
-def evaluate(w: Workspace, lanes: np.ndarray, row: int, full: bool) -> None:
-    """Put the derivatives at the trial point in a row of `slopes`. A full evaluation reads the outputs too."""
-    asks_blocks = w.on_blocks != 0 and not w.ramped
-    asks_model = asks_blocks and len(w.read_states) == 0
-    if asks_blocks:
-        for k, i in enumerate(lanes):
-            if asks_model:
-                load(w, i, row)
-            ask(w, i, k)
-        call_blocks(w, lanes, Job.PROBE.value, full)
-    # Backwards, so that the instances of a large group are met while they are still in the processor's cache.
-    for k in range(len(lanes) - 1, -1, -1):
-        i = lanes[k]
-        if not asks_model:
-            load(w, i, row)
-        if full:
-            w.lanes[i].crossed = False
-        if w.on_blocks:
-            take_answer(w, i, k, row, full)
-        # Outputs come first: after GetDerivatives, OpenModelica would give stale ones.
-        if full:
-            read_outputs(w, i)
-        m = w.instances[i]
-        check(w, i, call(m.GetDerivatives, (m.component, w.slopes[i, row], w.model_states)))
+@inlined
+def load(w: Workspace, i: int, has_new_inputs: bool) -> None:
+    """Put the model at the trial point."""
+    m = instance(w, i)
+    reply = call(m.SetTime, (m.component, w.trial_time[i]))
+    reply |= call(m.SetContinuousStates, (m.component, _pack(w, i, w.trial, 0, w.model_states), w.model_states))
+    check(w, i, reply | set_inputs(w, i, 0 if has_new_inputs else w.held_inputs))
 
 
 @inlined
-def load(w: Workspace, i: int, row: int) -> None:
-    """Put the model at the trial point."""
-    m, time = w.instances[i], w.lanes[i].trial_time
-    apply_drives(w, i, time)
-    reply = call(m.SetTime, (m.component, time))
-    reply |= call(m.SetContinuousStates, (m.component, w.trial[i], w.model_states))
-    # Held inputs can only have changed at the start of a step.
-    check(w, i, reply | set_inputs(w, i, 0 if row == FIRST else w.held_inputs))
+def read_derivatives(w: Workspace, i: int, row: int) -> None:
+    _get(w, i, instance(w, i).GetDerivatives, w.slopes[row], w.model_states)
 
 
 @routine
 def read_outputs(w: Workspace, i: int) -> None:
-    m, outputs, plain = w.instances[i], w.outputs[i], len(w.plain_outputs)
-    check(w, i, call(m.GetReal, (m.component, w.plain_outputs, plain, outputs, plain)))
-    do_runs(w, i, w.output_runs, outputs)
+    """Fill `trial_outputs`, and the FMU's own indicators."""
+    m, plain = instance(w, i), len(w.plain_outputs)
+    check(w, i, call(m.GetReal, (m.component, w.plain_outputs, plain, room(w, i), plain)))
+    _unpack(w, i, w.trial_outputs, plain)
+    do_runs(w, i, w.output_runs, w.trial_outputs)
     check_end(w, i)
-    total = 0.0
-    for value in outputs:
-        total += value
-    if not np.isfinite(total):
-        fail(w, i, Status.NOT_FINITE.value)
-    count = w.signs.shape[1]
-    if count > 0:
-        check(w, i, call(m.GetEventIndicators, (m.component, w.indicators[i], count)))
-        for j in range(count):
-            if (w.indicators[i, j] > 0) != (w.signs[i, j] > 0):
-                w.lanes[i].crossed = True
+    if w.model_indicators:
+        _get(w, i, m.GetEventIndicators, w.indicators, w.model_indicators)

@@ -6,12 +6,23 @@ along straight lines when it is a block, makes the error of the coupling fall wi
 
 import numpy as np
 
-from pycosim.numerics.jit import c_function, call, inlined, routine
-from pycosim.solver.kernels.access import check, check_end, copy, do_runs, fail, instant, set_inputs
-from pycosim.solver.kernels.block_exchange import ask, call_blocks, take_answer, update_blocks
-from pycosim.solver.kernels.calls import load, read_outputs
+from pycosim.numerics.jit import c_function, call, inlined, routine, seconds
+from pycosim.numerics.jit.tiles import group, row_at, tile_of
+from pycosim.solver.kernels.access import copy, fail, instant, listed, serve
+from pycosim.solver.kernels.block_exchange import IS_DUE, ask, take_answer, update_blocks
+from pycosim.solver.kernels.calls import check, check_end, do_runs, instance, read_outputs, set_inputs
 from pycosim.solver.kernels.drives import apply_drives, pass_knots
-from pycosim.solver.workspace import FIRST, Job, Status, Task, Workspace
+from pycosim.solver.workspace import (
+    COSIMULATION_QUEUE,
+    DUE_QUEUE,
+    ENGINE,
+    FIRST,
+    Job,
+    Point,
+    Request,
+    Status,
+    Workspace,
+)
 
 _DISCARD, _TERMINATED = 2, 3
 
@@ -19,142 +30,164 @@ _workspace = Workspace.at
 
 
 @c_function
-def serve_solver(address: int, task: int, queue: int, count: int, samples: int) -> int:
-    w = _workspace(address)
-    row, first = divmod((queue - np.int64(w.queues.ctypes.data)) // 4, len(w.lanes))
-    lanes = w.queues[row, first : first + count]
-    if task == Task.COMMUNICATE:
+def serve_cosimulation(address: int, request: int, first: int, last: int, marks: int, samples: int, second: int) -> int:
+    """An advance gives 0 if it has stopped short because this second is over."""
+    w, mask = _workspace(address), row_at(marks)
+    lanes = w.queues[COSIMULATION_QUEUE, first : first + listed(w, group(first, last), mask, COSIMULATION_QUEUE)]
+    if len(lanes) == 0:
+        return 1
+    if request == Request.ADVANCE:
+        return _advance(w, lanes, w.queues[DUE_QUEUE, first:], samples, second)
+    if request == Request.COMMUNICATE:
+        if not w.cosimulated:
+            for t in group(first, last):
+                w.trial_time[t] = w.time[t]
+                copy(w.states, w.trial, t)
+                apply_drives(w, t)
+            if len(w.read_states) == 0:
+                serve(w, ENGINE, Request.READ.value, group(first, last), mask, 0, Point.START.value)
         _communicate(w, lanes)
-    elif task == Task.OBSERVE:
-        _observe(w, lanes)
-    elif task == Task.ADVANCE:
-        _advance(w, lanes, w.queues[4, first:], samples)
-    else:
-        _probe(w, lanes)
-    return 0
+        return 1
+    for i in lanes:
+        w.passes[i] += 1
+        if request == Request.PROBE:
+            _probe(w, i)
+        if not w.status[i]:
+            # The inputs may have changed.
+            _feed(w, i, w.time[i])
+            _observe(w, i)
+            copy(w.inputs, w.previous_inputs, i)
+        w.passes[i] += 1
+    return 1
 
 
 @routine
-def _advance(w: Workspace, lanes: np.ndarray, due: np.ndarray, samples: int) -> None:
+def _advance(w: Workspace, lanes: np.ndarray, due: np.ndarray, samples: int, second: int) -> bool:
     """A sample between two communication points has the outputs of the earlier."""
-    for _ in range(samples):
-        while True:
-            count = 0
-            for i in lanes:
-                lane = w.lanes[i]
-                if not lane.status and _is_due(w, i, (lane.ticks + 1) * w.interval):
+    while True:
+        count, any_unfinished = 0, False
+        for i in lanes:
+            if not w.status[i] and w.row[i] < samples:
+                any_unfinished, goal = True, min((w.ticks[i] + 1) * w.interval, w.next_tap[i])
+                w.passes[i] += 1
+                if _is_due(w, i, goal):
                     _step_whole(w, i)
                     due[count] = i
-                    count += not lane.status
-            if count == 0:
-                break
-            if w.ramped:
-                _communicate(w, due[:count])
-        for i in lanes:
-            lane = w.lanes[i]
-            if not lane.status and _inputs_move(w):
-                _feed(w, i, lane.time)
-            if not lane.status or (lane.status == Status.ENDED and (lane.ticks + 1) * w.interval <= _now(w, i)):
-                read_outputs(w, i)
-                lane.status = lane.fault
-                if lane.status <= Status.ENDED:
-                    lane.ticks += 1
-                    lane.row += 1
-                    copy(w.outputs[i], w.samples[i, lane.row])
+                    count += not w.status[i]
+                    if w.status[i] == Status.ENDED.value and goal <= _now(w, i):
+                        _sample(w, i, goal)
+                else:
+                    if _inputs_move(w):
+                        _feed(w, i, w.time[i])
+                    _sample(w, i, goal)
+                w.passes[i] += 1
+        if w.ramped and count:
+            _communicate(w, due[:count])
+        if not any_unfinished or seconds(0) != second:
+            return not any_unfinished
 
 
 @routine
-def _observe(w: Workspace, lanes: np.ndarray) -> None:
-    """Set the inputs, which may have changed, and read the outputs."""
-    for i in lanes:
-        _feed(w, i, w.lanes[i].time)
-        read_outputs(w, i)
-        copy(w.inputs[i], w.previous_inputs[i])
-        w.lanes[i].status = w.lanes[i].fault
+def _sample(w: Workspace, i: int, time: float) -> None:
+    _observe(w, i)
+    if w.status[i] > Status.ENDED.value:
+        return
+    if w.next_tap[i] <= time + instant(w, time):
+        copy(w.outputs, w.tapped, i)
+        w.next_tap[i] = np.inf
+    if (w.ticks[i] + 1) * w.interval <= time + instant(w, time):
+        w.ticks[i] += 1
+        w.row[i] += 1
+        copy(w.outputs, w.samples[int(w.row[i])], i)
 
 
 @routine
-def _probe(w: Workspace, lanes: np.ndarray) -> None:
+def _observe(w: Workspace, i: int) -> None:
+    read_outputs(w, i)
+    for j in range(len(w.outputs)):
+        if not np.isfinite(w.trial_outputs[j, i]):
+            fail(w, i, Status.NOT_FINITE.value)
+    w.status[i] = w.fault[i]
+    if w.fault[i] <= Status.ENDED.value:
+        copy(w.trial_outputs, w.outputs, i)
+
+
+@routine
+def _probe(w: Workspace, i: int) -> None:
     """Step to the trial time, under the mean of the inputs at the last probe and at this one."""
-    for k, i in enumerate(lanes):
-        lane, inputs, previous = w.lanes[i], w.inputs[i], w.previous_inputs[i]
-        goal, lane.fault = lane.trial_time, lane.status
-        if goal > _now(w, i) and not lane.status:
-            for j in range(len(inputs)):
-                inputs[j], previous[j] = (inputs[j] + previous[j]) / 2, inputs[j]
-            _feed(w, i, lane.time)
-            if lane.communication_step == np.inf:
-                _step(w, i, goal - lane.time, goal)
-            while not lane.status and _is_due(w, i, goal):
-                _step_whole(w, i)
-            copy(previous, inputs)
-        if not lane.status:
-            _observe(w, lanes[k : k + 1])
+    goal, inputs, previous = w.trial_time[i], w.inputs, w.previous_inputs
+    if goal > _now(w, i):
+        for j in range(len(inputs)):
+            inputs[j, i], previous[j, i] = (inputs[j, i] + previous[j, i]) / 2, inputs[j, i]
+        _feed(w, i, w.time[i])
+        if w.communication_step[i] == np.inf:
+            _step(w, i, goal - w.time[i], goal)
+        while not w.status[i] and _is_due(w, i, goal):
+            _step_whole(w, i)
+        copy(previous, inputs, i)
 
 
 @routine
 def _communicate(w: Workspace, lanes: np.ndarray) -> None:
     """Ask the blocks at the present point, and start new ramps from their answers."""
+    for i in lanes[: len(lanes) * w.cosimulated]:
+        w.passes[i] += 1
+        copy(w.states, w.trial, i)
+        _feed(w, i, w.time[i])
+        do_runs(w, i, w.read_runs, w.signals)
+        w.passes[i] += 1
+    ask(w, lanes, Job.PROBE.value, True)
     for k, i in enumerate(lanes):
-        w.lanes[i].trial_time = w.lanes[i].time
-        copy(w.states[i], w.trial[i])
-        if w.cosimulated:
-            _feed(w, i, w.lanes[i].time)
-        elif len(w.read_states) == 0:
-            load(w, i, FIRST)
-        ask(w, i, k)
-    call_blocks(w, lanes, Job.PROBE.value, True)
-    for k, i in enumerate(lanes):
-        lane, ramp = w.lanes[i], w.ramps[i]
-        for j in range(ramp.shape[1]):
-            answer = w.answered[1 + j, lane.home + k]
+        for j in range(len(w.written)):
+            answer = w.answered[w.answer_rows[j], lanes[0] + k]
             # A second answer at one time is a jump, which says nothing about the slope.
-            if lane.time > lane.ramp_time:
-                ramp[1, j] = (answer - ramp[0, j]) / (lane.time - lane.ramp_time)
-            ramp[0, j] = answer
-        lane.ramp_time, lane.crossed = lane.time, w.answered[0, lane.home + k] != 0
+            if w.time[i] > w.ramp_time[i]:
+                w.ramps[1, j, i] = (answer - w.ramps[0, j, i]) / (w.time[i] - w.ramp_time[i])
+            w.ramps[0, j, i] = answer
+        w.ramp_time[i], w.crossed[i] = w.time[i], w.answered[IS_DUE, lanes[0] + k]
+    if w.blocks_listen:
+        ask(w, lanes, Job.ACCEPT.value, False)
     for k, i in enumerate(lanes):
-        if w.lanes[i].crossed:
+        if w.crossed[i]:
             update_blocks(w, lanes[k : k + 1], Job.EVENT.value)
-            copy(w.trial[i], w.states[i])
+            copy(w.trial, w.states, i)
 
 
 @inlined
 def _inputs_move(w: Workspace) -> bool:
-    return w.drives.shape[1] > 0 or w.ramped != 0
+    return len(w.drives) > 0 or w.ramped != 0
 
 
 @inlined
 def _now(w: Workspace, i: int) -> float:
-    return w.lanes[i].time + instant(w, w.lanes[i].time)
+    return w.time[i] + instant(w, w.time[i])
 
 
 @inlined
 def _is_due(w: Workspace, i: int, goal: float) -> bool:
-    return w.lanes[i].next_communication <= goal + instant(w, goal)
+    return w.next_communication[i] <= goal + instant(w, goal)
 
 
 @routine
 def _step_whole(w: Workspace, i: int) -> None:
     """Go to the next communication point, stopping at each corner of a table if the FMU allows it."""
-    lane = w.lanes[i]
-    end, step = lane.next_communication, lane.communication_step
-    while w.splits_steps and not lane.status and lane.next_knot < end - instant(w, end):
-        _step(w, i, lane.next_knot - lane.time, lane.next_knot)
-        step = end - lane.time
-    if not lane.status:
+    end, step = w.next_communication[i], w.communication_step[i]
+    while w.splits_steps and not w.status[i] and w.next_knot[i] < end - instant(w, end):
+        _step(w, i, w.next_knot[i] - w.time[i], w.next_knot[i])
+        step = end - w.time[i]
+    if not w.status[i]:
         _step(w, i, step, end)
-    lane.communications += 1
-    lane.next_communication = (lane.communications + 1) * lane.communication_step
+    w.communications[i] += 1
+    w.next_communication[i] = (w.communications[i] + 1) * w.communication_step[i]
 
 
 @routine
 def _step(w: Workspace, i: int, step: float, end: float) -> None:
-    m, lane, replies = w.instances[i], w.lanes[i], w.replies[i]
+    m, replies = instance(w, i), w.replies[i]
     if _inputs_move(w):
-        _feed(w, i, lane.time + step / 2)
+        _feed(w, i, w.time[i] + step / 2)
     replies[1] = 0
-    reply = call(m.DoStep, (m.component, lane.time, step, 1, replies, replies[1:], replies[2:], replies[6:]))
+    reply = call(m.DoStep, (m.component, w.time[i], step, 1, replies, replies[1:], replies[2:], replies[6:]))
     if reply == _DISCARD and m.GetBooleanStatus:
         call(m.GetBooleanStatus, (m.component, _TERMINATED, replies[1:]))
     if replies[1] and reply <= _DISCARD:
@@ -162,24 +195,24 @@ def _step(w: Workspace, i: int, step: float, end: float) -> None:
     else:
         check(w, i, reply)
     check_end(w, i)
-    for j in range(w.states.shape[1]):
-        w.states[i, j] += step * w.slopes[i, FIRST, j]
-    lane.status = lane.fault
-    if lane.fault <= Status.ENDED:
-        lane.time = end
-        if lane.next_knot <= _now(w, i):
+    for j in range(len(w.states)):
+        w.states[j, i] += step * w.slopes[FIRST, j, i]
+    w.status[i] = w.fault[i]
+    if w.fault[i] <= Status.ENDED.value:
+        w.time[i] = end
+        if w.next_knot[i] <= _now(w, i):
             pass_knots(w, i, _now(w, i))
 
 
 @routine
 def _feed(w: Workspace, i: int, time: float) -> None:
     """Set every input to its value at a time."""
-    lane = w.lanes[i]
-    lane.trial_time = time
-    if lane.next_knot <= time:
+    w.trial_time[i] = time
+    if w.next_knot[i] <= time:
         pass_knots(w, i, time)
-    apply_drives(w, i, time)
+    apply_drives(w, tile_of(i))
     check(w, i, set_inputs(w, i, 0))
-    do_runs(w, i, w.discrete_runs, w.inputs[i])
+    do_runs(w, i, w.discrete_runs, w.inputs)
     if w.ramped:
-        take_answer(w, i, 0, FIRST, False)
+        take_answer(w, i, i, FIRST)
+        do_runs(w, i, w.write_runs, w.written)

@@ -3,8 +3,11 @@
 import numpy as np
 
 from pycosim.numerics.jit import inlined, routine
-from pycosim.solver.kernels.calls import evaluate
-from pycosim.solver.workspace import LAST, SCRATCH, Workspace
+from pycosim.numerics.jit.lanes import Lanes, Mask
+from pycosim.numerics.jit.tiles import Group, Tile
+from pycosim.solver.kernels.access import stage_time
+from pycosim.solver.kernels.evaluation import evaluate
+from pycosim.solver.workspace import LAST, SCRATCH, Point, Workspace
 
 _NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
 _WEIGHTS = np.array(
@@ -22,8 +25,8 @@ _ERROR = np.array([71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 
 
 
 @routine
-def attempt_explicit(w: Workspace, lanes: np.ndarray) -> None:
-    """Step to `lane.end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
+def attempt_explicit(w: Workspace, lanes: Group) -> None:
+    """Step to `end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
     # Written out, so that the weights become constants.
     _stage(w, lanes, 1)
     _stage(w, lanes, 2)
@@ -31,38 +34,39 @@ def attempt_explicit(w: Workspace, lanes: np.ndarray) -> None:
     _stage(w, lanes, 4)
     _stage(w, lanes, 5)
     _stage(w, lanes, LAST)
-    for i in lanes:
-        step = w.lanes[i].end - w.lanes[i].time
-        for j in range(w.trial.shape[1]):
-            w.slopes[i, SCRATCH, j] = step * _combine(w, i, j, _ERROR, LAST + 1)
+    for t in lanes:
+        if w.stepping[t] != 0:
+            step = w.end[t] - w.time[t]
+            for j in range(len(w.states)):
+                w.slopes[SCRATCH, j, t] = step * _combine(w, t, j, _ERROR, LAST + 1)
 
 
 @inlined
-def _stage(w: Workspace, lanes: np.ndarray, stage: int) -> None:
-    for i in lanes:
-        lane = w.lanes[i]
-        step = lane.end - lane.time
-        lane.trial_time = lane.end if _NODES[stage] == 1 else lane.time + _NODES[stage] * step
-        for j in range(w.trial.shape[1]):
-            w.trial[i, j] = w.states[i, j] + step * _combine(w, i, j, _WEIGHTS[stage], stage)
-    evaluate(w, lanes, stage, stage == LAST)
+def _stage(w: Workspace, lanes: Group, stage: int) -> None:
+    for t in lanes:
+        if w.stepping[t] != 0:
+            step = w.end[t] - w.time[t]
+            w.trial_time[t] = stage_time(w, t, _NODES[stage], LAST - stage)
+            for j in range(len(w.states)):
+                w.trial[j, t] = w.states[j, t] + step * _combine(w, t, j, _WEIGHTS[stage], stage)
+    evaluate(w, lanes, w.stepping, stage, Point.END.value if stage == LAST else Point.STAGE.value)
 
 
 @inlined
-def _combine(w: Workspace, i: int, j: int, weights: np.ndarray, count: int) -> float:
-    total = 0.0
-    for row in range(count):
-        total += weights[row] * w.slopes[i, row, j]
+def _combine(w: Workspace, t: Tile, j: int, weights: np.ndarray, count: int) -> Lanes:
+    total = weights[0] * w.slopes[0, j, t]
+    for row in range(1, count):
+        total += weights[row] * w.slopes[row, j, t]
     return total
 
 
 @routine
-def is_stiff(w: Workspace, i: int) -> bool:
+def is_stiff(w: Workspace, t: Tile) -> Mask:
     """Whether the step just taken was long beside the fastest mode, which its last two stages show."""
     change = distance = 0.0
-    for j in range(w.trial.shape[1]):
-        scale = w.highest[i, j] - w.lowest[i, j] + 1e-13 * w.nominal[j]
-        gap = _combine(w, i, j, _WEIGHTS[LAST], LAST) - _combine(w, i, j, _WEIGHTS[LAST - 1], LAST - 1)
-        change += ((w.slopes[i, LAST, j] - w.slopes[i, LAST - 1, j]) / scale) ** 2
-        distance += (gap / scale) ** 2
+    for j in range(len(w.states)):
+        weight = 1 / (w.highest[j, t] - w.lowest[j, t] + 1e-13 * w.nominal[j])
+        gap = weight * (_combine(w, t, j, _WEIGHTS[LAST], LAST) - _combine(w, t, j, _WEIGHTS[LAST - 1], LAST - 1))
+        turn = weight * (w.slopes[LAST, j, t] - w.slopes[LAST - 1, j, t])
+        change, distance = change + turn * turn, distance + gap * gap
     return change > distance

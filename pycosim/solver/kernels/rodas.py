@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from pycosim.numerics.jit import routine
-from pycosim.solver.kernels.calls import evaluate
-from pycosim.solver.workspace import FIRST, LAST, SCRATCH, TIME_SLOPE, Workspace
+from pycosim.numerics.jit import inlined, routine
+from pycosim.numerics.jit.tiles import Group, Tile
+from pycosim.solver.kernels.access import copy, stage_time
+from pycosim.solver.kernels.evaluation import evaluate
+from pycosim.solver.workspace import FIRST, LAST, SCRATCH, TIME_SLOPE, Point, Workspace
 
 _GAMMA = 0.25
 _NODES = np.array([0, 0.386, 0.21, 0.63, 1, 1, 1])
@@ -36,62 +38,79 @@ _ROWS = np.array([1, 2, 3, 4, 5, SCRATCH])
 
 
 @routine
-def attempt_implicit(w: Workspace, lanes: np.ndarray) -> None:
-    """Step to `lane.end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
-    size = w.trial.shape[1]
-    _linearize(w, lanes)
-    for stage in range(6):
-        for i in lanes:
-            lane, slopes = w.lanes[i], w.slopes[i]
-            step, increment = lane.end - lane.time, slopes[_ROWS[stage]]
-            for j in range(size):
-                increment[j] = slopes[LAST if stage else FIRST, j] + step * _TIME_WEIGHTS[stage] * slopes[TIME_SLOPE, j]
-                for earlier in range(stage):
-                    increment[j] += _COUPLING[stage, earlier] / step * slopes[_ROWS[earlier], j]
-            _solve(w.jacobian[i], w.pivots[i], increment)
-            lane.trial_time = min(lane.end, lane.time + _NODES[stage + 1] * step) if stage < 3 else lane.end
-            for j in range(size):
-                w.trial[i, j] = w.states[i, j]
-                for done in range(stage + 1):
-                    w.trial[i, j] += _WEIGHTS[stage + 1, done] * slopes[_ROWS[done], j]
-        if stage < 5:
-            evaluate(w, lanes, LAST, False)
-    evaluate(w, lanes, LAST, True)
-
-
-@routine
-def _linearize(w: Workspace, lanes: np.ndarray) -> None:
-    """Difference the derivatives by each state and then by time, and factorise 1 / (gamma h) - J."""
-    size = w.trial.shape[1]
-    for column in range(size + 1):
-        for i in lanes:
-            lane = w.lanes[i]
-            lane.trial_time = lane.time
-            for j in range(size):
-                w.trial[i, j] = w.states[i, j]
-            if column < size:
-                scale = max(abs(w.states[i, column]), w.highest[i, column] - w.lowest[i, column])
-                w.trial[i, column] += 1.5e-8 * max(scale, 1e-2 * w.nominal[column])
-            else:
-                lane.trial_time += max(1e-5 * (lane.end - lane.time), 1e-15 * lane.time)
-        evaluate(w, lanes, LAST, False)
-        for i in lanes:
-            for j in range(size):
-                change = w.slopes[i, LAST, j] - w.slopes[i, FIRST, j]
-                if column < size:
-                    w.jacobian[i, j, column] = -change / (w.trial[i, column] - w.states[i, column])
+def attempt_implicit(w: Workspace, lanes: Group) -> None:
+    """Step to `end`. The result is left in `trial`, and its error estimate in the scratch row of `slopes`."""
+    size = len(w.states)
+    # The first passes difference the derivatives by each state and by time. The rest are the stages.
+    for column in range(size + 7):
+        stage = column - size - 1
+        for t in lanes:
+            if w.stepping[t] != 0:
+                if stage < 0:
+                    _nudge(w, t, column)
                 else:
-                    w.slopes[i, TIME_SLOPE, j] = change / (w.lanes[i].trial_time - w.lanes[i].time)
-    for i in lanes:
-        for j in range(size):
-            w.jacobian[i, j, j] += 1 / (_GAMMA * (w.lanes[i].end - w.lanes[i].time))
-        _factorize(w.jacobian[i], w.pivots[i])
+                    _stage(w, t, stage)
+        evaluate(w, lanes, w.stepping, LAST, Point.END.value if stage == 5 else Point.STAGE.value)
+        for i in range(lanes.first, lanes.last if stage < 0 else 0):
+            if w.stepping[i]:
+                _difference(w, i, column)
+
+
+@inlined
+def _stage(w: Workspace, t: Tile, stage: int) -> None:
+    step, size, increment = w.end[t] - w.time[t], len(w.states), w.slopes[_ROWS[stage]]
+    rate = 1 / step
+    for j in range(size):
+        total = w.slopes[LAST if stage else FIRST, j, t] + step * _TIME_WEIGHTS[stage] * w.slopes[TIME_SLOPE, j, t]
+        for earlier in range(stage):
+            total += _COUPLING[stage, earlier] * rate * w.slopes[_ROWS[earlier], j, t]
+        increment[j, t] = total
+    for i in range(t.first, t.last):
+        if w.stepping[i]:
+            side = w.jacobians[i, size]
+            for j in range(size):
+                side[j] = increment[j, i]
+            _solve(w.jacobians[i], w.pivots[i], side)
+            for j in range(size):
+                increment[j, i] = side[j]
+    w.trial_time[t] = stage_time(w, t, _NODES[stage + 1], 5 - stage)
+    for j in range(size):
+        total = w.states[j, t]
+        for done in range(stage + 1):
+            total += _WEIGHTS[stage + 1, done] * w.slopes[_ROWS[done], j, t]
+        w.trial[j, t] = total
+
+
+@inlined
+def _nudge(w: Workspace, t: Tile, column: int) -> None:
+    w.trial_time[t] = w.time[t]
+    copy(w.states, w.trial, t)
+    if column < len(w.states):
+        scale = max(abs(w.states[column, t]), w.highest[column, t] - w.lowest[column, t])
+        w.trial[column, t] += 1.5e-8 * max(scale, 1e-2 * w.nominal[column])
+    else:
+        w.trial_time[t] += max(1e-5 * (w.end[t] - w.time[t]), 1e-15 * w.time[t])
+
+
+@inlined
+def _difference(w: Workspace, i: int, column: int) -> None:
+    """Fill a column of -J. After the last, take the slope in time, and factorise 1 / (gamma h) - J."""
+    size = len(w.states)
+    for j in range(size):
+        change = w.slopes[LAST, j, i] - w.slopes[FIRST, j, i]
+        if column < size:
+            w.jacobians[i, j, column] = -change / (w.trial[column, i] - w.states[column, i])
+        else:
+            w.slopes[TIME_SLOPE, j, i] = change / (w.trial_time[i] - w.time[i])
+            w.jacobians[i, j, j] += 1 / (_GAMMA * (w.end[i] - w.time[i]))
+    if column == size:
+        _factorize(w.jacobians[i], w.pivots[i])
 
 
 # Numba's LAPACK bindings allocate, and raise on a singular matrix. Here that just makes a step fail.
 @routine
 def _factorize(matrix: np.ndarray, pivots: np.ndarray) -> None:
-    size = len(matrix)
+    size = len(pivots)
     for k in range(size):
         pivot = k
         for row in range(k + 1, size):

@@ -1,0 +1,66 @@
+"""The decorators that compile kernels."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba import types
+from numba.core.ccallback import CFunc
+
+from pycosim.numerics.jit.code_cache import CodeCache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Kernels allocate nothing, so they do without reference counts, which are atomic and would dominate.
+_SHARED = {"error_model": "numpy", "_nrt": False}
+_OPTIONS = {"nogil": True, "no_cfunc_wrapper": True, **_SHARED}
+
+
+def routine(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return _once(numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a small routine into each of its callers."""
+    return _once(numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def _once(dispatcher: Any) -> Any:
+    """Numba would compile a routine again for each constant that it is called with."""
+    resolve = dispatcher.get_call_template
+    dispatcher.get_call_template = lambda args, keywords: resolve(tuple(map(types.unliteral, args)), keywords)
+    return dispatcher
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, and keep the machine code in the user's cache."""
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher._cache = CodeCache(function)
+    return dispatcher
+
+
+def c_function(function: Callable[..., int]) -> Callable[[], int]:
+    """Compile a function of integers that kernels reach through `call`. The result gives its address."""
+
+    @functools.cache
+    def compiled() -> Any:
+        arguments = (types.int64,) * len(inspect.signature(function).parameters)
+        native = CFunc(function, (arguments, types.int32), {}, _SHARED)
+        native._cache = CodeCache(function)
+        native.compile()
+        return native
+
+    return lambda: compiled().address
+
+
+@numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    """Over the length of `a`, summed in whatever order is fastest."""
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
