@@ -14,11 +14,6 @@ package Suspension "Quarter cars and their parts, for simulation and for export 
       Line(points={{0,-40},{0,-46},{-13,-51},{13,-59},{-13,-67},{0,-72},{0,-80}}, color={0,127,0}),
       Line(points={{-70,-80},{70,-80}}, color={0,0,0})}),
     Documentation(info="<html>
-<p>Start with <code>Examples</code>. <code>Vehicles</code> holds the cars, built from <code>Components</code>,
-and <code>FMUs</code> gives them the signal ports that pycosim expects.</p>
-<p>Units are SI and up is positive. Positions are measured from static equilibrium, and forces are those
-beyond the static load, so masses feel no gravity and a rewired car still starts at rest.</p>
-<p>The library needs no other. Its flanges and signal ports connect to those of the Modelica Standard
-Library.</p>
+<p>Start with the <a href=\"modelica://Suspension.UsersGuide\">UsersGuide</a> and the <code>Examples</code>.</p>
 </html>"));
 end Suspension;

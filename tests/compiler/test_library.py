@@ -40,7 +40,9 @@ def test_every_class_is_listed_documented_and_drawn():
         members = {path.stem for path in folder.iterdir()} - {"package"}
         assert members <= set((folder / "package.order").read_text().split()), folder
     for name, text in CLASSES.items():
-        assert ElementTree.fromstring(re.search("<html>.*</html>", text, re.S)[0]).find("p") is not None, name
+        page = ElementTree.fromstring(re.search("<html>.*</html>", text, re.S)[0].replace('\\"', '"'))
+        assert page.find("p") is not None, name
+        assert {link.get("href").removeprefix("modelica://") for link in page.iter("a")} <= set(CLASSES), name
         assert "Icon(" in text or "extends" in text or name.endswith(("Parameters", "Outputs")), name
         lines = re.findall(r"connect\(.*\n.*Line\(points=\{(.*?)\}, color", text)
         assert len(lines) == text.count("connect("), name

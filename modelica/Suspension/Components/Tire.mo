@@ -1,11 +1,9 @@
 within Suspension.Components;
 model Tire "Point-contact tire that may leave the road"
-  extends Interfaces.Compliant;
+  extends Interfaces.Contact;
   parameter Units.Stiffness stiffness(min=0) = 350000 "Vertical stiffness";
   parameter Units.Damping damping(min=0) = 0 "Vertical damping";
-  parameter Units.Force staticLoad = 4000 "Weight that the tire carries at rest";
   parameter Boolean liftOff = true "Whether the tire leaves the road instead of pulling on it";
-  Units.Force load "Force of the road on the tire, static load included";
   Boolean airborne = (if liftOff then stiffness*extension else 0) > staticLoad
     "Whether it is off the road. This makes an event, so that solvers stop exactly at lift-off and touchdown";
 equation
@@ -14,7 +12,6 @@ equation
   tension = if liftOff
     then min(staticLoad, stiffness*extension + max(damping*der(extension), stiffness*extension - staticLoad))
     else stiffness*extension + damping*der(extension);
-  load = staticLoad - tension;
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Line(points={{-100,0},{100,0}}, color={0,127,0}),

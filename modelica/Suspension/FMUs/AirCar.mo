@@ -1,43 +1,33 @@
 within Suspension.FMUs;
 model AirCar "The air-sprung quarter car, with signal ports"
-  extends Vehicles.AirCar;
-  extends Interfaces.VehicleOutputs;
-  Interfaces.RealInput springForce(unit="N") "Force of an external spring at the wheel, beyond the static load"
-    annotation (Placement(transformation(origin={-170,54}, extent={{-10,-10},{10,10}}),
-      iconTransformation(origin={-110,85}, extent={{-10,-10},{10,10}})));
+  extends Vehicles.AirCar(
+    arm(ratio=if externalSpring then 0 else motionRatio),
+    weight(load=if externalSpring then 0 else sprungWeight));
+  extends Interfaces.VehiclePorts;
   Interfaces.RealOutput actuatorForce(unit="N") "The force that the actuator really exerts"
-    annotation (Placement(transformation(origin={200,-62}, extent={{-10,-10},{10,10}}),
+    annotation (Placement(transformation(origin={250,-90}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={20,-110}, extent={{-10,-10},{10,10}})));
   Interfaces.RealOutput stopForce(unit="N") "Force of the stops; positive on the bump stop"
-    annotation (Placement(transformation(origin={200,-80}, extent={{-10,-10},{10,10}}),
+    annotation (Placement(transformation(origin={250,-108}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={50,-110}, extent={{-10,-10},{10,10}})));
-  Interfaces.RealOutput pressure(unit="Pa") "Pressure in the bellows, gauge"
-    annotation (Placement(transformation(origin={200,-98}, extent={{-10,-10},{10,10}}),
+  Interfaces.RealOutput pressure(unit="Pa") = spring.pressure "Pressure in the bellows, gauge"
+    annotation (Placement(transformation(origin={250,-126}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={80,-110}, extent={{-10,-10},{10,10}})));
-  Components.Actuator outside "Where an external spring acts"
-    annotation (Placement(transformation(origin={-120,54}, extent={{-10,10},{10,-10}}, rotation=90)));
 equation
-  bodyPosition = body.s;
-  bodyVelocity = body.v;
-  bodyAcceleration = body.a;
-  wheelPosition = wheel.s;
-  wheelVelocity = wheel.v;
-  wheelAcceleration = wheel.a;
-  travel = body.s - wheel.s;
   tireDeflection = tire.extension;
   tireLoad = tire.load;
   actuatorForce = actuator.force;
   stopForce = -stops.tension;
-  pressure = spring.bellows.gas.p - Constants.atmosphere;
-  connect(springForce, outside.force)
-    annotation (Line(points={{-170,54},{-132,54}}, color={0,0,127}));
-  connect(outside.flange_a, wheel.flange_b)
-    annotation (Line(points={{-120,44},{-120,-14},{0,-14},{0,-24}}, color={0,127,0}));
-  connect(outside.flange_b, body.flange_a)
-    annotation (Line(points={{-120,64},{-120,70},{0,70},{0,78}}, color={0,127,0}));
+  connect(bodySensor.flange, bodyFlange)
+    annotation (Line(points={{200,70},{0,70}}, color={0,127,0}));
+  connect(wheelSensor.flange, wheelFlange)
+    annotation (Line(points={{200,-14},{0,-14}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-180,-120},{260,120}})),
+    Diagram(coordinateSystem(extent={{-180,-140},{320,120}})),
     Documentation(info="<html>
 <p>The FMU behind the preset <code>air-sedan</code> and its driving modes.</p>
+<p>With <code>externalSpring</code> the arm disengages. The air spring then neither moves nor acts, and
+<code>pressure</code> means nothing. If you redeclare <code>spring</code> as a class that has no
+<code>pressure</code>, add the modifier <code>pressure=0</code>.</p>
 </html>"));
 end AirCar;

@@ -41,7 +41,7 @@ model AirSpring "The air spring on a shaker, with signal ports"
     annotation (Placement(transformation(origin={0,60}, extent={{-10,-10},{10,10}}, rotation=180)));
 equation
   force = spring.force;
-  pressure = spring.bellows.gas.p - Constants.atmosphere;
+  pressure = spring.pressure;
   temperature = spring.bellows.gas.T;
   connect(compression, shaker.position)
     annotation (Line(points={{-110,-40},{-60,-40},{-60,-44},{-18,-44}}, color={0,0,127}));

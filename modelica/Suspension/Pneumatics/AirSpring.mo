@@ -44,6 +44,7 @@ model AirSpring "Double-chamber air spring with a solenoid valve"
     annotation (Placement(transformation(origin={-90,0}, extent={{-10,-10},{10,10}}, rotation=90)));
 
   Units.Force force = -flange_b.f "Total force; positive pushes the flanges apart";
+  Units.Pressure pressure = bellows.gas.p - Constants.atmosphere "Pressure in the bellows, gauge";
 equation
   connect(flange_a, bellows.flange_a)
     annotation (Line(points={{0,-100},{0,-16}}, color={0,127,0}));

@@ -13,6 +13,6 @@ package Vehicles "Quarter cars"
       Line(points={{0,-40},{0,-46},{-13,-51},{13,-59},{-13,-67},{0,-72},{0,-80}}, color={0,127,0}),
       Line(points={{-70,-80},{70,-80}}, color={0,0,0})}),
     Documentation(info="<html>
-<p>Cars built from connected components. Duplicate or extend one to make your own.</p>
+<p>Each is a body on one of the <code>Corners</code>. Extend one to make your own.</p>
 </html>"));
 end Vehicles;

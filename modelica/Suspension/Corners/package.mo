@@ -1,0 +1,21 @@
+within Suspension;
+package Corners "A wheel with its suspension, to hang on a body"
+  annotation (
+    Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
+      Rectangle(extent={{-100,-100},{100,100}}, lineColor={128,128,128}, fillColor={248,248,248}, fillPattern=FillPattern.Solid, radius=25),
+      Rectangle(extent={{-40,-40},{40,-15}}, lineColor={0,127,0}, fillColor={160,215,160}, fillPattern=FillPattern.Solid),
+      Line(points={{-25,40},{-25,32},{-38,26},{-12,16},{-38,6},{-12,-4},{-25,-9},{-25,-15}}, color={0,127,0}),
+      Line(points={{25,40},{25,12}}, color={0,127,0}),
+      Line(points={{16,12},{34,12}}, color={0,127,0}),
+      Line(points={{13,22},{13,2},{37,2},{37,22}}, color={0,127,0}),
+      Line(points={{25,2},{25,-15}}, color={0,127,0}),
+      Line(points={{0,-40},{0,-46},{-13,-51},{13,-59},{-13,-67},{0,-72},{0,-80}}, color={0,127,0}),
+      Line(points={{-70,-80},{70,-80}}, color={0,0,0}),
+      Line(points={{-25,40},{25,40}}, color={0,127,0}),
+      Line(points={{0,40},{0,75}}, color={0,127,0})}),
+    Documentation(info="<html>
+<p>A corner reaches from the road to <code>bodyFlange</code>. Hang one or several on a body, and give each the
+weight that it carries as <code>sprungWeight</code>. Its <code>spring</code>, <code>damper</code> and
+<code>tire</code> can be redeclared.</p>
+</html>"));
+end Corners;
