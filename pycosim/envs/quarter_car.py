@@ -99,22 +99,7 @@ class Scenario:
 
     def classical(self, controller: Any) -> Controller:
         """Any controller, as `ride` takes it. A design is made for the middle of this scenario, and for its cost."""
-        if hasattr(controller, "act"):
-            return controller
-        if not isinstance(controller, str):
-            raise InputError(f"The prior is {controller!r}, but must be a controller's name.")
-        s = self.setup
-        return make_controller(
-            controller,
-            s.vehicle,
-            s.period,
-            s.road,
-            s.speed,
-            self.weights,
-            delay=s.delay,
-            noise=s.noise,
-            sensors=list(self._observations),
-        )
+        return make_controller(controller, self.setup, self.weights, list(self._observations))
 
     def episodes(self, size: int, reward: Reward | str | None = None) -> Episodes:
         """Envs of this scenario, which may pay another reward."""

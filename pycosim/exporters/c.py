@@ -15,8 +15,6 @@ from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import write_csv
 
-MARKER = "vectors.csv"
-
 # fmin and fmax would turn a NaN into a limit, and so a fault into full force.
 _EXPRESSIONS = {
     "add": "{0} + {1}",
@@ -28,12 +26,9 @@ _EXPRESSIONS = {
     "relu": "{0} < 0.0 ? 0.0 : {0}",
     "sigmoid": "1.0 / (1.0 + exp(-{0}))",
     "abs": "fabs({0})",
+    "sign": "{0} > 0.0 ? 1.0 : {0} < 0.0 ? -1.0 : {0}",
     **{name: name + "({0})" for name in ("tanh", "exp", "log", "sqrt")},
 }
-
-
-def files(name: str) -> list[str]:
-    return [f"{name}.h", f"{name}.c", f"{name}_test.c"]
 
 
 def header(law: Law, name: str, step: float) -> str:
@@ -64,16 +59,13 @@ def body(law: Law, name: str) -> str:
 def write(law: Law, trajectory: Trajectory, name: str, folder: Path) -> float:
     """Write the code, its test program and the test vectors. Give the error that the program finds."""
     test = render("test.c", law=law, name=name, trajectory=trajectory, limit=LIMIT)
-    folder.mkdir()
-    for file, text in zip(
-        files(name),
-        (header(law, name, trajectory.step), f'#include "{name}.h"\n\n{body(law, name)}', test),
-        strict=True,
-    ):
-        (folder / file).write_text(text, "ascii")
+    folder.mkdir(exist_ok=True)
+    (folder / f"{name}.h").write_text(header(law, name, trajectory.step), "ascii")
+    (folder / f"{name}.c").write_text(f'#include "{name}.h"\n\n{body(law, name)}', "ascii")
+    (folder / f"{name}_test.c").write_text(test, "ascii")
     names = [port.name for port in (*law.inputs, *law.outputs)]
     columns = np.hstack([trajectory.inputs, trajectory.outputs]).T
-    write_csv(folder / MARKER, {"time": trajectory.times, **dict(zip(names, columns, strict=True))})
+    write_csv(folder / "vectors.csv", {"time": trajectory.times, **dict(zip(names, columns, strict=True))})
     return _run_test(folder / f"{name}.c", folder / f"{name}_test.c")
 
 

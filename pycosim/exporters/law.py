@@ -4,8 +4,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from pycosim.compiler.syntax import is_identifier
 from pycosim.errors import InputError
 from pycosim.networks.graph import Graph
@@ -63,42 +61,3 @@ class Law:
     def unmeasured(self) -> list[str]:
         """The inputs for which a production car has no sensor."""
         return [port.name for port in self.inputs if not port.is_measured]
-
-
-class Wiring:
-    """Builds a graph step by step. An argument is the name of a value, or the numbers of a constant."""
-
-    def __init__(self) -> None:
-        self._nodes: list[list[str]] = []
-        self._weights: dict[str, np.ndarray] = {}
-
-    def apply(self, operation: str, *arguments: str | Sequence[float] | np.ndarray) -> str:
-        self._nodes.append([f"v{len(self._nodes) + 1}", operation, *map(self._name, arguments)])
-        return self._nodes[-1][0]
-
-    def take(self, value: str, columns: Sequence[int]) -> str:
-        return self.apply("take", value, np.array(columns, np.int64))
-
-    def clip(self, value: str, low: Sequence[float] | np.ndarray, high: Sequence[float] | np.ndarray) -> str:
-        return self.apply("min", self.apply("max", value, low), high)
-
-    def embed(self, graph: Graph, value: str) -> str:
-        """Apply another graph, less any nodes that its result does not need, of which a C compiler would warn."""
-        needed = {graph.nodes[-1][0]}
-        for result, _, *arguments in reversed(graph.nodes):
-            needed.update(arguments if result in needed else ())
-        names = {"input": value} | {name: self._name(array) for name, array in graph.weights.items() if name in needed}
-        for result, operation, *arguments in graph.nodes:
-            if result in needed:
-                names[result] = self.apply(operation, *(names[name] for name in arguments))
-        return names[result]
-
-    def graph(self) -> Graph:
-        return Graph(self._nodes, self._weights)
-
-    def _name(self, argument: str | Sequence[float] | np.ndarray) -> str:
-        if isinstance(argument, str):
-            return argument
-        name = f"w{len(self._weights) + 1}"
-        self._weights[name] = argument if isinstance(argument, np.ndarray) else np.array(argument, float)
-        return name

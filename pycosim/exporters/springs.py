@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from pycosim.exporters.law import Law, Port, Wiring
+from pycosim.exporters.law import Law, Port
 from pycosim.exporters.reference import Trajectory
+from pycosim.networks.builder import GraphBuilder
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, FittedSpring, Surrogate
 
 # The names are those of Suspension.FMUs.AirSpring, so that an export can take its place.
@@ -21,30 +22,30 @@ _ROWS, _INTERVAL = 200, 0.001
 
 
 def spring_law(spring: Surrogate, description: str) -> Law:
-    wiring, states = Wiring(), len(spring.nominals)
+    builder, states = GraphBuilder(), len(spring.nominals)
     shown = [k for k, name in enumerate(OUTPUTS) if name != "pressure" or spring.has_pressure]
-    names, given = list(INPUTS), "input"
+    names, given = list(INPUTS), builder.input
     # A car would try in vain to inflate it.
     if not spring.is_inflatable:
         place = names.index("initialPressure")
         columns = [*range(len(names) - 1 + states)]
         columns.insert(place, len(columns))
-        given = wiring.take(wiring.apply("join", "input", [spring.defaults[names.pop(place)]]), columns)
-    results = wiring.take(wiring.embed(spring.graph, given), [*shown, *range(len(OUTPUTS), len(OUTPUTS) + states)])
+        given = builder.apply("join", builder.input, spring.defaults[names.pop(place)]).take(columns)
+    results = [builder.embed(spring.graph, given).take([*shown, *range(len(OUTPUTS), len(OUTPUTS) + states)])]
     if states:
         # The first states follow the valve in a straight line, within the range of the logs.
         low, high = spring.ranges["valve"]
         shut, opened = spring.initial_states(np.array([low, high]))
         slope = (opened - shut) / ((high - low) or 1)
-        valve = wiring.clip(wiring.take("input", [names.index("valve")]), [low], [high])
-        wiring.apply("join", results, wiring.apply("linear", valve, slope[:, None], shut - slope * low))
+        valve = builder.input.take([names.index("valve")]).clip(low, high)
+        results.append(builder.apply("linear", valve, slope[:, None], shut - slope * low))
     inputs = [
         Port(*_PORTS[name], spring.defaults.get(name, 0.0), is_parameter=name in ("initialPressure", "height"))
         for name in names
     ]
     if spring.conventions.get("by_load"):
         description += " Its initialPressure stands for the static load over 0.01 m2."
-    return Law(description, wiring.graph(), inputs, [Port(*_PORTS[OUTPUTS[k]]) for k in shown], spring.nominals)
+    return Law(description, builder.graph(*results), inputs, [Port(*_PORTS[OUTPUTS[k]]) for k in shown], spring.nominals)
 
 
 def stroke(spring: FittedSpring, time: np.ndarray) -> dict[str, np.ndarray]:

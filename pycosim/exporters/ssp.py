@@ -16,7 +16,7 @@ from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import InputError, SimulationError, check_range
 from pycosim.exporters import modelica
 from pycosim.exporters.law import Law
-from pycosim.exporters.loop import Loop
+from pycosim.exporters.check_ride import CheckRide
 from pycosim.exporters.reference import Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import grid, write_csv
@@ -61,40 +61,40 @@ def check(vehicle: Vehicle, duration: float, delay: float) -> None:
 
 
 def write(
-    law: Law, trajectory: Trajectory, name: str, file: Path, loop: Loop, platform: str | None = None
+    law: Law, trajectory: Trajectory, name: str, file: Path, ride: CheckRide, platform: str | None = None
 ) -> tuple[float, float]:
     """Write the system. Give the error of its controller, and the largest error of an RMS value in OMSimulator."""
     with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch, "system")
         resources = folder / "resources"
         error = modelica.write_fmu(law, trajectory, name, resources / "controller.fmu", platform)
-        Path(scratch, "car.fmu").write_bytes(loop.vehicle.fmu.content)
+        Path(scratch, "car.fmu").write_bytes(ride.vehicle.fmu.content)
         shutil.copyfile(with_platform(Path(scratch, "car.fmu"), platform), resources / "car.fmu")
-        road = _road(law, loop)
+        road = _road(law, ride)
         write_csv(resources / "road.csv", road)
-        _describe(law, loop, name, list(road)[1:], folder)
+        _describe(law, ride, name, list(road)[1:], folder)
         shutil.copyfile(shutil.make_archive(str(folder), "zip", folder), file)
-        return error, _ride_error(file, loop, Path(scratch))
+        return error, _ride_error(file, ride, Path(scratch))
 
 
-def _road(law: Law, loop: Loop) -> dict[str, np.ndarray]:
-    time = grid(math.ceil(loop.trace.duration / _ROAD_INTERVAL) + 2, _ROAD_INTERVAL)
-    columns = {"time": time, "road": loop.trip.heights(time)}
-    if "roadVelocity" in loop.vehicle.fmu.names("input"):
-        columns["roadVelocity"] = np.gradient(columns["road"], _ROAD_INTERVAL)
+def _road(law: Law, ride: CheckRide) -> dict[str, np.ndarray]:
+    time = grid(math.ceil(ride.trace.duration / _ROAD_INTERVAL) + 2, _ROAD_INTERVAL)
+    columns, heights = {"time": time}, ride.heights(time)
+    for road, velocity in ride.vehicle.ports.driven.items():
+        columns |= {road: heights} | ({velocity: np.gradient(heights, _ROAD_INTERVAL)} if velocity else {})
     for port in law.inputs:
         if ahead := look_ahead(port.signal):
-            columns[port.signal] = loop.trip.heights(time + ahead) - columns["road"]
+            columns[port.signal] = ride.heights(time + ahead) - heights
     return columns
 
 
-def _describe(law: Law, loop: Loop, name: str, road: Sequence[str], folder: Path) -> None:
-    fmu, commands = loop.vehicle.fmu, [port.signal for port in law.outputs]
+def _describe(law: Law, ride: CheckRide, name: str, road: Sequence[str], folder: Path) -> None:
+    fmu, commands = ride.vehicle.fmu, [port.signal for port in law.outputs]
     connections = [("road", key, "car", key) for key in road if key in fmu.names("input")]
     connections += [("controller", port.name, "car", port.signal) for port in law.outputs]
     held = {}
     for port in law.inputs:
-        if port.signal in loop.vehicle.commands:
+        if port.signal in ride.vehicle.commands:
             held[port.name] = repr(port.rest)
         else:
             connections.append(("road" if port.signal in road else "car", port.signal, "controller", port.name))
@@ -105,7 +105,7 @@ def _describe(law: Law, loop: Loop, name: str, road: Sequence[str], folder: Path
         "Integer": lambda value: str(int(value)),
         "Boolean": lambda value: str(bool(value)).lower(),
     }
-    settings = {key: spelling[kinds[key]](value) for key, value in loop.vehicle.values.items() if key not in commands}
+    settings = {key: spelling[kinds[key]](value) for key, value in ride.vehicle.values.items() if key not in commands}
     inputs, outputs = ([port.name for port in ports] for ports in (law.inputs, law.outputs))
     switches = dict.fromkeys(("enable", "reset", "fault"), "Boolean")
     parts = [
@@ -113,8 +113,8 @@ def _describe(law: Law, loop: Loop, name: str, road: Sequence[str], folder: Path
         _Part("car", "car.fmu", fmu.names("input"), fmu.names("output"), fmu.names("parameter"), settings, kinds),
         _Part("controller", "controller.fmu", [*inputs, "enable", "reset"], [*outputs, "fault"], (), held, switches),
     ]
-    step = loop.trace.period / max(_FEWEST_STEPS, math.ceil(loop.trace.period / _LONGEST_STEP - 1e-9))
-    timing = {"step": step, "stop": loop.trace.duration, "logging": _RESULT_INTERVAL - step / 2}
+    step = ride.trace.period / max(_FEWEST_STEPS, math.ceil(ride.trace.period / _LONGEST_STEP - 1e-9))
+    timing = {"step": step, "stop": ride.trace.duration, "logging": _RESULT_INTERVAL - step / 2}
     description = render(
         "system.ssd", name, description=law.description, parts=parts, connections=connections, **timing
     )
@@ -122,7 +122,7 @@ def _describe(law: Law, loop: Loop, name: str, road: Sequence[str], folder: Path
     (folder / "resources" / "signals.xml").write_text(render("signals.xml", name, car=parts[1]), "utf-8")
 
 
-def _ride_error(file: Path, loop: Loop, scratch: Path) -> float:
+def _ride_error(file: Path, ride: CheckRide, scratch: Path) -> float:
     # OMSimulator takes its arguments apart at some characters, so it is given a plain name.
     shutil.copyfile(file, scratch / "check.ssp")
     command = [find_program("OMSimulator"), "--resultFile=result.csv", "--stripRoot=true", "check.ssp"]
@@ -130,9 +130,9 @@ def _ride_error(file: Path, loop: Loop, scratch: Path) -> float:
     if done.returncode or not (scratch / "result.csv").is_file():
         raise SimulationError(f"OMSimulator could not run the system:\n{(done.stdout + done.stderr).strip()[-2000:]}")
     result = pd.read_csv(scratch / "result.csv", skipinitialspace=True)
-    time, expected = result["time"].to_numpy(), loop.trace.rms([*REQUIRED_OUTPUTS, "force"])
+    time, expected = result["time"].to_numpy(), ride.trace.rms(ride.vehicle.ports.of(*REQUIRED_OUTPUTS, "force"))
     errors = [
-        abs(math.sqrt(np.trapezoid(result[f"car.{key}"] ** 2, time) / loop.trace.duration) - rms) / max(rms, 1e-9)
+        abs(math.sqrt(np.trapezoid(result[f"car.{key}"] ** 2, time) / ride.trace.duration) - rms) / max(rms, 1e-9)
         for key, rms in expected.items()
     ]
     return float(np.nan_to_num(errors, nan=math.inf).max())

@@ -12,7 +12,7 @@ from pycosim.errors import InputError, check_known
 if TYPE_CHECKING:
     from pycosim.networks.program import Program
 
-UNARY = ("tanh", "sigmoid", "relu", "exp", "log", "abs", "sqrt")
+UNARY = ("tanh", "sigmoid", "relu", "exp", "log", "abs", "sqrt", "sign")
 BINARY = ("add", "sub", "mul", "div", "min", "max")  # An argument of width 1 is repeated.
 #: The rest are linear(x, weight[, bias]), take(x, columns) and join(x, ...).
 OPERATIONS = (*UNARY, *BINARY, "linear", "take", "join")

@@ -10,7 +10,7 @@ from pycosim.numerics.jit import Matrix, Struct, Vector, c_function, dot, inline
 #: Rows that go through the network together.
 CHUNK = 16
 
-_TANH, _SIGMOID, _RELU, _EXP, _LOG, _ABS, _SQRT = range(len(UNARY))
+_TANH, _SIGMOID, _RELU, _EXP, _LOG, _ABS, _SQRT, _SIGN = range(len(UNARY))
 _ADD, _SUB, _MUL, _DIV, _MIN, _MAX, _LINEAR, _TAKE, _JOIN, _CONSTANT = range(len(UNARY), len(OPERATIONS) + 1)
 # Values lie one after another in the scratch memory, each with a row for every sample. `a` and `b` are where the
 # arguments start, in a sample's share of that memory, or else in `numbers`.
@@ -186,9 +186,12 @@ def _unary(operation: int, a: Vector, out: Vector) -> None:
     elif operation == _ABS:
         for k in range(len(out)):
             out[k] = abs(a[k])
-    else:
+    elif operation == _SQRT:
         for k in range(len(out)):
             out[k] = np.sqrt(a[k])
+    else:
+        for k in range(len(out)):
+            out[k] = np.sign(a[k])
 
 
 @inlined

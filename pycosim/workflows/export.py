@@ -2,27 +2,31 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pycosim.compiler import check_platform
 from pycosim.control.catalogue import is_run, make_controller
-from pycosim.envs.trip import Trip
-from pycosim.errors import InputError, SimulationError, check_known
+from pycosim.control.controller import Controller
+from pycosim.control.graphs import as_graph
+from pycosim.errors import InputError, SimulationError, check_count, check_known
+from pycosim.errors.arguments import checked
 from pycosim.exporters import c, calibrated, modelica, ssp
 from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
-from pycosim.exporters.loop import ROWS, Loop
+from pycosim.exporters.check_ride import ROWS, CheckRide
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
-from pycosim.roads import Road, parse_road
+from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike
-from pycosim.storage.outputs import check_vacant, staged
+from pycosim.storage.outputs import output_file, output_folder
 from pycosim.surrogates.record import modelica_record
-from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.units import Quantity
+from pycosim.tables.results import Result
+from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.parts.fitted import Surrogate, is_fitted, load_spring
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -32,7 +36,7 @@ _RESERVED = ("Real", "Integer", "Boolean", "String", "Clock", "Modelica", "OpenM
 
 
 @dataclass(frozen=True)
-class Export:
+class Export(Result):
     path: Path
     inputs: dict[str, str]  # Each with its unit.
     outputs: dict[str, str]
@@ -42,9 +46,20 @@ class Export:
     ride_error: float | None = None  # For an SSP, the largest of an RMS value in OMSimulator against `ride`.
     reference: str = "torch"
 
+    def _data(self) -> list[dict[str, Any]]:
+        return [
+            {"port": side, "name": name, "unit": unit, "measured": name not in self.unmeasured}
+            for side, ports in (("input", self.inputs), ("output", self.outputs))
+            for name, unit in ports.items()
+        ]
 
+    def _headline(self) -> str:
+        return f"{self.path}, {len(self.inputs)} in, {len(self.outputs)} out, within {self.error:.0e} of {self.reference}"
+
+
+@checked
 def export(
-    source: PathLike,
+    source: PathLike | Controller | Callable[..., Any],
     to: str,
     out: PathLike,
     *,
@@ -62,7 +77,7 @@ def export(
     observations: Sequence[str] = (),
     overwrite: bool = False,
 ) -> Export:
-    """Write a surrogate, a trained policy or a classical controller as c, modelica, fmu, onnx or ssp.
+    """Write a surrogate, a trained policy or another controller as c, modelica, fmu, onnx or ssp.
 
     The export is replayed against torch, and is kept only if it agrees. The settings from `vehicle` on are those of
     `ride`: they say what a classical controller is designed for, and on which ride a controller is checked.
@@ -72,39 +87,56 @@ def export(
     if platform is not None and to not in ("fmu", "ssp"):
         raise InputError(f"--platform adds a binary, and {to} has none. Leave it out, or export to fmu or ssp.")
     check_platform(platform)
+    check_count("seed", seed, 0)
     target = _target(Path(out), to)
     name = _name(target, to)
-    _check_target(target, to, name, overwrite)
+    inputs = [source, vehicle, road]
+    with output_folder(target, "export", overwrite, inputs) if to == "c" else output_file(target, overwrite, inputs, renew=False) as draft:
+        place = _Place(to, name, target, draft, platform)
+        if isinstance(source, str | os.PathLike) and is_fitted(source):
+            return _export_spring(Path(source), place)
 
-    if is_fitted(source):
-        return _export_spring(Path(source), to, name, target, platform)
-
-    trip = Trip.checked(parse_road(road), speed, duration, force_limit, period, seed)
-    car = Vehicle.load(vehicle or (source if is_run(source) else "sedan"), parameters)
-    if to == "ssp":
-        ssp.check(car, trip.duration, quantity("delay", delay, "s"))
-    senses: Any = {"delay": delay, "noise": noise, "sensors": observations}
-    controller = make_controller(source, car, trip.period, trip.road, trip.speed, **senses)
-    label = f"The policy {Path(source).resolve().name}" if is_run(source) else f"The controller {os.fspath(source)}"
-    law = controller_law(controller, car, f"{label}, for {car.name}.", trip.force_limit)
-    loop = Loop.ride(car, controller, trip if to == "ssp" else replace(trip, duration=ROWS * controller.period), delay)
-    return _write(law, loop.trajectory(law), to, name, target, platform, loop)
+        run = source if isinstance(source, str | os.PathLike) and is_run(source) else None
+        car = Vehicle.load(vehicle or run or "sedan", parameters)
+        timing: Any = {"duration": duration, "period": period, "delay": delay}
+        setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **timing)
+        if to == "ssp":
+            ssp.check(car, setup.duration, setup.delay)
+        controller = make_controller(source, setup, sensors=observations)
+        label = f"The policy {Path(run).resolve().name}" if run else f"The controller {_label(source, controller)}"
+        law = controller_law(as_graph(controller), setup, f"{label}, for {car.name}.")
+        ride = CheckRide.of(setup if to == "ssp" else replace(setup, duration=ROWS * controller.period), controller, seed)
+        return _write(law, ride.trajectory(law), place, ride)
 
 
-def _export_spring(folder: Path, to: str, name: str, target: Path, platform: str | None) -> Export:
-    if to == "ssp":
+@dataclass(frozen=True)
+class _Place:
+    to: str
+    name: str
+    target: Path
+    draft: Path
+    platform: str | None
+
+
+def _label(source: Any, controller: Controller) -> str:
+    if isinstance(source, str | os.PathLike):
+        return os.fspath(source)
+    return getattr(controller, "name", type(controller).__name__)
+
+
+def _export_spring(folder: Path, place: _Place) -> Export:
+    if place.to == "ssp":
         raise InputError("An SSP is a car and its controller, and this is a spring. Export it to modelica or fmu.")
     spring = load_spring(folder)
     if isinstance(spring, Surrogate):
         law = spring_law(spring, f"The {spring.model} surrogate {folder.resolve().name}, fitted to rig logs.")
-        return _write(law, spring_trajectory(spring, law), to, name, target, platform)
-    if to not in ("modelica", "fmu"):
+        return _write(law, spring_trajectory(spring, law), place)
+    if place.to not in ("modelica", "fmu"):
         raise InputError(f"'{folder}' holds Modelica parameters and no network. Export it to modelica or fmu.")
-    with staged(target) as draft:
-        error = calibrated.write(spring, modelica_record(spring), draft, platform)
-        _check_error(error, "its fit")
+    error = calibrated.write(spring, modelica_record(spring), place.draft, place.platform)
+    _check_error(error, "its fit")
     ports = ({key: spring.fmu.variables[key].unit for key in spring.fmu.names(side)} for side in ("input", "output"))
-    return Export(target, next(ports), next(ports), None, [], error, reference="its fit")
+    return Export(place.target, next(ports), next(ports), None, [], error, reference="its fit")
 
 
 def _check_error(error: float, reference: str) -> None:
@@ -136,36 +168,24 @@ def _name(path: Path, to: str) -> str:
     return f"{name}Export" if name in _RESERVED else name
 
 
-def _check_target(target: Path, to: str, name: str, overwrite: bool) -> None:
-    if to == "c":
-        check_vacant(target, c.MARKER, c.files(name), overwrite)
-    elif target.is_dir():
-        raise InputError(f"'{target}' is a folder. Choose another name for --out.")
-    elif target.exists() and not overwrite:
-        raise InputError(f"'{target}' exists. Choose another name, or pass --overwrite to replace it.")
+def _write(law: Law, trajectory: Trajectory, place: _Place, ride: CheckRide | None = None) -> Export:
+    ride_error, arguments = None, (law, trajectory, place.name, place.draft)
+    if ride and place.to == "ssp":
+        error, ride_error = ssp.write(*arguments, ride, place.platform)
+    elif place.to == "fmu":
+        error = modelica.write_fmu(*arguments, place.platform)
+    elif place.to == "onnx":
+        from pycosim.exporters import onnx
 
-
-def _write(
-    law: Law, trajectory: Trajectory, to: str, name: str, target: Path, platform: str | None, loop: Loop | None = None
-) -> Export:
-    ride_error = None
-    with staged(target) as draft:
-        if loop and to == "ssp":
-            error, ride_error = ssp.write(law, trajectory, name, draft, loop, platform)
-        elif to == "fmu":
-            error = modelica.write_fmu(law, trajectory, name, draft, platform)
-        elif to == "onnx":
-            from pycosim.exporters import onnx
-
-            error = onnx.write(law, trajectory, name, draft)
-        else:
-            error = (c.write if to == "c" else modelica.write)(law, trajectory, name, draft)
-        _check_error(error, "torch")
-        if ride_error and ride_error > ssp.RIDE_LIMIT:
-            raise SimulationError(
-                f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "
-                f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. A ride on which the wheel keeps leaving the road "
-                "is that sensitive. Choose a gentler --road, or a shorter --duration."
-            )
+        error = onnx.write(*arguments)
+    else:
+        error = (c.write if place.to == "c" else modelica.write)(*arguments)
+    _check_error(error, "torch")
+    if ride_error and ride_error > ssp.RIDE_LIMIT:
+        raise SimulationError(
+            f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "
+            f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. A ride on which the wheel keeps leaving the road "
+            "is that sensitive. Choose a gentler --road, or a shorter --duration."
+        )
     inputs, outputs = ({port.name: port.unit for port in ports} for ports in (law.inputs, law.outputs))
-    return Export(target, inputs, outputs, law.period, law.unmeasured, error, ride_error)
+    return Export(place.target, inputs, outputs, law.period, law.unmeasured, error, ride_error)

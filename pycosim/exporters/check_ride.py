@@ -1,16 +1,18 @@
-"""A controller's ride in closed loop. Its readings are the test vectors, and an SSP must repeat its figures."""
+"""The ride on which a controller is checked. Its readings are the test vectors, and an SSP must repeat its figures."""
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pycosim.control.controller import Controller
-from pycosim.envs.trip import Trip
+from pycosim.control.loop import close_loop
 from pycosim.errors import SimulationError
 from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.metrics.trace import Trace
-from pycosim.tables.units import Quantity
+from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.vehicle import Vehicle
 
 #: The periods that the test vectors cover.
@@ -22,7 +24,7 @@ class _Recorder:
 
     def __init__(self, controller: Controller) -> None:
         self.period, self.signals, self.commands = controller.period, controller.signals, controller.commands
-        self.memory_size, self._act = controller.memory_size, controller.act
+        self.memory_size, self._act = controller.memory_size, copy.copy(controller).act
         self.readings: list[np.ndarray] = []
 
     def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
@@ -31,17 +33,20 @@ class _Recorder:
 
 
 @dataclass(frozen=True)
-class Loop:
+class CheckRide:
     vehicle: Vehicle
-    trip: Trip
+    heights: Callable[[np.ndarray], np.ndarray]  # Of the road, against time.
     trace: Trace
     readings: dict[str, np.ndarray]
 
     @classmethod
-    def ride(cls, vehicle: Vehicle, controller: Controller, trip: Trip, delay: Quantity) -> "Loop":
+    def of(cls, setup: CarOnRoad, controller: Controller, seed: int) -> "CheckRide":
+        """The noise of `setup` is for the design alone."""
         recorder = _Recorder(controller)
-        trace = trip.ride(vehicle, recorder, delay=delay)
-        return cls(vehicle, trip, trace, dict(zip(controller.signals, np.array(recorder.readings).T, strict=True)))
+        (result,) = close_loop(replace(setup, noise={}), [recorder], [(seed, RIDE)], record=True)
+        result.raise_failure()
+        readings = dict(zip(controller.signals, np.array(recorder.readings).T, strict=True))
+        return cls(setup.vehicle, setup.heights((seed, RIDE)), result.traces[0], readings)
 
     def trajectory(self, law: Law) -> Trajectory:
         """The first readings, replayed through torch. That must give the commands that the car really had."""
