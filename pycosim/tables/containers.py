@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from pycosim.errors import InputError
-from pycosim.storage.formats import NamedColumns
 from pycosim.tables.arrays import Arrays
 from pycosim.tables.layout import SAMPLE_LINES
 
@@ -76,7 +75,7 @@ def _arrays(value: Any, keys: tuple[str, ...], unit: str) -> Iterator[tuple[tupl
                 yield from _arrays(item, (*keys, key), "")
 
 
-def memory_columns(table: NamedColumns, arrays: Arrays) -> list[tuple[str, str, np.ndarray]]:
+def memory_columns(table: Any, arrays: Arrays) -> list[tuple[str, str, np.ndarray]]:
     """The name, unit and values of each column. An index counts as one if it has a name or holds times."""
     if isinstance(table, pd.DataFrame | pd.Series):
         is_timed = table.index.dtype.kind in "mM"
@@ -114,4 +113,4 @@ def _unit_and_cells(column: pd.Series) -> tuple[str, np.ndarray]:
         return "s", (column - column.min() if column.dtype.kind == "M" else column).dt.total_seconds().to_numpy()
     if column.dtype.kind in "fiub":
         return "", column.to_numpy(float, na_value=np.nan)
-    return "", np.where(column.isna(), None, column.astype(str).to_numpy(object))
+    return "", column.astype(str).mask(column.isna()).to_numpy(object)
