@@ -48,19 +48,19 @@ def cached(
                 shutil.rmtree(folder, ignore_errors=True)
                 raise
         files = (file for pattern in watch for file in folder.glob(pattern) if file.is_file())
-        checksums.write_text(json.dumps({file.relative_to(folder).as_posix(): _checksum(file) for file in files}))
+        checksums.write_text(json.dumps({file.relative_to(folder).as_posix(): checksum(file) for file in files}))
     return folder
 
 
 def _is_whole(folder: Path, checksums: Path) -> bool:
     try:
         listed = json.loads(checksums.read_bytes())
-        return folder.is_dir() and all(_checksum(folder / name) == value for name, value in listed.items())
+        return folder.is_dir() and all(checksum(folder / name) == value for name, value in listed.items())
     except (OSError, ValueError, AttributeError):
         return False
 
 
-def _checksum(path: Path) -> int:
+def checksum(path: Path) -> int:
     total = 0
     with path.open("rb", buffering=0) as file:
         while block := file.read(1 << 18):

@@ -4,9 +4,11 @@ A claim locks the path. Files are made in a hidden draft on the same disk, and m
 They replace only files that pycosim wrote, and never an input of the command.
 """
 
+import errno
 import hashlib
 import itertools
 import json
+import logging
 import os
 import shutil
 from collections.abc import Collection, Iterable, Iterator
@@ -15,15 +17,23 @@ from pathlib import Path
 from typing import Any, overload
 
 from pycosim.errors import InputError
-from pycosim.storage.cache import cache_folder
+from pycosim.storage.cache import cache_folder, checksum
 from pycosim.storage.formats import PathLike, read_versioned
 from pycosim.storage.unrecorded import unrecorded_files
 
 RECORD = ".pycosim.json"
 _FORMAT = 1
 _SCRATCH = ".pycosim-"
+_DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # A folder that holds only what the system put there is empty.
 _SYSTEM_FILES = ("lost+found", ".DS_Store", "Thumbs.db", "desktop.ini", ".Trashes", "System Volume Information")
+# What people edit. A change to any other file is damage.
+_EDITABLE = (".csv", ".html", ".c", ".h", ".mo")
+
+#: The files' names, each with its checksum if it is editable.
+_Files = dict[str, int | None]
+
+log = logging.getLogger(__name__)
 
 
 class OutputFolder:
@@ -62,63 +72,84 @@ class OutputFolder:
         draft.mkdir(parents=True)
         try:
             yield draft
-            names = {file.relative_to(draft).as_posix() for file in draft.rglob("*") if not file.is_dir()}
-            if taken := self._taken(names):
-                self._record(names, draft)
+            made = {
+                file.relative_to(draft).as_posix(): checksum(file) if file.suffix in _EDITABLE else None
+                for file in draft.rglob("*")
+                if file.is_file()
+            }
+            if taken := self._taken(made):
+                self._record(made, draft)
                 raise _set_aside(draft, self.path / taken, self.path / self._command)
-            self._move_in(draft, names, self.files & names if keep else self.files)
+            outdated = [name for name in self.files if (name in made or not keep) and self.holds(name)]
+            self._move_in(draft, made, [name for name in outdated if not self._spare(name, name in made)], keep)
+            kept = {name: value for name, value in self.files.items() if name not in outdated}
+            self.files = kept | made
+            self._record(self.files, self.path)
         finally:
             shutil.rmtree(draft.parent, ignore_errors=True)
 
-    def _move_in(self, draft: Path, names: set[str], outdated: set[str]) -> None:
-        """Readers start from a JSON file, so those leave first and arrive last. A failure puts everything back."""
-        figures = {name for name in outdated if name.endswith(".json")} if len(names) > 1 else set()
-        arrivals = sorted(names, key=lambda name: (name.endswith(".json"), name))
+    def _spare(self, name: str, is_in_the_way: bool) -> bool:
+        """Leave a file to the user if it has been edited, or saved over, since it was written."""
+        file = self.path / name
+        if self.files[name] is None or self.files[name] == checksum(file):
+            return False
+        if is_in_the_way:
+            log.warning("'%s' had been edited, so it is kept as '%s'.", file, file.rename(_free(file)).name)
+        return True
+
+    def _move_in(self, draft: Path, names: Collection[str], outdated: list[str], keep: bool) -> None:
+        """With `keep`, each file is replaced in one step, so a checkpoint is never missing.
+
+        Otherwise a failure puts everything back. Readers start from a JSON file, so those leave first and arrive last.
+        """
+
+        def is_json(name: str) -> bool:
+            return name.endswith(".json")
+
         retired = draft.with_name(f"{draft.name}.old")
-        # A lone file, such as a checkpoint, is replaced in one step.
-        leavers = [*figures, *(outdated & names) - figures] if len(names) > 1 else []
-        moves = [(self.path / name, retired / name) for name in leavers if (self.path / name).is_file()]
-        moves += [(draft / name, self.path / name) for name in arrivals]
-        self._record(self.files | names, self.path)
+        leavers = [] if keep else [name for name in outdated if name in names or is_json(name)]
+        moves = [(self.path / name, retired / name) for name in sorted(leavers, key=is_json, reverse=True)]
+        moves += [(draft / name, self.path / name) for name in sorted(names, key=is_json)]
+        self._record(self.files | dict.fromkeys(names), self.path)
         try:
             for source, target in moves:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 source.replace(target)
         except BaseException:
-            for source, target in reversed(moves):
-                if target.is_file() and not source.exists():
-                    target.replace(source)
-            self._record(self.files, self.path)
+            if not keep:
+                for source, target in reversed(moves):
+                    if target.is_file() and not source.exists():
+                        target.replace(source)
+                self._record(self.files, self.path)
             raise
-        for name in outdated - names:
-            if (self.path / name).is_file():
-                (self.path / name).unlink()
-        self.files = (self.files - outdated) | names
-        self._record(self.files, self.path)
+        for name in set(outdated).difference(names):
+            (self.path / name).unlink(missing_ok=True)
+            _remove_empty(self.path / parent for parent in Path(name).parents[:-1])
 
     def _taken(self, names: Iterable[str]) -> str | None:
         return next((n for n in sorted(names) if os.path.lexists(self.path / n) and not self.holds(n)), None)
 
-    def _record(self, names: set[str], folder: Path) -> None:
-        if not names:
+    def _record(self, files: _Files, folder: Path) -> None:
+        if not files:
             (folder / RECORD).unlink(missing_ok=True)
             return
-        record = {"format": _FORMAT, "command": self._command, "files": sorted(names)}
-        (self._scratch / RECORD).write_text(json.dumps(record, indent=2))
+        record = {"format": _FORMAT, "command": self._command, "files": files}
+        (self._scratch / RECORD).write_text(json.dumps(record, indent=2, sort_keys=True))
         (self._scratch / RECORD).replace(folder / RECORD)
 
-    def _recorded(self) -> set[str]:
-        if not (self.path / RECORD).exists():
-            return unrecorded_files(self.path.resolve(), self._command)
-        record = read_versioned(self.path / RECORD, _FORMAT, {"command": str, "files": list[str]})
-        # A record may come from anywhere, and must not reach outside its folder.
+    def _recorded(self) -> _Files:
         place = self.path.resolve()
-        files = {name for name in record["files"] if (place / name).is_file()}
-        files = {name for name in files if (place / name).resolve().is_relative_to(place)}
-        if files and record["command"] != self._command:
-            raise InputError(
-                f"'{self.path}' holds other things, from pycosim {record['command']}. Choose a new folder."
-            )
+        if not (place / RECORD).exists():
+            return dict.fromkeys(unrecorded_files(place, self._command))
+        record = read_versioned(self.path / RECORD, _FORMAT, {"command": str, "files": _Files})
+        # A record may come from anywhere, and must not reach outside its folder.
+        files = {
+            name: value
+            for name, value in record["files"].items()
+            if (place / name).is_file() and (place / name).resolve().is_relative_to(place)
+        }
+        if files and (other := record["command"]) != self._command:
+            raise InputError(f"'{self.path}' holds other things, from pycosim {other}. Choose a new folder.")
         return files
 
 
@@ -134,8 +165,7 @@ def claim_folder(out: PathLike, command: str, inputs: Iterable[object] = ()) -> 
         others = (entry.name for entry in path.iterdir() if entry.name not in (RECORD, *_SYSTEM_FILES))
         if not folder.files and not all(name.startswith(_SCRATCH) for name in others):
             raise other_things
-        if folder.files:
-            _check_no_input([path, *(path / name for name in folder.files)], inputs)
+        _check_no_input({path / part for name in folder.files for part in (name, *Path(name).parents)}, inputs)
         yield folder
 
 
@@ -172,15 +202,16 @@ def output_file(out: PathLike, overwrite: bool, inputs: Iterable[object] = (), r
         raise InputError(f"'{out}' is a folder, a device or a pipe. Give the path of a file.")
     _check_no_input([Path(out)], inputs)
     with _locked(target.parent, _key(target.name), Path(out)) as scratch:
-        note, before = cache_folder("written") / _key(target), _stamp(target)
-        if before and not overwrite and not (renew and note.is_file() and note.read_bytes() == before):
+        before = _stamp(target)
+        if before and not overwrite and not (renew and _is_ours(target)):
             raise InputError(f"'{out}' exists. Choose another name, or pass --overwrite to replace it.")
         draft = scratch / target.name
         yield draft
         if _stamp(target) not in (before, None):
             raise _set_aside(draft, Path(out), target)
         draft.replace(target)
-        note.write_bytes(_stamp(target) or b"")
+        with suppress(OSError):  # With no cache to write to, the next run asks for --overwrite.
+            _note(target).write_bytes(_stamp(target) or b"")
 
 
 def output_table(
@@ -218,19 +249,26 @@ def _locked(folder: Path, key: str, shown: Path) -> Iterator[Path]:
             raise InputError(
                 f"Another command is writing to '{shown}'. Wait for it, or choose another --out."
             ) from None
-        if error.errno and (error.filename is None or str(error.filename).startswith(str(scratch))):
+        if (error.errno in _DISK_FULL and error.filename is None) or str(error.filename).startswith(str(scratch)):
             error.filename = str(shown)
         raise
     finally:
-        with suppress(OSError):
-            for place in made:
-                place.rmdir()
+        _remove_empty(made)
+
+
+def _remove_empty(folders: Iterable[Path]) -> None:
+    with suppress(OSError):
+        for folder in folders:
+            folder.rmdir()
+
+
+def _free(like: Path) -> Path:
+    return next(path for k in itertools.count(2) if not os.path.lexists(path := like.with_stem(f"{like.stem}-{k}")))
 
 
 def _set_aside(draft: Path, taken: Path, like: Path) -> InputError:
     """Keep a result whose place someone took while it was being made."""
-    free = next(path for k in itertools.count(2) if not os.path.lexists(path := like.with_stem(f"{like.stem}-{k}")))
-    draft.rename(free)
+    free = draft.rename(_free(like))
     return InputError(f"'{taken}' is not this command's to replace, so it is untouched. The result is in '{free}'.")
 
 
@@ -241,6 +279,16 @@ def _check_no_input(targets: Iterable[Path], inputs: Iterable[object]) -> None:
     for target in targets:
         if target.exists() and any(map(target.samefile, sources)):
             raise InputError(f"'{target}' is an input of this command. Choose another place for --out.")
+
+
+def _is_ours(file: Path) -> bool:
+    with suppress(OSError):
+        return _note(file).read_bytes() == _stamp(file)
+    return False
+
+
+def _note(file: Path) -> Path:
+    return cache_folder("written") / _key(file)
 
 
 def _key(path: PathLike) -> str:

@@ -56,6 +56,23 @@ def test_a_name_taken_meanwhile_loses_neither_file(tmp_path):
     assert contents(tmp_path) == expected
 
 
+def test_an_edited_file_is_the_users(tmp_path):
+    write(tmp_path, {"a.csv": "old", "b.csv": "old", "c.csv": "old", "weights": "old"})
+    fill(tmp_path, {"a.csv": "edit", "b.csv": "edit", "weights": "damage"})
+    for _ in range(2):
+        write(tmp_path, {"a.csv": "new", "weights": "new"}, overwrite=True)
+        assert contents(tmp_path) == {"a.csv": "new", "a-2.csv": "edit", "b.csv": "edit", "weights": "new"}
+
+
+def test_a_subfolder_goes_with_its_files_unless_it_is_an_input(tmp_path):
+    with output_folder(tmp_path, "train", False) as draft:
+        fill(draft / "spring", {"a": "old"})
+    with pytest.raises(InputError, match="is an input"):
+        write(tmp_path, {"b": "new"}, True, [tmp_path / "spring"], "train")
+    write(tmp_path, {"b": "new"}, True, command="train")
+    assert sorted(entry.name for entry in tmp_path.iterdir()) == [RECORD, "b"]
+
+
 def test_a_path_has_one_writer_at_a_time(tmp_path):
     with output_folder(tmp_path / "run", "ride", False) as folder, output_file(tmp_path / "a.csv", False) as file:
         fill(folder, {"a": "first"})
@@ -117,7 +134,7 @@ def test_a_failed_move_puts_the_old_run_back(tmp_path, monkeypatch, failing):
     with pytest.raises(OSError, match="No space"):
         write(tmp_path, {"ride.json": "new", "a.csv": "new", "c.csv": "new"}, overwrite=True)
     assert contents(tmp_path) == old
-    assert json.loads((tmp_path / RECORD).read_text())["files"] == sorted(old)
+    assert json.loads((tmp_path / RECORD).read_text())["files"].keys() == old.keys()
 
 
 def test_a_killed_command_can_be_resumed(tmp_path):
@@ -152,7 +169,10 @@ def test_the_folder_itself_stays_as_a_mount_point_must(tmp_path):
 def test_a_record_cannot_reach_outside_its_folder(tmp_path):
     fill(tmp_path, {"thesis.txt": "mine"})
     names = ["a", "../thesis.txt", str(tmp_path / "thesis.txt")]
-    fill(tmp_path / "run", {"a": "old", RECORD: json.dumps({"format": 1, "command": "ride", "files": names})})
+    fill(
+        tmp_path / "run",
+        {"a": "old", RECORD: json.dumps({"format": 1, "command": "ride", "files": dict.fromkeys(names)})},
+    )
     write(tmp_path / "run", {"b": "new"}, overwrite=True)
     assert contents(tmp_path) == {"thesis.txt": "mine", "run/b": "new"}
 
