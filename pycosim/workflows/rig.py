@@ -22,7 +22,7 @@ from pycosim.storage.outputs import claim_folder
 from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.parts.storage import check_spring
+from pycosim.vehicles.parts.storage import check_part
 from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.source import open_fmu
 
@@ -69,7 +69,7 @@ def rig(
     check_range("rate", rate, 0.01, 1e5, "Hz")
     levels = noise_levels(noise, "noisy column", {name: unit for name, (_, unit) in COLUMNS.items() if name != "valve"})
     fmu, _ = open_fmu(spring)
-    check_spring(fmu)
+    check_part(fmu)
     values = fmu.checked(parameters)
     with claim_folder(out, "rig", [spring, conditions, *replay]) as folder:
         folder.check_replaceable(overwrite)
