@@ -13,9 +13,8 @@ from pycosim.solver.batch import Batch
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.choices import Choice
-from pycosim.vehicles.mapping import in_si
 from pycosim.vehicles.ports import COMMANDS, Ports, describe
-from pycosim.vehicles.source import open_fmu
+from pycosim.vehicles.source import in_si, open_fmu
 
 FMU_SUFFIXES = (".fmu", ".toml")
 _KEPT_FILE = "prior.fmu"

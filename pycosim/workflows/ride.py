@@ -1,7 +1,6 @@
 """pycosim ride"""
 
 import contextlib
-import json
 import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -27,13 +26,12 @@ from pycosim.report.figures import Optima
 from pycosim.report.ride_result import ControllerRide, Ride
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED
-from pycosim.storage.formats import PathLike, TableLike
+from pycosim.storage.formats import PathLike, TableLike, to_json
 from pycosim.storage.outputs import output_folder
 from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.draws import split_draws
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
-from pycosim.vehicles.parts.storage import range_warning
 from pycosim.vehicles.ports import look_ahead
 from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.vehicle import Vehicle
@@ -95,6 +93,7 @@ def ride(
         warnings += _warnings(setup, rides)
         for warning in warnings:
             log.warning("%s", warning)
+        warnings += filter(None, [car.undriven_warning])  # The vehicle has logged it.
 
         place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
         description = f"{car.name} on {place} at {setup.speed * 3.6:.3g} km/h, simulated for {setup.duration:.4g} s"
@@ -197,7 +196,7 @@ def _warnings(setup: CarOnRoad, rides: Mapping[str, ControllerRide]) -> list[str
         warnings.append(
             f"The linear tire pulls on the road for part of the time: {listed}. Set tireLiftOff=true to let it leave."
         )
-    warnings += filter(None, [range_warning(setup.vehicle, [ride.trace.signals for ride in rides.values()])])
+    warnings += filter(None, [setup.vehicle.range_warning([ride.trace.signals for ride in rides.values()])])
     if unstable := [name for name, ride in rides.items() if ride.margins and not ride.margins.stable]:
         warnings.append(f"The linearised loop is unstable with {', '.join(unstable)}. Lower the gains or the delay.")
     if setup.road.extent and setup.duration > (whole := setup.road.extent / setup.speed) + setup.period:
@@ -217,7 +216,7 @@ def _save(result: Ride, folder: Path, optima: Optima) -> None:
     sections = [figures, *ride_sections(result.traces, result.summaries, optima, result.tuned)]
     summary = " ".join([f"{result.description}.", *result.notes])
     write_page(folder / "report.html", "Ride", summary, sections, result.warnings)
-    (folder / "ride.json").write_text(json.dumps(result.to_json(), indent=2))
+    (folder / "ride.json").write_text(to_json(result.to_json()))
     for k, (name, trace) in enumerate(result.traces.items(), start=1):
         label = "".join(c if c.isalnum() else "-" for c in Path(name).name)[:40]
         write_csv(folder / f"{k}-{label}.csv", trace.columns())

@@ -22,6 +22,7 @@ from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad
 
 _LONGEST = 100.0  # In seconds, of a road that is looked at.
 _MOST_PERIODS = 10_000  # Of a trial ride.
+_FURTHER_TRIALS = 12
 _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
 _SPEED_SPREAD = 0.15
 _POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
@@ -37,7 +38,7 @@ class DesignProblem:
     def __init__(self, setup: CarOnRoad) -> None:
         self.setup, self.forces = setup, setup.vehicle.ports.forces
         self.passive = LinearController.feedback(setup.period, (), (), self.forces)
-        self._passive_costs: dict[frozenset[tuple[str, float]], np.ndarray] = {}
+        self._passive_costs: dict[tuple[Any, ...], np.ndarray] = {}
         self._changed: dict[frozenset[tuple[str, Quantity]], DesignProblem] = {}
 
         randoms = [isinstance(road, RandomRoad) for road in setup.roads]
@@ -45,7 +46,10 @@ class DesignProblem:
         speeds = [(low * (1 - s), high * (1 + s)) for (low, high), s in zip(setup.speeds, spreads, strict=True)]
         duration = min(DURATION if all(randoms) else setup.duration, _LONGEST, _MOST_PERIODS * setup.period)
         self._trials = replace(setup, speeds=speeds, duration=duration)
-        count = 8 if setup.ranges or len(setup.roads) > 1 else 4 if duration <= 2 * DURATION else 2
+        #: Whether its episodes differ in more than the sample of the road.
+        self.is_mixed = bool(setup.ranges) or len(setup.roads) > 1 or setup.speeds[0][0] < setup.speeds[0][1]
+        self.is_one_random_road = randoms[0] and not self.is_mixed
+        count = 8 if self.is_mixed else 4 if duration <= 2 * DURATION else 2
         self._seeds = [(0, k, DESIGN) for k in range(count)]
 
     def changed(self, values: Mapping[str, Quantity]) -> "DesignProblem":
@@ -54,11 +58,12 @@ class DesignProblem:
             self._changed[key] = DesignProblem(self.setup.changed(values))
         return self._changed[key] if values else self
 
-    def trial_costs(self, laws: Sequence[Controller], weights: Mapping[str, float]) -> np.ndarray:
+    def trial_costs(self, laws: Sequence[Controller], weights: Mapping[str, float], further: bool = False) -> np.ndarray:
         """On the real car, by controller and by trial ride. The passive car's come first."""
-        known = self._passive_costs.get(key := frozenset(weights.items()))
+        seeds = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS)] if further else self._seeds
+        known = self._passive_costs.get(key := (further, *weights.items()))
         ridden = [self.passive, *laws] if known is None else laws
-        costs = [result.costs for result in close_loop(self._trials, ridden, self._seeds, Objective(weights))]
+        costs = [result.costs for result in close_loop(self._trials, ridden, seeds, Objective(weights))]
         self._passive_costs[key] = costs.pop(0) if known is None else known
         return np.array([self._passive_costs[key], *costs])
 
@@ -68,7 +73,7 @@ class DesignProblem:
         car, ports = self.setup.vehicle, self.setup.vehicle.ports
         inputs = [*self.forces, *ports.roads, *filter(None, ports.driven.values())]
         lanes = 1 if car.fmu.interface.canBeInstantiatedOnlyOncePerProcess else _LANES
-        with car._batch(lanes, 1.0, inputs, threads=1) as batch:
+        with car.open_batch(lanes, 1.0, inputs, threads=1) as batch:
             if batch.cosimulated:
                 return car.linear_model
             batch.reset()
@@ -79,7 +84,7 @@ class DesignProblem:
     def actuator_limit(self) -> float:
         """The force beyond which the vehicle's strongest actuator does no more."""
         car = self.setup.vehicle
-        with car._batch(1, 1.0, self.forces) as batch:
+        with car.open_batch(1, 1.0, self.forces) as batch:
             if batch.cosimulated:
                 return math.inf
             batch.reset()
