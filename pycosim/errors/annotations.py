@@ -21,7 +21,7 @@ _WORDS: dict[Any, str] = {
 def mismatch(name: str, value: Any, annotation: Any) -> str | None:
     """A sentence that names the first part of the value that has the wrong type, or None if all of it is right.
 
-    NumPy's numbers count as numbers, and any collection but text or a dict counts as a list.
+    NumPy's numbers count as numbers, and any collection but text, a dict or a DataFrame counts as a list.
     """
     options = _options(annotation)
     faults = [_inner_mismatch(name, value, option) for option in options if _is_kind(value, option)]
@@ -59,7 +59,7 @@ def _is_kind(value: Any, annotation: Any) -> bool:
         return hasattr(value, "items") and hasattr(value, "keys")
     if kind in _LISTS:
         is_single = isinstance(value, str | bytes | abc.Mapping) or getattr(value, "shape", None) == ()
-        return isinstance(value, abc.Iterable) and not is_single
+        return isinstance(value, abc.Iterable) and not is_single and not hasattr(value, "columns")
     if typing.is_typeddict(kind):
         return isinstance(value, abc.Mapping)
     # Any, a type variable or a name in quotes says nothing that can be checked.

@@ -46,3 +46,11 @@ def test_what_acts_like_the_type_is_taken(tmp_path):
     assert drive({}, names="travel") == ["travel"]
     assert Car(np.int64(2)).seats == 2
     assert list(inspect.signature(drive).parameters) == ["road", "speed", "names", "gains"]
+
+
+def test_a_frame_is_one_table_and_not_a_list_of_its_names():
+    @checked
+    def count(logs: Sequence[TableLike]):
+        return len(logs)
+
+    assert count(pd.DataFrame({"a": [1, 2, 3], "b": 4})) == 1
