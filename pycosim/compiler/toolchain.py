@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 def find_omc() -> Path:
     """The first compiler under OPENMODELICAHOME or on PATH that is new enough, or else our own installation."""
     home = os.environ.get("OPENMODELICAHOME")
-    folders = [*([Path(home, "bin")] if home else []), *os.get_exec_path()]
+    folders = [*([str(Path(home, "bin"))] if home else []), *os.get_exec_path()]
     found = (shutil.which("omc", path=folder) for folder in folders)
     return _choose(tuple(Path(omc).absolute() for omc in found if omc), cache_folder("tools"))
 

@@ -8,7 +8,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
 import fmpy
@@ -16,19 +16,15 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi import openmodelica
-from pycosim.fmi.variables import NUMERIC, Alias, Storage, Variable, element_names, read_variables
-from pycosim.storage.cache import cache_folder
+from pycosim.fmi.files import MAX_UNPACKED_BYTES, SETTINGS, checked_names, compiled, excerpt, read, unpacked
+from pycosim.fmi.variables import LARGEST_WHOLE, NUMERIC, Alias, Storage, Variable, element_names, read_variables
 from pycosim.storage.formats import PathLike, existing_file
-from pycosim.storage.outputs import staged
 from pycosim.tables.units import Quantity, quantity
 
-MAX_UNPACKED_BYTES = 4 << 30
-MAX_XML_BYTES = 256 << 20
-MAX_FILES = 200_000
-
-# The standard keeps `extra` for what tools add. Settings kept there go wherever the FMU is saved or sent.
-_SETTINGS = "extra/pycosim/"
 _SETTINGS_FORMAT = 1
+_DESCRIPTIONS = ("modelDescription.xml", "sources/buildDescription.xml")
+
+_folders: dict[str, Path] = {}
 
 
 @dataclass(frozen=True)
@@ -78,7 +74,7 @@ class Fmu:
             check_range("communication_step", step, 1e-9, unit="s")
         elif not (aliases or attachments):
             return self
-        content, stem, blocks = io.BytesIO(self.content), f"{_SETTINGS}{len(self.files)}", []
+        content, stem, blocks = io.BytesIO(self.content), f"{SETTINGS}{len(self.files)}", []
         with zipfile.ZipFile(content, "a") as archive:
             for k, attachment in enumerate(attachments):
                 blocks.append(vars(attachment) | {"fmu": f"{stem}-{k}.fmu"})
@@ -110,6 +106,12 @@ class Fmu:
     def fixed_step(self) -> float | None:
         """The communication step, if it is not ours to choose."""
         return self.chosen_step or float(getattr(self.interface, "fixedInternalStepSize", None) or 0) or None
+
+    def shows_at_once(self, inputs: Iterable[str], variables: Iterable[str]) -> bool:
+        """Whether a change in these inputs may change these variables with no time passing."""
+        changing = {name for element in inputs for name in (element, element.rpartition("[")[0])}
+        needs = (self.dependencies.get(name, self.dependencies.get(name.rpartition("[")[0])) for name in variables)
+        return bool(changing) and any(names is None or changing & {*names} for names in needs)
 
     @property
     def suggested_step(self) -> float | None:
@@ -185,23 +187,39 @@ class Fmu:
             variable = self.settable(name)
             numbers[name] = number = quantity(name, value, variable.unit)
             check_range(name, number, variable.low, variable.high, variable.unit)
-            if variable.kind != "Real" and number != round(number):
-                raise InputError(f"{name} is {number:g}, but is of type {variable.kind}. Give a whole number.")
+            self.check_values(name, number)
         return numbers
 
-    @functools.cached_property
-    def folder(self) -> Path:
-        """The unpacked files. They stay in the cache, so that processes share them and none leaves litter."""
-        from filelock import FileLock
+    def check_values(self, name: str, values: Any) -> None:
+        """Refuse what a variable that is not real cannot hold exactly."""
+        variable, numbers = self.variables[name], np.ravel(values)
+        if variable.kind == "Real":
+            return
+        if (numbers != np.rint(numbers)).any():
+            wrong = numbers[numbers != np.rint(numbers)][0]
+            raise InputError(f"{name} is {wrong:g}, but is of type {variable.kind}. Give a whole number.")
+        for number in (numbers.min(), numbers.max()):
+            if abs(number) > LARGEST_WHOLE:
+                raise InputError(f"{name} is {number:g}, but whole numbers are exact only below 2^53. Give a smaller.")
+            check_range(name, number, variable.low, variable.high)
 
-        folder = cache_folder("unpacked") / hashlib.sha256(self.content).hexdigest()[:24]
-        with FileLock(f"{folder}.lock"):
-            if not folder.exists():
-                with staged(folder) as draft, zipfile.ZipFile(io.BytesIO(self.content)) as archive:
-                    for entry in archive.infolist():
-                        entry.filename = entry.filename.replace("\\", "/")
-                        archive.extract(entry, draft)
-        return folder
+    def read(self, name: str) -> bytes:
+        """One of `files`."""
+        return read(self.content, name)
+
+    @property
+    def folder(self) -> Path:
+        """Its files in the cache, checked once in each process. Sources are compiled if it has no binary."""
+        if not (self._key in _folders and (_folders[self._key] / self.binary).exists()):
+            if self.binary not in self.files and self.has_sources:
+                _folders[self._key] = compiled(self.content, self._key, self.name, self.binary)
+            else:
+                _folders[self._key] = unpacked(self.content, self._key)
+        return _folders[self._key]
+
+    @functools.cached_property
+    def _key(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()[:24]
 
     @functools.cached_property
     def _names(self) -> dict[str, tuple[str, ...]]:
@@ -219,10 +237,9 @@ class Fmu:
 
 @functools.lru_cache(maxsize=16)
 def _parse(content: bytes) -> Fmu:
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        files = _checked_files(archive)
-        settings = [json.loads(archive.read(name)) for name in files if re.fullmatch(rf"{_SETTINGS}\d+\.json", name)]
-    description = fmpy.read_model_description(io.BytesIO(content), validate=False)
+    files = checked_names(content)
+    settings = [json.loads(read(content, name)) for name in files if re.fullmatch(rf"{SETTINGS}\d+\.json", name)]
+    description = fmpy.read_model_description(excerpt(content, {*_DESCRIPTIONS} & {*files}), validate=False)
     for interface in filter(None, (description.modelExchange, description.coSimulation)):
         if not re.fullmatch(r"\w[\w.-]*", interface.modelIdentifier or ""):
             raise ValueError(f"its modelIdentifier {interface.modelIdentifier!r} is not a name")
@@ -237,25 +254,6 @@ def _parse(content: bytes) -> Fmu:
     nominals = tuple(variables[name].nominal for name in states)
     fmu = Fmu(description.modelName, content, description, variables, storages, states, nominals, dependencies, files)
     return functools.reduce(_with_settings, settings, fmu)
-
-
-def _checked_files(archive: zipfile.ZipFile) -> tuple[str, ...]:
-    """Reading stops at each entry's stated size, so the statements can be trusted."""
-    entries = archive.infolist()
-    if len(entries) > MAX_FILES:
-        raise ValueError(f"it has more than {MAX_FILES:,} files")
-    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
-        raise ValueError("it unpacks to more than 4 GB")
-    paths = [PurePosixPath(entry.filename.replace("\\", "/")) for entry in entries]
-    for entry, path in zip(entries, paths, strict=True):
-        if path.is_absolute() or ".." in path.parts or entry.filename[1:2] == ":":
-            raise ValueError(f"its file {entry.filename!r} lies outside its own folder")
-        is_read = path.name.endswith("Description.xml") or path.match(f"{_SETTINGS}*.json")
-        if is_read and entry.file_size > MAX_XML_BYTES:
-            raise ValueError(f"its {path.name} is over {MAX_XML_BYTES >> 20} MB")
-    if damaged := archive.testzip():
-        raise ValueError(f"{damaged} is damaged")
-    return tuple(map(str, paths))
 
 
 def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
@@ -275,7 +273,6 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
         for output, names in fmu.dependencies.items()
     }
     step = settings["step"] or fmu.chosen_step
-    with zipfile.ZipFile(io.BytesIO(fmu.content)) as archive:
-        added = [Attachment(**block | {"fmu": _parse(archive.read(block["fmu"]))}) for block in settings["blocks"]]
+    added = [Attachment(**block | {"fmu": _parse(fmu.read(block["fmu"]))}) for block in settings["blocks"]]
     changes: dict[str, Any] = {"variables": variables, "storages": storages, "dependencies": dependencies}
     return replace(fmu, **changes, chosen_step=step, attachments=(*fmu.attachments, *added))

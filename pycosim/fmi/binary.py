@@ -1,19 +1,22 @@
-"""An FMU's loaded binary and its instances. Both live as long as the process, because freeing them leaks."""
+"""An FMU's loaded binary, which makes and frees its instances.
+
+Many tools' Reset is faulty, and some keep state in the binary itself. So each run gets a new instance, and a binary is
+unloaded with its last instance. OpenModelica's are the exception: their Reset is sound, and a new instance leaks.
+"""
 
 import contextlib
 import ctypes
-import logging
+import filecmp
+import functools
 import os
 import re
 import shutil
-import subprocess
-import sys
-import sysconfig
 import threading
 from collections import deque
 from pathlib import Path
 from typing import Any
 
+import fmpy
 from fmpy import fmi2
 from fmpy.logging import addLoggerProxy
 
@@ -22,23 +25,27 @@ from pycosim.fmi import openmodelica, watchdog
 from pycosim.fmi.archive import Fmu
 from pycosim.storage.outputs import staged
 
+OK, WARNING, DISCARD, ERROR, FATAL = range(5)
+
 _IN_FMI_3 = {
     "GetReal": "GetFloat64",
     "SetReal": "SetFloat64",
     "GetDerivatives": "GetContinuousStateDerivatives",
     "NewDiscreteStates": "UpdateDiscreteStates",
 }
-_BUILD = "import sys, fmpy.build; fmpy.build.build_platform_binary(sys.argv[1])"
+_OPTIONAL = ("SetupExperiment", "GetBooleanStatus")
+_word = ctypes.c_void_p
+_fail = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: ERROR)
+#: A function that takes any arguments, and answers Error.
+FAILING = ctypes.cast(_fail, _word).value or 0
 
-log = logging.getLogger(__name__)
-
-_loading = threading.Lock()
+_loading = threading.RLock()
 _libraries: dict[tuple[Path, int], "Library"] = {}
 _messages: dict[int, deque[str]] = {}
 
 
 @fmi2.fmi2CallbackLoggerTYPE
-def _logger(environment: int, instance: bytes, status: int, category: bytes, message: bytes) -> None:
+def _log_2(environment: int, instance: bytes, status: int, category: bytes, message: bytes) -> None:
     # FMPy's proxy has one logger for the whole process, so others' messages come here too.
     if environment in _messages:
         _messages[environment].append(message.decode(errors="replace"))
@@ -51,138 +58,161 @@ class Library:
 
     @staticmethod
     def get(fmu: Fmu, copy: int) -> "Library":
+        binary = unpacked_binary(fmu)
         with _loading:
-            if (fmu.folder, copy) not in _libraries:
-                binary = unpacked_binary(fmu)
-                with watchdog.calling(fmu.name):
-                    _libraries[fmu.folder, copy] = Library(fmu, binary, copy)
-            return _libraries[fmu.folder, copy]
+            if (binary, copy) not in _libraries:
+                _libraries[binary, copy] = Library(fmu, binary, copy)
+            return _libraries[binary, copy]
 
     def __init__(self, fmu: Fmu, binary: Path, copy: int) -> None:
         self.lock = threading.RLock()
         self.messages = _messages[id(self)] = deque(maxlen=16)
-        self.lent = 0
-        self._fmu = fmu
-        self._idle: list[int] = []
-        self._kept: list[object] = []
-        self._model = _load(fmu, binary, copy)
+        self.end_flag = ctypes.c_int64()
+        self.users = 0  # The batches that are open on it.
+        self.is_fatal = False  # After a fatal error, the standard allows no call to any of its instances.
+        self._fmu, self._original, self._copy = fmu, binary, copy
+        self._dll: Any = None
+        self._addresses: dict[str, int] = {}
+        self._instances = 0
+        self._retired: deque[tuple[int, bool]] = deque()
+        self._runtime: openmodelica.Runtime | None = None
         declared = fmu.description
         needs_completion = fmu.version == 2 and not getattr(fmu.interface, "completedIntegratorStepNotNeeded", False)
-        self._completes_steps = not openmodelica.reading_completes_a_step(declared) and (
+        self.completes_steps = not openmodelica.reading_completes_a_step(declared) and bool(
             needs_completion or getattr(fmu.interface, "needsCompletedIntegratorStep", False)
         )
-        self._categories = [c.name for c in declared.logCategories if c.name.startswith("logStatus")]
-        self._callbacks = self._logging()
-        self._capture = openmodelica.capture_messages(self._model.dll, self.messages.append)
-        self.end_flag = ctypes.c_int64()
-        self._terminate = openmodelica.capture_terminate(self._model.dll, self.end_flag)
-        self._new_instance = openmodelica.thrifty(self._model.dll, self._instantiate)
+        self._categories = [c.name.encode() for c in declared.logCategories if c.name.startswith("logStatus")]
+
+    @property
+    def is_openmodelica(self) -> bool:
+        """Then Reset gives what a new instance would, and a call that has failed may be tried at another point."""
+        return self._runtime is not None
 
     def address(self, function: str) -> int:
-        """Zero for a function that need not be called, or that its interface or version of FMI does not have."""
-        if function == "CompletedIntegratorStep" and not self._completes_steps:
-            return 0
-        name = f"fmi3{_IN_FMI_3.get(function, function)}" if self._fmu.version == 3 else f"fmi2{function}"
-        return ctypes.cast(getattr(self._model.dll, name, 0), ctypes.c_void_p).value or 0
+        """Valid for as long as an instance is. Where the binary lacks the function, it is 0 or one that fails."""
+        if function not in self._addresses:
+            name = f"fmi3{_IN_FMI_3.get(function, function)}" if self._fmu.version == 3 else f"fmi2{function}"
+            # Sources that are meant to be linked into a program put the model's name before each function's.
+            found = getattr(self._dll, name, 0) or getattr(self._dll, f"{self._original.stem}_{name}", 0)
+            self._addresses[function] = ctypes.cast(found, _word).value or (0 if function in _OPTIONAL else FAILING)
+        return self._addresses[function]
 
-    def borrow(self) -> int:
-        """An instance in any state. Reset it before use."""
-        with self.lock:
-            component = self._idle.pop() if self._idle else self._new_instance()
-            self.lent += 1
+    def instantiate(self) -> int:
+        """A new instance. Hold `lock`."""
+        with watchdog.calling(self._fmu.name):
+            if self.is_fatal and self._dll:
+                raise SimulationError(
+                    f"{self._fmu.name} has had a fatal error. Close all that use it, and start again."
+                )
+            if self._dll is None:
+                self._load()
+            self.messages.clear()
+            with self._runtime.instantiating(self._instantiate) if self._runtime else contextlib.nullcontext():
+                component = self._instantiate()
+            if not component:
+                cause = " ".join(self.messages) or "it gave no reason"
+                self._unload_if_idle()
+                raise SimulationError(f"{self._fmu.name} refused to make an instance: {cause}")
+            self._instances += 1
+            if count := len(self._categories):
+                self._call("SetDebugLogging", component, 1, count, (ctypes.c_char_p * count)(*self._categories))
             return component
 
-    def give_back(self, component: int) -> None:
-        self._idle.append(component)
-        self.lent -= 1
+    def free(self, component: int, terminate: bool) -> None:
+        """End an instance. Terminate is allowed only for one that is initialised, and has had no error.
+
+        The garbage collector may come here on any thread, so this never waits. If another thread is using the
+        library, the instance goes with the next that is freed.
+        """
+        self._retired.append((component, terminate))
+        if self.lock.acquire(blocking=False):
+            try:
+                while self._retired:
+                    self._free(*self._retired.popleft())
+            finally:
+                self.lock.release()
+
+    def take_messages(self) -> list[str]:
+        """Those since they were last taken, each once and on one line."""
+        texts = list(dict.fromkeys(re.sub(r"\s+", " ", text).strip() for text in self.messages))
+        self.messages.clear()
+        return texts
+
+    def _free(self, component: int, terminate: bool) -> None:
+        with watchdog.calling(self._fmu.name):
+            if terminate and not self.is_fatal:
+                self.is_fatal = self._call("Terminate", component, result=ctypes.c_int) == FATAL
+            if not self.is_fatal:
+                with self._runtime.freeing(self._instances == 1) if self._runtime else contextlib.nullcontext():
+                    self._call("FreeInstance", component)
+            self._instances -= 1
+            self._unload_if_idle()
+
+    def _call(self, function: str, *arguments: Any, result: Any = None) -> Any:
+        """Every argument is a pointer or a whole number."""
+        return ctypes.CFUNCTYPE(result, *[_word] * len(arguments))(self.address(function))(*arguments)
+
+    def _instantiate(self) -> int:
+        function, *arguments = self._instantiation
+        if self.address(function) == FAILING:
+            self.messages.append(f"its binary has no function fmi{self._fmu.version}{function}")
+            return 0
+        return self._call(function, *arguments, result=_word) or 0
+
+    @functools.cached_property
+    def _instantiation(self) -> tuple[Any, ...]:
+        """The function and its arguments. They are kept, because FMUs keep pointers to them."""
+        fmu, resources, logging = self._fmu, self._original.parents[2] / "resources", self._logging()
+        name, token = self._original.stem.encode(), (fmu.description.guid or "").encode()
+        if fmu.version == 2:
+            place = resources.as_uri().encode()
+            return "Instantiate", name, int(fmu.is_cosimulated), token, place, ctypes.byref(logging), 0, 0
+        place = f"{resources}{os.sep}".encode()
+        if fmu.is_cosimulated:
+            return "InstantiateCoSimulation", name, token, place, 0, 0, 0, 0, None, 0, None, logging, None
+        return "InstantiateModelExchange", name, token, place, 0, 0, None, logging
 
     def _logging(self) -> Any:
         if self._fmu.version == 3:
-            return lambda *given: self.messages.append((given[-1] or b"").decode(errors="replace"))
+            kind = ctypes.CFUNCTYPE(None, _word, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
+            return kind(lambda *given: self.messages.append((given[-1] or b"").decode(errors="replace")))
         defaults = fmi2.defaultCallbacks
-        callbacks = fmi2.fmi2CallbackFunctions(_logger, defaults.allocateMemory, defaults.freeMemory)
+        callbacks = fmi2.fmi2CallbackFunctions(_log_2, defaults.allocateMemory, defaults.freeMemory)
         callbacks.componentEnvironment = id(self)
         addLoggerProxy(ctypes.byref(callbacks))
         return callbacks
 
-    def _instantiate(self) -> int:
+    def _load(self) -> None:
+        # The loader knows a library by its inode, so each thread needs a real copy.
+        binary = self._original.with_stem(f"{self._original.stem}.{self._copy}") if self._copy else self._original
         try:
-            with watchdog.calling(self._fmu.name):
-                self._model.instantiate(**{"logMessage" if self._fmu.version == 3 else "callbacks": self._callbacks})
-        except Exception as error:
-            cause = " ".join(self.messages) or "it gave no reason"
-            raise SimulationError(f"{self._fmu.name} refused to make an instance: {cause}") from error
-        # FMPy keeps only the latest instance's callback alive.
-        self._kept.append(getattr(self._model, "logMessage", None))
-        if self._categories:
-            self._model.setDebugLogging(True, self._categories)
-        return self._model.component
+            if self._copy and not (binary.exists() and filecmp.cmp(self._original, binary, shallow=False)):
+                with staged(binary) as draft:
+                    shutil.copy(self._original, draft)
+            # Some binaries look for their own libraries in the working directory.
+            with _loading, contextlib.chdir(binary.parent):
+                self._dll = ctypes.CDLL(str(binary))
+        except OSError as error:
+            raise InputError(
+                f"The binary of {self._fmu.name} does not load: {error}. Build it on this machine."
+            ) from error
+        self.is_fatal, self._addresses = False, {}
+        self._runtime = openmodelica.runtime(self._dll, self._fmu.description, self.messages.append, self.end_flag)
+
+    def _unload_if_idle(self) -> None:
+        if not self._instances and (self.is_fatal or not self._runtime):
+            handle, self._dll = self._dll._handle, None
+            fmpy.freeLibrary(handle)
 
 
 def is_in_use(fmu: Fmu) -> bool:
-    """Whether this process has a live instance of the FMU."""
-    return any(library.lent for (folder, _), library in list(_libraries.items()) if folder == fmu.folder)
+    """Whether this process has a batch open on the FMU."""
+    binary = unpacked_binary(fmu)
+    return any(library.users for (path, _), library in list(_libraries.items()) if path == binary)
 
 
 def unpacked_binary(fmu: Fmu) -> Path:
     """The FMU's binary for this machine, compiled from its sources if it brings none."""
     if obstacle := fmu.obstacle():
         raise InputError(f"{fmu.name} cannot run here: {obstacle}.")
-    binary = fmu.folder / fmu.binary
-    if fmu.binary not in fmu.files:
-        from filelock import FileLock
-
-        with FileLock(f"{fmu.folder}.lock"):
-            if not binary.exists():
-                _compile(fmu, binary)
-    return binary
-
-
-def _compile(fmu: Fmu, binary: Path) -> None:
-    log.info("Compiling the sources of %s. This happens once.", fmu.name)
-    with staged(binary) as draft:
-        copy = shutil.copytree(fmu.folder, draft.with_name("fmu"), ignore=shutil.ignore_patterns("binaries"))
-        # FMPy lets CMake print, and looks for it only on the PATH.
-        path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-        done = subprocess.run(
-            [sys.executable, "-P", "-c", _BUILD, copy],
-            env=os.environ | {"PATH": path},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-            errors="replace",
-        )
-        built = next(copy.glob(f"binaries/*/*{binary.suffix}"), None)
-        if done.returncode or not built:
-            output, _, traceback = done.stdout.replace(f"{copy}{os.sep}", "").partition("Traceback (most recent")
-            error = re.search(r"^.*\berror\b.*(\n.*){0,3}", output, re.IGNORECASE | re.MULTILINE)
-            raise InputError(
-                f"{fmu.name} has only sources, and they do not compile here. Install a C compiler, or export it with "
-                "a binary for this platform.\n" + (error[0] if error else traceback.strip().rpartition("\n")[2]).strip()
-            )
-        built.rename(draft)
-
-
-def _load(fmu: Fmu, original: Path, copy: int) -> Any:
-    if fmu.version == 3:
-        from fmpy import fmi3
-
-        kind = fmi3.FMU3Slave if fmu.is_cosimulated else fmi3.FMU3Model
-    else:
-        kind = fmi2.FMU2Slave if fmu.is_cosimulated else fmi2.FMU2Model
-    # The loader knows a library by its inode, so each thread needs a real copy.
-    binary = original.with_stem(f"{original.stem}.{copy}") if copy else original
-    try:
-        if not binary.exists():
-            with staged(binary) as draft:
-                shutil.copy(original, draft)
-        # FMPy changes directory to load, and stays there if loading fails.
-        with contextlib.chdir(binary.parent):
-            return kind(
-                guid=fmu.description.guid,
-                modelIdentifier=binary.stem,
-                instanceName=original.stem,
-                unzipDirectory=str(fmu.folder),
-            )
-    except Exception as error:
-        raise InputError(f"The binary of {fmu.name} does not load: {error}. Build it on this machine.") from error
+    return fmu.folder / fmu.binary

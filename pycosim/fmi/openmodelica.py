@@ -1,9 +1,11 @@
 """What OpenModelica's FMUs need beyond the FMI standard. Each function leaves other tools' FMUs alone."""
 
 import ctypes
+import functools
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -11,30 +13,85 @@ class _FileInfo(ctypes.Structure):
     _fields_ = [("file", ctypes.c_char_p), *((name, ctypes.c_int) for name in ("line", "a", "b", "c", "d"))]
 
 
-_int = ctypes.c_int
-_MessageFunction = ctypes.CFUNCTYPE(None, _int, _int, _FileInfo, _int, ctypes.c_char_p, _int, ctypes.c_void_p)
-_TerminateFunction = ctypes.CFUNCTYPE(None, _FileInfo, ctypes.c_char_p)
+_int, _text, _word = ctypes.c_int, ctypes.c_char_p, ctypes.c_void_p
+_MessageFunction = ctypes.CFUNCTYPE(None, _int, _int, _FileInfo, _int, _text, _int, _word)
+_OldMessageFunction = ctypes.CFUNCTYPE(None, _int, _int, _int, _text, _int, _word)
+_TerminateFunction = ctypes.CFUNCTYPE(None, _FileInfo, _text)
+_KEY, _POOL = "mmc_thread_data_key", "memory_pools"
 
 
-def capture_messages(dll: ctypes.CDLL, receive: Callable[[str], None]) -> object:
-    """Redirect the messages that would go to C's standard output. Keep the result as long as the library."""
+class Runtime:
+    """The part of OpenModelica that a loaded binary holds. Keep it as long as the binary."""
+
+    def __init__(self, dll: ctypes.CDLL, tool: str, receive: Callable[[str], None], end_flag: ctypes.c_int64) -> None:
+        self._dll, self._anchor = dll, _word()
+        self._callbacks = {
+            # Messages would go to C's standard output, and Modelica's terminate() would print and fail.
+            "messageFunction": _message_function(tool, receive),
+            "omc_terminate": _TerminateFunction(lambda *_: setattr(end_flag, "value", 1)),
+        }
+        for name, callback in self._callbacks.items():
+            if callback and hasattr(dll, name):
+                _word.in_dll(dll, name).value = ctypes.cast(callback, _word).value
+
+    @contextmanager
+    def instantiating(self, instantiate: Callable[[], int]) -> Iterator[None]:
+        """Keep a new instance from using up one of the process's 1,024 pthread keys."""
+        if os.name != "posix" or not hasattr(self._dll, _KEY):
+            yield
+            return
+        key, libc = ctypes.c_uint.in_dll(self._dll, _KEY), _libc()
+        # An instance only points the key at its own error handler if the key was set when it was made. So the first
+        # instance is never used, and the rest can fail safely on any thread.
+        if not self._anchor:
+            instantiate()
+            self._anchor = _word(libc.pthread_getspecific(key))
+        previous = key.value
+        libc.pthread_setspecific(key, self._anchor)
+        yield
+        if key.value != previous:
+            libc.pthread_key_delete(previous)
+
+    @contextmanager
+    def freeing(self, is_last: bool) -> Iterator[None]:
+        """Freeing any instance frees the memory pool that they all share, unless it is hidden meanwhile."""
+        pool = _word.in_dll(self._dll, _POOL) if hasattr(self._dll, _POOL) and not is_last else _word()
+        kept, pool.value = pool.value, None
+        yield
+        pool.value = kept
+        # Old versions do not show their pool, and crash if they have none. This table starts with its maker.
+        if not (kept or is_last) and hasattr(self._dll, "omc_alloc_interface"):
+            ctypes.CFUNCTYPE(None).in_dll(self._dll, "omc_alloc_interface")()
+
+
+def runtime(
+    dll: ctypes.CDLL, description: Any, receive: Callable[[str], None], end_flag: ctypes.c_int64
+) -> Runtime | None:
+    tool = description.generationTool or ""
+    return Runtime(dll, tool, receive, end_flag) if hasattr(dll, _KEY) or "OpenModelica Compiler" in tool else None
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    libc = ctypes.CDLL(None)
+    libc.pthread_getspecific.restype = _word
+    return libc
+
+
+def _message_function(tool: str, receive: Callable[[str], None]) -> Any:
+    """It gained an argument on the way to version 1.21. Where its form is not known, there is none."""
 
     def forward(kind: int, stream: int, info: Any, indent: int, text: bytes, subline: int, indices: int) -> None:
-        place = f" ({os.fsdecode(info.file).lstrip('/')}:{info.line})" if info.line else ""
+        place = f" ({os.fsdecode(info.file).rpartition('//')[2]}:{info.line})" if info.line else ""
         receive(text.decode(errors="replace") + place)
 
-    return _redirect(dll, "messageFunction", _MessageFunction(forward))
-
-
-def capture_terminate(dll: ctypes.CDLL, flag: ctypes.c_int64) -> object:
-    """Make Modelica's terminate() set a flag, where it would print and fail. Keep the result as long as the library."""
-    return _redirect(dll, "omc_terminate", _TerminateFunction(lambda *_: setattr(flag, "value", 1)))
-
-
-def _redirect(dll: ctypes.CDLL, pointer: str, callback: Any) -> object:
-    if hasattr(dll, pointer):
-        ctypes.c_void_p.in_dll(dll, pointer).value = ctypes.cast(callback, ctypes.c_void_p).value
-    return callback
+    found = re.search(r"(\d+)\.(\d+)\.\d+(.dev)?", tool)
+    version = found and (int(found[1]), int(found[2]))
+    if not found or not version or (version == (1, 21) and found[3]):
+        return None
+    if version < (1, 21):
+        return _OldMessageFunction(lambda kind, stream, *rest: forward(kind, stream, _FileInfo(), *rest))
+    return _MessageFunction(forward)
 
 
 def is_beyond_retry(message: str) -> bool:
@@ -52,26 +109,3 @@ def reading_completes_a_step(description: Any) -> bool:
     """In this version GetReal does all that CompletedIntegratorStep does, but for choosing among possible states."""
     is_known = bool(re.search(r"OpenModelica\D*1\.27\.", description.generationTool or ""))
     return is_known and not any("STATESET" in variable.name for variable in description.modelVariables)
-
-
-def thrifty(dll: ctypes.CDLL, instantiate: Callable[[], int]) -> Callable[[], int]:
-    """Wrap instantiation so that it does not use up one of the process's 1,024 pthread keys each time."""
-    if os.name != "posix" or not hasattr(dll, "mmc_thread_data_key"):
-        return instantiate
-    libc = ctypes.CDLL(None)
-    libc.pthread_getspecific.restype = ctypes.c_void_p
-    key = ctypes.c_uint.in_dll(dll, "mmc_thread_data_key")
-    # An instance only points the key at its own error handler if the key was set when it was made. So the first
-    # instance is never used, and the rest can fail safely on any thread.
-    instantiate()
-    anchor = ctypes.c_void_p(libc.pthread_getspecific(key))
-
-    def instantiate_and_free_key() -> int:
-        previous = key.value
-        libc.pthread_setspecific(key, anchor)
-        component = instantiate()
-        if key.value != previous:
-            libc.pthread_key_delete(previous)
-        return component
-
-    return instantiate_and_free_key

@@ -9,6 +9,7 @@ import numpy as np
 from pycosim.tables.units import conversion
 
 MAX_VARIABLES = 2_000_000
+LARGEST_WHOLE = 2**53 - 1  # Values come and go as doubles, in which larger ones stand for several.
 NUMERIC = ("Real", "Integer", "Enumeration", "Boolean")
 
 

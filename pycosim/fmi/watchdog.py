@@ -10,7 +10,9 @@ import ctypes
 import faulthandler
 import functools
 import os
+import select
 import signal
+import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -21,6 +23,7 @@ from pycosim.errors import InputError
 
 TIMEOUT = 30.0
 _LOOKS = 10  # In one timeout. Counting them, and not the clock, lets a process be suspended.
+_GRACE = 1.0  # Seconds that an FMU has to return after Ctrl-C.
 _CRASHES = {
     "SIGSEGV": "a segmentation fault",
     "SIGBUS": "a bus error",
@@ -34,25 +37,30 @@ _Handler = ctypes.CFUNCTYPE(None, ctypes.c_int)
 @dataclass(frozen=True)
 class Fault:
     fmu: str
-    lane: int | None  # None if the FMU was being loaded or instantiated.
+    lane: int | None  # None if the FMU was being loaded, instantiated or freed.
     time: float
     reason: str
 
 
 def _print(fault: Fault) -> None:
-    when = "while it was being loaded" if fault.lane is None else f"at t = {fault.time:.6g} s"
+    when = "while it was being loaded or closed" if fault.lane is None else f"at t = {fault.time:.6g} s"
     os.write(2, f"Error: {fault.fmu} stopped {when}: {fault.reason}.\n".encode())
 
 
 _report: Callable[[Fault], None] | None = None
 _watched: dict[object, tuple[str, Any]] = {}  # The passes and times of a batch's lanes, or None during a single call.
 _speaking = threading.Lock()
+_signals: list[socket.socket] = []  # Python writes the number of each signal to the last, even while C code runs.
 
 
 def enforce(report: Callable[[Fault], None] = _print) -> None:
     """From now on, report a crash or a hang inside an FMU, and end the process with status 1."""
     global _report
     _report = report
+    if not _signals and threading.current_thread() is threading.main_thread():
+        _signals.extend(socket.socketpair())
+        _signals[1].setblocking(False)
+        signal.set_wakeup_fd(_signals[1].fileno(), warn_on_full_buffer=False)
 
 
 def timeout() -> float:
@@ -88,14 +96,14 @@ def _running() -> list[tuple[object, str, Any]]:
     return [(key, fmu, lanes) for key, (fmu, lanes) in watched if lanes is None or (lanes[0] % 2).any()]
 
 
-def _end(reason: str) -> None:
+def _end(reason: str, status: int = 1) -> None:
     """End the process, if an FMU is running."""
     if _report and (running := _running()):
         _speaking.acquire()
         lanes, fmu = running[0][2], running[-1][1]
         lane = None if lanes is None else int((lanes[0] % 2).argmax())
         _report(Fault(fmu, lane, 0.0 if lane is None else float(lanes[1][lane]), reason))
-        os._exit(1)
+        os._exit(status)
 
 
 @functools.cache
@@ -127,11 +135,26 @@ def _arm(process: int) -> object:
     return on_crash, on_exit
 
 
+def _progress() -> list[object]:
+    return [key if lanes is None else lanes[0].tobytes() for key, _, lanes in _running()]
+
+
 def _look_out(limit: float) -> None:
     before, still = None, 0
     while True:
-        time.sleep(limit / _LOOKS)
-        now = [key if lanes is None else lanes[0].tobytes() for key, _, lanes in _running()]
+        if _is_interrupted_within(limit / _LOOKS) and (now := _progress()):
+            # Python acts on Ctrl-C only once the FMU has returned.
+            time.sleep(_GRACE)
+            if _progress() == now:
+                _end("it was interrupted, and its own code did not return", 128 + signal.SIGINT)
+        now = _progress()
         before, still = now, still + 1 if now and now == before else 0
         if still >= _LOOKS:
             _end(f"its own code hung for {limit:g} s. If it is only slow, set PYCOSIM_TIMEOUT to more seconds")
+
+
+def _is_interrupted_within(seconds: float) -> bool:
+    if not _signals:
+        time.sleep(seconds)
+        return False
+    return bool(select.select(_signals[:1], [], [], seconds)[0]) and signal.SIGINT in _signals[0].recv(4096)

@@ -1,7 +1,6 @@
 """Many instances of one FMU, stepped together."""
 
 import functools
-import logging
 import math
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -12,15 +11,15 @@ import numpy as np
 from pycosim.errors import InputError, SimulationError, check_count, check_range
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.binary import is_in_use, unpacked_binary
-from pycosim.numerics.curves import Curve, Spline
-from pycosim.solver import communication_step
+from pycosim.numerics.curves import Curve
 from pycosim.solver.blocks import Block
+from pycosim.solver.communication_step import StepTrial, settle
 from pycosim.solver.engines.binary import BinaryEngine
 from pycosim.solver.engines.engine import Engine
 from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
 from pycosim.solver.layout import Layout
 from pycosim.solver.threads import cores
-from pycosim.solver.workspace import LAST, Job, Status
+from pycosim.solver.workspace import LAST, Glance, Job, Status
 
 MAX_INSTANCES = 16_384
 TOLERANCE = 1e-7
@@ -39,8 +38,6 @@ _REASONS = {
 }
 _ADVANCE = int(Job.ADVANCE)
 _SAMPLES_PER_THREAD = 48  # Less work than this does not pay for sharing it.
-
-log = logging.getLogger(__name__)
 
 
 class Batch:
@@ -126,6 +123,7 @@ class Batch:
         self.cosimulated = layout.cosimulated
         # A step that is stated for a host with Model Exchange is meant for its blocks.
         fixed = [step for inner in (fmu, *self.cosimulated) if self.cosimulated and (step := inner.fixed_step)]
+        self.glances = Glance.NONE  # Only trials can show that an FMU takes them well.
         self.chooses_step = bool(self.cosimulated) and not fixed
         self.communication_step = interval if self.chooses_step else min(fixed, default=math.inf)
 
@@ -156,6 +154,8 @@ class Batch:
         """Start lanes again from time zero. `lanes` is any NumPy index."""
         self._select(lanes)
         self._workspace.communication_step[: self.size][lanes] = self.communication_step
+        if self.cosimulated:
+            self._workspace.glances[: self.size][lanes] = self.glances
         self._run(Job.RESET.value)
 
     def pause(self, lanes: Any) -> None:
@@ -273,46 +273,11 @@ class Batch:
 
     def _converged(self, plays: Sequence[tuple[Callable[[], np.ndarray], int]], lanes: Any) -> np.ndarray:
         """Settle the communication step on the first play that converges. Each comes with its number of intervals."""
-        layout, fmus = self._layout, self.cosimulated
-        smooth = np.array([self.fmu.variables[name].is_continuous for name in self.column], bool)
-        floors = np.array([1e-9 * self.fmu.variables[name].nominal for name in self.column])
-        # Halving a step that spans many points of a curve might change nothing, and so prove nothing.
-        spacing = min((_spacing(curve) / rate for curve, rate in self._curves.values()), default=math.inf)
-        first = layout.interval / 2 ** math.ceil(math.log2(max(1, layout.interval / spacing * (1 - 1e-6))))
 
-        def attempt(play: Callable[[], np.ndarray], step: float) -> communication_step.Attempt:
-            self.communication_step = step
-            record = play()
-            stops = np.where(self.status[lanes], self.time[lanes], np.inf)
-            return communication_step.Attempt(step, record, stops, Status.LOST in self.status[lanes])
+        def trial(play: Callable[[], np.ndarray], step: float, glances: Glance) -> StepTrial:
+            self.communication_step, self.glances = step, glances
+            return StepTrial(step, play(), self.status[lanes].copy(), self.time[lanes].copy())
 
-        for play, count in plays:
-            found = communication_step.converge(
-                functools.partial(attempt, play), first, count * layout.interval, layout.tolerance, smooth, floors
-            )
-            if found.record is not None:
-                self.communication_step = layout.interval / math.ceil(layout.interval / found.step - 1e-6)
-                return found.record
-            if found.step:
-                break
-        names = " and ".join(fmu.name for fmu in fmus)
-        suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=None)
-        status = self.status[lanes]
-        # An FMU that refuses every step, or fails in the first, has its own message to give.
-        if found.step or Status.LOST in status or status[self.time[lanes] <= first].any():
-            return attempt(play, suggested or found.step or first).record
-        if not suggested:
-            raise SimulationError(
-                f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
-                "draws noise or is chaotic, state its step with --communication-step, or as communication_step."
-            )
-        if all(fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus):
-            log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)
-        return attempt(play, suggested).record
-
-
-def _spacing(curve: Curve) -> float:
-    if isinstance(curve, Spline):
-        return curve.spacing
-    gaps = np.diff(curve.knots)
-    return float(np.median(gaps[gaps > 0])) if gaps.any() else math.inf
+        trials = [(functools.partial(trial, play), count) for play, count in plays]
+        self.communication_step, record = settle(self._layout, self._curves.values(), trials)
+        return record

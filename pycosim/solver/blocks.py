@@ -11,7 +11,7 @@ import numpy as np
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.kernels.block_exchange import IS_DUE, LONGEST_STEP, RESULTS
-from pycosim.solver.workspace import ASKED_QUEUE, Job, Workspace
+from pycosim.solver.workspace import ASKED_QUEUE, Glance, Job, Workspace
 
 _Callback = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_int64] * 4)
 _PROBE = int(Job.PROBE)  # A plain int, because it is compared at every stage.
@@ -30,6 +30,7 @@ class Block:
     nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
     cosimulated: Sequence[Fmu] = ()  # The FMUs in it that step themselves. With any, calls come in order of time.
     is_compiled = False  # Such blocks need no Python between resets, and so run on many threads.
+    glances = Glance.NONE  # For those FMUs. The solver says so before each reset.
     listens = False  # Whether it needs `accept`. `open` may decide this and the next.
     has_delay = False  # Whether it keeps a history of what it reads.
 
@@ -117,7 +118,7 @@ class Coupling:
             block.open(lanes)
 
     def connect(self, w: Workspace) -> None:
-        self._lanes, self._culprits = w.queues[ASKED_QUEUE], w.culprit
+        self._lanes, self._culprits, self._glances = w.queues[ASKED_QUEUE], w.culprit, w.glances
         self._asked, self._answered = w.asked[:, : len(self._lanes)], w.answered[:, : len(self._lanes)]
         self._wired = []
         read, state = 1, 1 + len(w.signals)
@@ -171,6 +172,7 @@ class Coupling:
                     self._answered[IS_DUE, columns] = due = due | is_due
                     self._answered[LONGEST_STEP, columns] = longest = np.minimum(longest, step)
                 elif job == Job.RESET:
+                    block.glances = Glance(int(self._glances[lanes[0]]))
                     block.reset(lanes, signals[:, columns], states[:, columns])
                 else:
                     block.handle_event(lanes, states[:, columns])

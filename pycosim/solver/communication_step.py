@@ -4,11 +4,18 @@ Few Co-Simulation FMUs can return to an earlier state, so each trial starts agai
 extrapolation of successive trials gives an accurate result long before an FMU that takes Euler steps would.
 """
 
+import functools
+import logging
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+from pycosim.errors import SimulationError
+from pycosim.numerics.curves import Curve, Spline
+from pycosim.solver.layout import Layout
+from pycosim.solver.workspace import Glance, Status
 
 _LOOSEST = 3e-4  # The relative RMS error that is allowed, whatever the tolerance of a step.
 _GOOD_ENOUGH = 1e-3  # What is accepted once an FMU's own solver keeps the trials from agreeing any better.
@@ -16,44 +23,146 @@ _ORDERS = 2  # The powers of the step that extrapolation removes.
 _PATIENCE = 6  # Halvings that may bring no improvement.
 _MOST_STEPS = 2**28
 
+log = logging.getLogger(__name__)
+
 
 @dataclass(frozen=True)
-class Attempt:
+class StepTrial:
     step: float
     record: np.ndarray  # By lane, sample and column.
-    stops: np.ndarray  # When each lane stopped early, or infinity.
-    is_lost: bool  # A crash or a hang, which takes too long to try again and again.
+    status: np.ndarray  # By lane, as is the time that it reached.
+    time: np.ndarray
+
+    @property
+    def stops(self) -> np.ndarray:
+        """When each lane stopped early, or infinity."""
+        return np.where(self.status, self.time, np.inf)
+
+    @property
+    def is_lost(self) -> bool:
+        """A crash or a hang, which takes too long to try again and again."""
+        return Status.LOST in self.status
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Convergence:
     """Without a record, `step` is the last that the FMU took before it refused one, or 0 if it did not converge."""
 
     step: float  # At which a plain run is accurate.
     record: np.ndarray | None = None
 
 
-def converge(
-    attempt: Callable[[float], Attempt],
+#: Runs from time zero with a communication step.
+Play = Callable[[float, Glance], StepTrial]
+
+
+def settle(
+    layout: Layout, curves: Iterable[tuple[Curve, float]], plays: Sequence[tuple[Play, int]]
+) -> tuple[float, np.ndarray]:
+    """The step and the record of the first play that converges. Each play comes with its number of intervals.
+
+    The last trial that is played has the status and the glances that go with the result.
+    """
+    fmus, variables = layout.cosimulated, [layout.fmu.variables[name] for name in layout.column]
+    smooth = np.array([variable.is_continuous for variable in variables], bool)
+    floors = np.array([1e-9 * variable.nominal for variable in variables])
+    # Halving a step that spans many points of a curve might change nothing, and so prove nothing.
+    spacing = min((_spacing(curve) / rate for curve, rate in curves), default=math.inf)
+    first = layout.interval / 2 ** math.ceil(math.log2(max(1, layout.interval / spacing * (1 - 1e-6))))
+    suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=0.0)
+    is_variable = [fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus]
+    may_glance = any(is_variable) and bool(layout.shows_inputs or layout.wiring.blocks)
+
+    for play, count in plays:
+        history = _History(play, smooth)
+        glances = Glance.FULL if may_glance and _takes_glances(history, first, floors) else Glance.NONE
+        trial = functools.partial(history.play, glances=glances)
+        found = _converge(trial, first, count * layout.interval, layout.tolerance, smooth, floors)
+        if found.record is not None:
+            # With no glances, new inputs show only after a step, so that has to end well within an interval.
+            step = min(found.step, history.last.step) if layout.shows_inputs and not glances else found.step
+            if not history.has_frozen(found.record, suggested, glances):
+                return layout.interval / math.ceil(layout.interval / step - 1e-6), found.record
+            found = Convergence(0.0)
+        if found.step:
+            break
+    names = " and ".join(fmu.name for fmu in fmus)
+    # An FMU that refuses every step, or fails in the first, has its own message to give.
+    if not (found.step or history.last.is_lost or (history.last.stops <= first).any()):
+        if not suggested:
+            raise SimulationError(
+                f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
+                "ignores short ones, draws noise or is chaotic, state its step with --communication-step, or as "
+                "communication_step."
+            )
+        if all(is_variable):
+            log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)
+    step = suggested or found.step or first
+    return step, play(step, Glance.NONE).record
+
+
+class _History:
+    """What the trials of one play have shown."""
+
+    last: StepTrial
+
+    def __init__(self, play: Play, smooth: np.ndarray) -> None:
+        self._play, self._moved, self._judged = play, np.zeros_like(smooth), smooth if smooth.any() else ~smooth
+
+    def play(self, step: float, glances: Glance) -> StepTrial:
+        self.last = self._play(step, glances)
+        if not self.last.status.any():
+            self._moved |= self._judged & _moves(self.last.record)
+        return self.last
+
+    def has_frozen(self, record: np.ndarray, suggested: float, glances: Glance) -> bool:
+        """Trials also agree once their steps are too short for the FMU to act on. Then what moved stands still."""
+        step, still = self.last.step, ~_moves(record)
+        if still[self._judged].all() and suggested > step:
+            self.play(suggested, Glance.NONE)
+            self.play(step, glances)
+        frozen = np.count_nonzero(self._moved & still)
+        return frozen > 0 and 2 * frozen >= np.count_nonzero(self._moved)
+
+
+def _takes_glances(history: _History, step: float, floors: np.ndarray) -> bool:
+    """Some FMUs claim to take any step, and then refuse a tiny one, count it, or round it to a step of their own."""
+    plain = history.play(step, Glance.NONE)
+    for _ in range(_PATIENCE):
+        if plain.is_lost or (blind := history.play(plain.step, Glance.BLIND)).is_lost:
+            break
+        with np.errstate(all="ignore"):
+            if (blind.status == plain.status).all() and _error(blind.record, plain.record, floors).max(
+                initial=0
+            ) <= _LOOSEST:
+                return True
+            # A run that a long step has made unstable would magnify any difference.
+            coarse, plain = plain, history.play(plain.step / 2, Glance.NONE)
+            if _are_comparable(coarse, plain, floors):
+                break
+    return False
+
+
+def _converge(
+    attempt: Callable[[float], StepTrial],
     step: float,
     duration: float,
     tolerance: float,
     smooth: np.ndarray,
     floors: np.ndarray,
-) -> Outcome:
+) -> Convergence:
     """`smooth` marks the continuous columns, and differences under `floors` mean nothing."""
     allowed, judged = min(1000 * tolerance, _LOOSEST), smooth if smooth.any() else ~smooth
 
     def error(record: np.ndarray, truth: np.ndarray) -> float:
-        ratios = (np.sqrt(_mean_square(record - truth)) / _spread(truth, floors))[:, judged]
-        return float(np.nan_to_num(ratios, nan=math.inf).max(initial=0))
+        return float(_error(record, truth, floors)[:, judged].max(initial=0))
 
     coarse, best, idle = attempt(step), math.inf, 0
     previous = [coarse.record]
     while duration / coarse.step < _MOST_STEPS and not coarse.is_lost:
         fine = attempt(coarse.step / 2)
         if not fine.stops.all() and coarse.stops.all():
-            return Outcome(coarse.step)
+            return Convergence(coarse.step)
         estimates = [fine.record]
         with np.errstate(all="ignore"):
             if _are_comparable(coarse, fine, floors):
@@ -63,20 +172,25 @@ def converge(
                         coarse_error, fine_error = (error(run.record, estimates[-1]) for run in (coarse, fine))
                         # If halving changed nothing, outputs that count steps are left as they were at first.
                         record = coarse.record if coarse_error < 1e-10 else estimates[-1]
-                        return Outcome(_sufficient(fine.step, coarse_error, fine_error, max(allowed, gap)), record)
+                        return Convergence(_sufficient(fine.step, coarse_error, fine_error, max(allowed, gap)), record)
                     if gap < 0.8 * best:
                         best, idle = gap, -1
                     if order <= _ORDERS:
                         estimates.append(estimates[-1] + smooth * (estimates[-1] - before) / (2**order - 1))
                 if (idle := idle + 1) >= _PATIENCE:
-                    return Outcome(0.0)
+                    return Convergence(0.0)
             else:
                 best, idle = math.inf, 0
         coarse, previous = fine, estimates
-    return Outcome(0.0)
+    return Convergence(0.0)
 
 
-def _are_comparable(coarse: Attempt, fine: Attempt, floors: np.ndarray) -> bool:
+def _error(record: np.ndarray, truth: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    """The relative RMS error, by lane and column."""
+    return np.nan_to_num(np.sqrt(_mean_square(record - truth)) / _spread(truth, floors), nan=math.inf)
+
+
+def _are_comparable(coarse: StepTrial, fine: StepTrial, floors: np.ndarray) -> bool:
     """Not while a step that is too long makes the FMU run away or fail."""
     same_stop = (fine.stops > 20 * fine.step) & np.isclose(coarse.stops, fine.stops, 0.01, 2 * coarse.step)
     growth = _spread(fine.record, floors) / _spread(coarse.record, floors)
@@ -98,3 +212,14 @@ def _spread(record: np.ndarray, floors: np.ndarray) -> np.ndarray:
 
 def _mean_square(record: np.ndarray) -> np.ndarray:
     return np.einsum("lsc,lsc->lc", record, record) / record.shape[1]
+
+
+def _moves(record: np.ndarray) -> np.ndarray:
+    return (record != record[:, :1]).any(axis=(0, 1))
+
+
+def _spacing(curve: Curve) -> float:
+    if isinstance(curve, Spline):
+        return curve.spacing
+    gaps = np.diff(curve.knots)
+    return float(np.median(gaps[gaps > 0])) if gaps.any() else math.inf

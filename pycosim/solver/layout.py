@@ -59,6 +59,10 @@ class Layout:
         self._slots: list[tuple[int, float, float, float]] = []
         self._runs: list[tuple[int, ...]] = []
         self.accessors: list[str] = []  # The function of each run.
+        self.slot_names: list[str] = []
+        self.shows_inputs = fmu.is_cosimulated and fmu.shows_at_once(
+            [*self.input_column, *self.wiring.writes], [*self.column, *self.wiring.reads]
+        )
         self._groups = {
             "parameter_runs": self._plan("Set", self.parameter_column.items()),
             "continuous_runs": self._plan("Set", self._inputs(1).items()),
@@ -101,7 +105,7 @@ class Layout:
         switches, outputs, plain_inputs = model_indicators + relations, len(self.column), self._inputs(0)
         counts = {
             ("parameters",): len(self.parameter_column),
-            ("inputs", "previous_inputs"): len(self.input_column),
+            ("inputs", "given_inputs", "previous_inputs"): len(self.input_column),
             ("trial_outputs", "outputs", "tapped"): outputs,
             ("states", "trial", "lowest", "highest"): states,
             ("indicators", "accepted", "rates", "least", "greatest", "jump_counts"): switches + 2 * delays,
@@ -177,6 +181,7 @@ class Layout:
             splits_steps=fmu.is_cosimulated
             and fmu.interface.canHandleVariableCommunicationStepSize
             and not fmu.fixed_step,
+            shows_inputs=self.shows_inputs,
             ramped=bool(wiring.blocks and self.cosimulated),
         )
 
@@ -208,7 +213,7 @@ class Layout:
 
     def _plan(self, verb: str, columns: Iterable[tuple[str, int]]) -> np.ndarray:
         """Add the runs that get or set variables, one for each type, and give their numbers."""
-        by_type: dict[str, list[tuple[int, list[tuple[int, float, float, float]]]]] = {}
+        by_type: dict[str, list[tuple[str, list[tuple[int, float, float, float]]]]] = {}
         latest: dict[tuple[str, int], list[tuple[int, float, float, float]]] = {}
         for name, column in columns:
             storage, reference = self.fmu.storages[name], self.fmu.variables[name].reference
@@ -216,7 +221,7 @@ class Layout:
             # A value that two columns want is asked for twice.
             if slots is None or slots[storage.index][0] >= 0:
                 slots = latest[storage.type, reference] = [(-1, 1, 0, start) for start in storage.starts]
-                by_type.setdefault(storage.type, []).append((reference, slots))
+                by_type.setdefault(storage.type, []).append((name, slots))
             slots[storage.index] = (column, storage.scale, storage.offset, 0)
         first = len(self._runs)
         for kind, members in by_type.items():
@@ -226,7 +231,10 @@ class Layout:
             places = len(self._references), len(members), len(self._slots), len(slots)
             self._runs.append((verb == "Set", _FORMS[dtype.kind], dtype.itemsize, *places))
             self.accessors.append(verb + kind)
-            self._references += [reference for reference, _ in members]
+            self._references += [self.fmu.variables[name].reference for name, _ in members]
+            self.slot_names += [
+                name if len(own) == 1 else name.rpartition("[")[0] for name, own in members for _ in own
+            ]
             self._slots += slots
         return np.arange(first, len(self._runs))
 

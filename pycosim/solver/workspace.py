@@ -56,6 +56,24 @@ class Point(IntEnum):
     START = 3  # Relations may change their values.
 
 
+class Phase(IntEnum):
+    """How far an instance has come."""
+
+    ABSENT = 0
+    FRESH = 1
+    FAILED = 2  # It has had an error, or has not finished its initialisation.
+    RUNNING = 3
+    ENDED = 4  # It has asked to stop.
+
+
+class Glance(IntEnum):
+    """Whether a Co-Simulation FMU takes tiny extra steps, to show what depends at once on its inputs."""
+
+    NONE = 0
+    FULL = 1
+    BLIND = 2  # With its inputs left as they are, which shows whether the step itself does harm.
+
+
 class Form(IntEnum):
     FLOAT = 0
     SIGNED = 1
@@ -70,7 +88,7 @@ FUNCTIONS = (
     *("Reset", "SetupExperiment", "EnterInitializationMode", "ExitInitializationMode"),
 )
 # Addresses, with 0 for a function not to be called. The flag is set when an instance of that library asks to stop.
-INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", *FUNCTIONS)])
+INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", "phase", *FUNCTIONS)])
 
 # Variables of one type that one call reads or writes, with a SLOT for each number that the call passes.
 RUN = np.dtype(
@@ -173,7 +191,7 @@ class Workspace(Struct):
     instances: Annotated[np.ndarray, INSTANCE, 1]
     instance_of: Indices  # By lane.
     passes: Row  # How often a lane has entered or left the FMU's code, so odd while that runs.
-    on_error: int  # int(lane): keeps the FMU's messages, and gives REFUSED or BROKEN.
+    on_error: int  # int(lane, reply): keeps the FMU's messages, and gives REFUSED or BROKEN.
     completes_steps: int  # Whether the engine needs to hear of accepted steps.
     model_indicators: int  # The first switches are the FMU's own event indicators.
     replies: Annotated[np.ndarray, np.int32, 2]  # By lane, room for the integers that FMI calls return.
@@ -213,6 +231,10 @@ class Workspace(Struct):
     communication_step: Row  # Infinite if nothing is co-simulated.
     communications: Row  # Whole such steps since the reset.
     next_communication: Row
+    shows_inputs: int  # Whether anything that is read may depend at once on an input.
+    glances: Row
+    clock: Row  # Its own time, which glances put ahead of the lane's.
+    given_inputs: Rows  # Those that it has.
     previous_inputs: Rows  # Those of the last probe.
     ramped: int  # Whether the blocks answer only at communication points, and straight lines stand in between.
     ramps: Pages  # The last answers, and their slopes.

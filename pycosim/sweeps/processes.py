@@ -1,29 +1,23 @@
-"""Processes that run one trial at a time, so that a crash or a hang ends only that trial.
+"""Processes that run one trial at a time, so that a crash or a hang ends only that trial."""
 
-The pools of `multiprocessing` would not do: one crash breaks them, they import the user's script again, and a Dask
-worker may not start them.
-"""
-
-import contextlib
+import gc
 import json
 import logging.handlers
 import os
 import pickle
-import queue
-import signal
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import watchdog
+from pycosim.fmi.child import Child
 
 #: Contents by relative path.
 Files = Mapping[str, bytes]
@@ -45,8 +39,8 @@ class Processes:
     """As many as are in use at once. Each is kept for the next trial, because importing torch takes seconds."""
 
     def __init__(self) -> None:
-        self._all: list[subprocess.Popen[bytes]] = []
-        self._idle: list[subprocess.Popen[bytes]] = []
+        self._all: list[Child] = []
+        self._idle: list[Child] = []
         self._lock = threading.Lock()
         self._is_closed = False
 
@@ -55,23 +49,22 @@ class Processes:
         with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as scratch:
             for files in inputs:
                 unpack(files, Path(scratch, "inputs"))
-            process: Any = self._take()
+            process = self._take()
             started, timer = time.monotonic(), threading.Timer(timeout or threading.TIMEOUT_MAX, process.kill)
             timer.daemon = True
             timer.start()
             try:
-                pickle.dump((call, Path(scratch)), process.stdin)
-                process.stdin.flush()
-                attempt = pickle.load(process.stdout)
-            except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-                status = _end(process)
+                process.send((call, Path(scratch)))
+                attempt = process.receive()
+            finally:
+                timer.cancel()
+            if attempt is None:
+                status = process.stop()
                 if timeout and time.monotonic() - started >= timeout:
                     return Attempt(error=f"It ran past the timeout of {timeout:g} s.")
                 return Attempt(error=f"Its process died with status {status}, as when memory runs out.")
-            finally:
-                timer.cancel()
             if isinstance(attempt, watchdog.Fault):
-                _end(process)
+                process.stop()
                 return Attempt(error=f"{attempt.fmu} stopped at t = {attempt.time:.6g} s: {attempt.reason}.")
             self._idle.append(process)
             return attempt
@@ -80,18 +73,16 @@ class Processes:
         with self._lock:
             self._is_closed = True
         for process in self._all:
-            _end(process)
+            process.stop()
 
-    def _take(self) -> subprocess.Popen[bytes]:
+    def _take(self) -> Child:
         with self._lock:
             if self._is_closed:
                 raise SimulationError("The trials were stopped.")
             while self._idle:
-                if (process := self._idle.pop()).poll() is None:
+                if (process := self._idle.pop()).is_alive:
                     return process
-            environment = os.environ | _ONE_THREAD | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
-            command = [sys.executable, "-P", "-c", f"import {__name__} as trials; trials.serve()"]
-            self._all.append(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment))
+            self._all.append(Child(_serve, _ONE_THREAD))
             return self._all[-1]
 
 
@@ -123,34 +114,15 @@ def map_paths(settings: Any, kind: type, change: Callable[[Any], Any]) -> Any:
     return change(settings) if isinstance(settings, kind) else settings
 
 
-def serve() -> None:
-    """Answer requests until the parent closes its pipe or dies, even in the middle of a trial."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    requests: queue.SimpleQueue[tuple[bytes, Path]] = queue.SimpleQueue()
-
-    def listen() -> None:
-        try:
-            while True:
-                requests.put(pickle.load(incoming))
-        finally:
-            os._exit(0)
-
-    def reply(message: Attempt | watchdog.Fault) -> None:
-        pickle.dump(message, outgoing)
-        outgoing.flush()
-
-    watchdog.enforce(reply)
-    threading.Thread(target=listen, daemon=True).start()
+def _serve(requests: Iterator[tuple[bytes, Path]]) -> Iterator[Attempt]:
     logged = logging.handlers.BufferingHandler(sys.maxsize)
     logging.getLogger("pycosim").addHandler(logged)
-    while True:
-        call, scratch = requests.get()
+    for call, scratch in requests:
         attempt = _run(call, scratch)
+        # This process may be killed while it idles, so the trial's FMUs are freed now.
+        gc.collect()
         warnings = (record.getMessage().replace(f"{scratch}{os.sep}", "") for record in logged.buffer)
-        reply(replace(attempt, warnings=list(dict.fromkeys(warnings))))
+        yield replace(attempt, warnings=list(dict.fromkeys(warnings)))
         logged.flush()
 
 
@@ -168,11 +140,3 @@ def _run(call: bytes, scratch: Path) -> Attempt:
     except Exception as error:
         traceback.print_exc()
         return Attempt(error=f"{type(error).__name__}: {error}")
-
-
-def _end(process: Any) -> int:
-    process.kill()
-    for pipe in (process.stdin, process.stdout):
-        with contextlib.suppress(OSError):
-            pipe.close()
-    return process.wait()

@@ -74,6 +74,7 @@ class FmuBlock(Block):
 
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
         self.batch.inputs[lanes[:, None], self._fed] = signals.T
+        self.batch.glances = self.glances
         self.batch.reset(lanes)
         self.batch.raise_failure(lanes)
         states[:] = self.batch.states[lanes].T

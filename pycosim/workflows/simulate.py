@@ -71,6 +71,8 @@ def input_curves(
     time = arrays.pop("time")
     if time[0] > 0:
         log.warning("The input starts at t = %g s, and holds its first values until then.", time[0])
+    for name, values in arrays.items():
+        fmu.check_values(name, values)
     return {name: Polyline(time, values) for name, values in arrays.items()}
 
 

@@ -185,7 +185,7 @@ def test_an_fmu_whose_renewal_was_interrupted_still_follows(monkeypatch, tmp_pat
 
 @pytest.fixture
 def heavy_library():
-    corner = pycosim.library("Zoë's models") / "Vehicles" / "Corner.mo"
+    corner = pycosim.library("Zoë's models") / "Interfaces" / "Body.mo"
     corner.write_text(corner.read_text().replace("bodyMass = 365", "bodyMass = 500"))
     return "Zoë's models"
 

@@ -16,7 +16,6 @@ from scipy import signal
 
 import pycosim
 from pycosim.compiler import LIBRARY, Model, cached_fmu, omc
-from pycosim.fmi.archive import Fmu
 from pycosim.vehicles.vehicle import Vehicle
 
 TIME = np.linspace(0, 1, 101)
@@ -240,7 +239,7 @@ def test_openmodelicas_euler_export_is_right(euler):
     inputs = {"time": TIME, "road": 0.01 * (WAVE - WAVE[0]), "force": np.full(len(TIME), 500)}
     exact = truth.exact([500] * 100, inputs["road"], 0.01)
     for path, limit in [(euler, 1e-6), (foreign.cosimulation_only(euler, "euler.fmu"), 1e-4)]:
-        result = pycosim.simulate(path, 1, 0.01, inputs)
+        result = pycosim.simulate(path, 1, 0.01, inputs, {"tireLiftOff": False})
         assert difference({name: values[1:] for name, values in result.items()}, exact) < limit
     assert difference(ride(vehicle=euler), ride()) < 1e-9
 
@@ -391,6 +390,7 @@ def test_inspect_says_what_would_stop_an_fmu_and_runs_none_of_it(made, cli):
     found = pycosim.inspect("windows.fmu")
     assert "a binary for Windows (x86-windows)" in found.summary[1]
     assert [port.name for port in found.inputs] == ["u", "single", "small[1]", "small[2]", "small[3]", "word"]
-    assert "folder" not in vars(Fmu.open("windows.fmu"))
+    assert repr(found) == "Inspection(Lag, FMI 3.0, inputs=6, outputs=6, parameters=1, states=0)"
+    assert found.to_frame().set_index("name").loc["small[2]", "start"] == 2
     with pytest.raises(pycosim.InputError, match=r"neither binaries/.* nor sources, only binaries for x86-windows"):
         pycosim.simulate("windows.fmu", 1, 1)

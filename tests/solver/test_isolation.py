@@ -1,5 +1,9 @@
 """FMUs that crash, hang, allow one instance a process, or are not what they claim to be."""
 
+import signal
+import subprocess
+import sys
+import time
 import zipfile
 from pathlib import Path
 
@@ -45,6 +49,25 @@ def test_the_command_line_names_an_fmu_that_crashes_or_hangs(lag, cli, fault, ca
     assert done.returncode == 1
     assert done.stderr.splitlines()[-1].startswith(f"Error: Lag stopped at t = 0.11 s: its own code {cause}")
     assert not list(Path().iterdir())
+
+
+def test_ctrl_c_ends_a_command_whose_fmu_hangs(lag, monkeypatch):
+    monkeypatch.setenv("PYCOSIM_TIMEOUT", "1000")
+    values = ["--set", "u=1", "--set", f"fault={foreign.FAULTS.index('hang')}", "--out", "out.csv"]
+    command = [Path(sys.executable).with_name("pycosim"), "simulate", lag, "--stop", "1", "--step", "0.01", *values]
+    default = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **default) as running:
+        process, started = psutil.Process(running.pid), None
+        while started is None or process.cpu_times().user < started + 0.3:
+            if started is None and any(part.path.endswith("lag.so") for part in process.memory_maps()):
+                started = process.cpu_times().user
+            time.sleep(0.05)
+        running.send_signal(signal.SIGINT)
+        try:
+            assert "at t = 0.11 s: it was interrupted" in running.communicate(timeout=60)[1]
+        finally:
+            running.kill()
+    assert running.returncode == 130
 
 
 @pytest.mark.parametrize(

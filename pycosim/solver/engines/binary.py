@@ -1,24 +1,23 @@
 """The engine that calls the FMU's own code, with an instance for each lane."""
 
-import ctypes
-import re
 from typing import Any
 
 import numpy as np
 
-from pycosim.fmi import openmodelica, watchdog
+from pycosim.fmi import watchdog
 from pycosim.fmi.binary import Library
 from pycosim.numerics.jit.lanes import WIDTH
 from pycosim.numerics.jit.tiles import allocate_rows, padded
 from pycosim.solver.blocks import Coupling
 from pycosim.solver.engines.engine import Account
+from pycosim.solver.engines.instances import Instances
 from pycosim.solver.kernels.binary import Watch, serve_binary
 from pycosim.solver.kernels.block_exchange import serve_blocks
 from pycosim.solver.kernels.cosimulation import serve_cosimulation
 from pycosim.solver.kernels.transfer import transfer
 from pycosim.solver.layout import Layout
 from pycosim.solver.threads import Threads
-from pycosim.solver.workspace import FUNCTIONS, Job, Status
+from pycosim.solver.workspace import Job, Status
 
 # Lanes that are stepped together. Few stay in the processor's cache, and many share the cost of calling Python.
 _GROUP_WITH_NETWORK, _GROUP_WITH_PYTHON = 16, 128
@@ -39,11 +38,10 @@ class BinaryEngine:
         bounds = np.minimum(np.linspace(0, tiles, parts + 1).astype(np.int64) * WIDTH, size)
         part_of = np.repeat(np.arange(parts), np.diff(bounds))
         instance_of = part_of if self._SHARES_INSTANCES else np.arange(size)
-        self._homes = self._libraries if self._SHARES_INSTANCES else [self._libraries[part] for part in part_of]
-        self._reasons = [""] * size
-        self._on_error = _error_callback([self._libraries[part] for part in part_of], self._reasons)
+        homes = self._libraries if self._SHARES_INSTANCES else [self._libraries[part] for part in part_of]
+        self._instances = Instances(layout, homes, instance_of)
         self._coupling = Coupling(wiring, size)
-        on_error = ctypes.cast(self._on_error, ctypes.c_void_p).value or 0
+        on_error = self._instances.on_error
         serve, self._context, needs = self._prepare(layout, size)
         self.workspace = w = layout.allocate(
             bounds, group=group, instance_of=instance_of, on_error=on_error, on_blocks=self._coupling.address, **needs
@@ -56,13 +54,7 @@ class BinaryEngine:
         )
         self._unwatch = watchdog.watch(layout.fmu.name, (w.passes, w.time))
         self._coupling.connect(w)
-        w.instances["component"] = [library.borrow() for library in self._homes]
-        for library in self._libraries:
-            own = np.array([home is library for home in self._homes])
-            w.instances["end_flag"][own] = ctypes.addressof(library.end_flag)
-            w.accessors[own] = [library.address(function) for function in layout.accessors]
-            for function in FUNCTIONS:
-                w.instances[function][own] = library.address(function)
+        self._instances.connect(w)
         self._threads = Threads(w)
 
     def _prepare(self, layout: Layout, size: int) -> tuple[int, Any, dict[str, Any]]:
@@ -73,14 +65,18 @@ class BinaryEngine:
             return serve_binary(), watch, {}
         needs = {
             "model_indicators": fmu.description.numberOfEventIndicators,
-            "completes_steps": bool(self._libraries[0].address("CompletedIntegratorStep")),
+            "completes_steps": self._libraries[0].completes_steps,
         }
         return serve_binary(), watch, needs
 
     def run(self, job: int, samples: int) -> bool:
         for library in self._libraries:
             library.lock.acquire()
+            if library.is_fatal:
+                self._instances.abandon(library)
         try:
+            if job == _RESET:
+                self._instances.renew()
             any_stopped = self._threads.run(job, samples)
         finally:
             for library in self._libraries:
@@ -98,7 +94,7 @@ class BinaryEngine:
     def account(self, lane: int) -> Account:
         if self.workspace.fault[lane] == Status.BLOCK_NOT_FINITE:
             return Account(self._coupling.blame(lane), self._coupling.is_bug(lane))
-        return Account(self._reasons[lane])
+        return Account(self._instances.reasons[lane])
 
     @property
     def messages(self) -> list[str]:
@@ -108,16 +104,4 @@ class BinaryEngine:
         self._unwatch()
         self._threads.dismiss()
         self._coupling.close()
-        for library, component in zip(self._homes, self.workspace.instances["component"].tolist(), strict=True):
-            library.give_back(component)
-
-
-def _error_callback(homes: list[Library], reasons: list[str]) -> Any:
-    def on_error(lane: int) -> int:
-        pending = homes[lane].messages
-        texts = list(dict.fromkeys(re.sub(r"\s+", " ", text).strip() for text in pending))
-        pending.clear()
-        reasons[lane] = " ".join(texts[-4:]) or reasons[lane]
-        return Status.BROKEN if any(map(openmodelica.is_beyond_retry, texts)) else Status.REFUSED
-
-    return ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64)(on_error)
+        self._instances.close()

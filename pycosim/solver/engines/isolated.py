@@ -4,24 +4,22 @@ When one instance takes its worker down, a new worker replays what the others we
 as if nothing had happened.
 """
 
-import contextlib
 import itertools
-import os
 import pickle
-import subprocess
-import sys
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from gymnasium.vector.utils import CloudpickleWrapper
 
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi import watchdog
+from pycosim.fmi.child import Child
 from pycosim.numerics.curves import Curve
 from pycosim.solver.engines.engine import Account
-from pycosim.solver.engines.worker import Reply, Request, asked, returned, take
+from pycosim.solver.engines.worker import Reply, WorkerJob, asked, returned, serve, take
 from pycosim.solver.layout import Layout
 from pycosim.solver.workspace import Job, Status, Workspace
 
@@ -34,11 +32,9 @@ class IsolatedEngine:
     """Its workspace mirrors those of the workers, each of which has a range of the lanes."""
 
     def __init__(self, layout: Layout, size: int, count: int, curves: Curves) -> None:
-        import cloudpickle
-
         watchdog.timeout()
         try:
-            plan = cloudpickle.dumps(layout)
+            plan = pickle.dumps(CloudpickleWrapper(layout))
         except Exception as error:  # Pickling runs the blocks' own code.
             raise InputError(f"A block cannot be sent to a worker process: {error}. Leave that out of it.") from error
         self.workspace = w = layout.allocate(np.array([0, size]))
@@ -63,7 +59,8 @@ class IsolatedEngine:
                 worker.collect()
         except BaseException:
             # Replies are still on their way, so nothing that the workers say next could be trusted.
-            self.close()
+            for worker in self._workers:
+                worker.stop()
             status[:] = Status.UNSTARTED
             raise
         return bool(status.any())
@@ -77,7 +74,7 @@ class IsolatedEngine:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.stop()
+            worker.stop(watchdog.timeout())
 
 
 class _Worker:
@@ -87,7 +84,7 @@ class _Worker:
         self._process: Any = None
         self._is_fresh = True
         # The requests since the oldest reset that still matters, and the number of each lane's latest.
-        self._history: deque[Request] = deque()
+        self._history: deque[WorkerJob] = deque()
         self._count, self._resets = 0, np.zeros(len(self._status), int)
         self.messages: list[str] = []
         self._start()
@@ -102,19 +99,19 @@ class _Worker:
             names = {name for _, name in self._curves}
             curves = {(k, name): self._curves[first + k, name] for k in np.flatnonzero(mask).tolist() for name in names}
             self._status[mask] = Status.UNSTARTED
-        self._request = Request(
+        self._request = WorkerJob(
             job, samples, mask, [a[..., self._lanes].tobytes() for a in asked(self._w, job)], curves
         )
         if self._process is None:
             self._start()
         if not self._is_fresh:
-            self._send(self._request)
+            self._process.send(self._request)
         return True
 
     def collect(self) -> None:
         request = self._request
         while request.mask.any():
-            answer = self._catch_up(request) if self._is_fresh else self._receive()
+            answer = self._catch_up(request) if self._is_fresh else self._process.receive()
             if isinstance(answer, Reply):
                 return self._take(request, answer)
             request = replace(request, mask=request.mask & ~self._bury(answer))
@@ -122,37 +119,30 @@ class _Worker:
                 self._start()
         return None
 
-    def stop(self) -> None:
+    def stop(self, patience: float = 0.0) -> None:
+        """With patience, it first frees its instances."""
         if process := self._process:
             self._process = None
-            process.kill()
-            with contextlib.suppress(OSError), process:
-                pass
+            process.stop(0 if self._is_fresh else patience)
 
     def _start(self) -> None:
-        # A fork would inherit this process's instances, and multiprocessing would run the user's script again.
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", "from pycosim.solver.engines.worker import serve; serve()"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(path or "." for path in sys.path)},
-        )
+        self._process = Child(serve)
         self._is_fresh = True
 
-    def _catch_up(self, request: Request) -> Reply | watchdog.Fault | None:
+    def _catch_up(self, request: WorkerJob) -> Reply | watchdog.Fault | None:
         """Bring a new process to where its running lanes are, and then make the request."""
         self._is_fresh = False
-        self._send((self._plan, len(self._status)))
+        self._process.send((self._plan, len(self._status)))
         running = self._status == Status.RUNNING
         for number, past in enumerate(self._history, start=self._count - len(self._history)):
             if (mask := past.mask & running & (self._resets <= number)).any():
-                self._send(replace(past, mask=mask))
-                if not isinstance(answer := self._receive(), Reply):
+                self._process.send(replace(past, mask=mask))
+                if not isinstance(answer := self._process.receive(), Reply):
                     return answer
-        self._send(request)
-        return self._receive()
+        self._process.send(request)
+        return self._process.receive()
 
-    def _take(self, request: Request, reply: Reply) -> None:
+    def _take(self, request: WorkerJob, reply: Reply) -> None:
         mask = request.mask
         take(returned(self._w, request.job), reply.arrays, mask, self._lanes.start)
         for lane, account in reply.accounts.items():
@@ -171,32 +161,16 @@ class _Worker:
 
     def _bury(self, fault: watchdog.Fault | None) -> np.ndarray:
         """Stop the lane that took the process down or, if that is not known, all of them. Give those stopped."""
-        code = self._process.wait()
-        self.stop()
+        code, self._process = self._process.stop(watchdog.timeout()), None
         w, lost = self._w, np.ones(len(self._status), bool)
         reason = f"its worker process ended with status {code}. The system may have run out of memory"
         if fault:
             reason = fault.reason
             if fault.lane is None:
-                raise SimulationError(f"{fault.fmu} stopped while it was being loaded: {reason}.")
+                raise SimulationError(f"{fault.fmu} stopped while it was being loaded or closed: {reason}.")
             lost[:] = np.arange(len(lost)) == fault.lane
             w.time[self._lanes][lost] = fault.time
         for lane in self._lanes.start + np.flatnonzero(lost):
             w.status[lane] = w.fault[lane] = Status.LOST
             self._accounts[lane] = Account(reason)
         return lost
-
-    def _send(self, message: object) -> None:
-        # If the worker is gone, its reply will say so.
-        with contextlib.suppress(OSError):
-            pickle.dump(message, self._process.stdin, pickle.HIGHEST_PROTOCOL)
-            self._process.stdin.flush()
-
-    def _receive(self) -> Reply | watchdog.Fault | None:
-        try:
-            answer = pickle.load(self._process.stdout)
-        except (EOFError, pickle.UnpicklingError):
-            return None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer

@@ -1,15 +1,12 @@
 """A worker process, which does jobs on its own instances until its parent stops sending them."""
 
-import os
 import pickle
-import signal
-import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from pycosim.errors import InputError, SimulationError
-from pycosim.fmi import watchdog
 from pycosim.numerics.curves import Curve
 from pycosim.solver.engines.binary import BinaryEngine
 from pycosim.solver.engines.engine import Account, Engine
@@ -17,7 +14,7 @@ from pycosim.solver.workspace import LAST, Job, Workspace
 
 
 @dataclass(frozen=True)
-class Request:
+class WorkerJob:
     job: int
     samples: int
     mask: np.ndarray  # The lanes that it is for.
@@ -35,7 +32,7 @@ class Reply:
 def asked(w: Workspace, job: int) -> list[np.ndarray]:
     """What a job needs."""
     if job == Job.RESET:
-        return [w.inputs, w.parameters, w.communication_step]
+        return [w.inputs, w.parameters, w.communication_step, w.glances]
     return [w.inputs] if job == Job.ADVANCE else [w.inputs, w.trial, w.trial_time]
 
 
@@ -52,34 +49,24 @@ def take(arrays: list[np.ndarray], contents: list[bytes], mask: np.ndarray, firs
         np.copyto(own, np.frombuffer(content).reshape(own.shape), where=mask)
 
 
-def serve() -> None:
-    # Whatever the FMU prints must stay out of the replies. Ctrl-C is the parent's to handle.
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-
-    def send(message: object) -> None:
-        pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
-        replies.flush()
-
-    watchdog.enforce(send)
+def serve(requests: Iterator[Any]) -> Iterator[Reply]:
+    """The first request is a pickled layout and a number of lanes."""
+    if not (first := next(requests, None)):
+        return
+    plan, size = first
+    layout, curves = pickle.loads(plan).fn, {}
+    engine = BinaryEngine(layout, size, threads=1)
     try:
-        plan, size = pickle.load(sys.stdin.buffer)
-        layout, curves = pickle.loads(plan), {}
-        engine = BinaryEngine(layout, size, threads=1)
-        while True:
-            request = pickle.load(sys.stdin.buffer)
+        for request in requests:
             curves.update(request.curves)
             for (lane, name), (curve, rate) in request.curves.items():
                 layout.drive(engine.workspace, lane, name, curve, rate)
-            send(_do(engine, request))
-    except (InputError, SimulationError) as error:
-        send(error)
-    except (EOFError, BrokenPipeError):
-        os._exit(0)
+            yield _do(engine, request)
+    finally:
+        engine.close()
 
 
-def _do(engine: Engine, request: Request) -> Reply:
+def _do(engine: Engine, request: WorkerJob) -> Reply:
     w, mask = engine.workspace, request.mask
     take(asked(w, request.job), request.arrays, mask)
     w.selected[: len(mask)] = mask

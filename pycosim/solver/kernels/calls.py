@@ -10,8 +10,8 @@ import numpy as np
 from pycosim.numerics.jit import Rows, call, inlined, pointer, routine
 from pycosim.numerics.jit.lanes import WIDTH
 from pycosim.numerics.jit.tiles import address
-from pycosim.solver.kernels.access import fail
-from pycosim.solver.workspace import SELF, TRANSFER, Status, Workspace
+from pycosim.solver.kernels.access import copy, fail
+from pycosim.solver.workspace import SELF, TRANSFER, Phase, Status, Workspace
 
 _WARNING = 1
 _MAX_EVENT_ITERATIONS = 1000
@@ -32,7 +32,15 @@ def room(w: Workspace, i: int) -> int:
 @inlined
 def check(w: Workspace, i: int, reply: int) -> None:
     if reply > _WARNING:
-        fail(w, i, call(w.on_error, (np.int64(i),)))
+        fail(w, i, call(w.on_error, (np.int64(i), np.int64(reply))))
+
+
+@inlined
+def end(w: Workspace, i: int) -> None:
+    """Note that the model has asked to stop."""
+    fail(w, i, Status.ENDED.value)
+    if instance(w, i).phase == Phase.RUNNING.value:
+        instance(w, i).phase = Phase.ENDED.value
 
 
 @inlined
@@ -40,7 +48,7 @@ def check_end(w: Workspace, i: int) -> None:
     flag = pointer(instance(w, i).end_flag, np.int64)
     if flag[0]:
         flag[0] = 0
-        fail(w, i, Status.ENDED.value)
+        end(w, i)
 
 
 @inlined
@@ -71,31 +79,41 @@ def _get(w: Workspace, i: int, function: int, rows: Rows, count: int) -> None:
 
 
 @inlined
-def set_inputs(w: Workspace, i: int, first: int) -> int:
-    """Set the continuous inputs, but for the first few plain ones. Give the reply."""
+def set_inputs(w: Workspace, i: int, first: int) -> None:
+    """Set the continuous inputs, but for the first few plain ones."""
     m, count = instance(w, i), len(w.plain_inputs) - first
     do_runs(w, i, w.continuous_runs, w.inputs)
-    return call(m.SetReal, (m.component, w.plain_inputs[first:], count, _pack(w, i, w.inputs, first, count), count))
+    if count:
+        values = _pack(w, i, w.inputs, first, count)
+        check(w, i, call(m.SetReal, (m.component, w.plain_inputs[first:], count, values, count)))
 
 
 @routine
 def initialize(w: Workspace, i: int) -> None:
-    """Take an instance in any state to time zero, ready for its first step. Its states are left in `trial`."""
+    """Take an instance to time zero, ready for its first step. Its states are left in `trial`."""
     m = instance(w, i)
-    # Terminating first would leak, and parameters set any later would leave their dependents stale.
-    check(w, i, call(m.Reset, (m.component,)))
+    # Only OpenModelica's instances come here again, and terminating them first would leak.
+    if m.phase != Phase.FRESH.value:
+        check(w, i, call(m.Reset, (m.component,)))
+    m.phase = Phase.FAILED.value
+    # Parameters set any later would leave their dependents stale.
     do_runs(w, i, w.parameter_runs, w.parameters)
     experiment = (m.component, w.cosimulated, min(w.tolerance, _LOOSEST_INNER_TOLERANCE), 0.0, 0, 0.0)
     if m.SetupExperiment:
         check(w, i, call(m.SetupExperiment, experiment))
     check(w, i, call(m.EnterInitializationMode, experiment))
-    check(w, i, set_inputs(w, i, 0))
+    set_inputs(w, i, 0)
     do_runs(w, i, w.discrete_runs, w.inputs)
+    w.clock[i] = 0
+    copy(w.inputs, w.given_inputs, i)
     if not w.fault[i]:
         check(w, i, call(m.ExitInitializationMode, (m.component,)))
+    if not w.fault[i]:
+        m.phase = Phase.RUNNING.value
         check_end(w, i)
     if not w.fault[i] and not w.cosimulated:
         _iterate_events(w, i)
+    _read_last_outputs(w, i)
 
 
 @routine
@@ -105,6 +123,15 @@ def handle_event(w: Workspace, i: int) -> None:
     check(w, i, call(m.EnterEventMode, (m.component,)))
     do_runs(w, i, w.discrete_runs, w.inputs)
     _iterate_events(w, i)
+    _read_last_outputs(w, i)
+
+
+@inlined
+def _read_last_outputs(w: Workspace, i: int) -> None:
+    """A model that has just ended is not evaluated again."""
+    if w.fault[i] == Status.ENDED.value:
+        read_outputs(w, i)
+        copy(w.trial_outputs, w.outputs, i)
 
 
 @routine
@@ -116,7 +143,7 @@ def _iterate_events(w: Workspace, i: int) -> None:
         check(w, i, call(m.NewDiscreteStates, (m.component, info, info[1:], info[2:], info[3:], info[4:], info[6:])))
         check_end(w, i)
         if info[1]:
-            fail(w, i, Status.ENDED.value)
+            end(w, i)
         if w.fault[i] or not info[0]:
             break
     else:
@@ -139,7 +166,7 @@ def complete_step(w: Workspace, i: int) -> bool:
     reply[0] = reply[1] = 0
     check(w, i, call(m.CompletedIntegratorStep, (m.component, 1, reply, reply[1:])))
     if reply[1]:
-        fail(w, i, Status.ENDED.value)
+        end(w, i)
     return reply[0] != 0
 
 
@@ -147,9 +174,9 @@ def complete_step(w: Workspace, i: int) -> bool:
 def load(w: Workspace, i: int, has_new_inputs: bool) -> None:
     """Put the model at the trial point."""
     m = instance(w, i)
-    reply = call(m.SetTime, (m.component, w.trial_time[i]))
-    reply |= call(m.SetContinuousStates, (m.component, _pack(w, i, w.trial, 0, w.model_states), w.model_states))
-    check(w, i, reply | set_inputs(w, i, 0 if has_new_inputs else w.held_inputs))
+    check(w, i, call(m.SetTime, (m.component, w.trial_time[i])))
+    check(w, i, call(m.SetContinuousStates, (m.component, _pack(w, i, w.trial, 0, w.model_states), w.model_states)))
+    set_inputs(w, i, 0 if has_new_inputs else w.held_inputs)
 
 
 @inlined

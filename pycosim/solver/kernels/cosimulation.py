@@ -2,6 +2,9 @@
 
 Such an FMU holds its inputs for a step. Giving it their values at the middle of the step, and continuing its outputs
 along straight lines when it is a block, makes the error of the coupling fall with the square of the step.
+
+The standard forbids a Get after a Set with no step between, so inputs are set only just before a step. To show what
+depends on them at once, the FMU takes a glance: a tiny extra step with the inputs of the present time.
 """
 
 import numpy as np
@@ -10,13 +13,14 @@ from pycosim.numerics.jit import c_function, call, inlined, routine, seconds
 from pycosim.numerics.jit.tiles import group, row_at, tile_of
 from pycosim.solver.kernels.access import copy, fail, instant, listed, serve
 from pycosim.solver.kernels.block_exchange import IS_DUE, ask, take_answer, update_blocks
-from pycosim.solver.kernels.calls import check, check_end, do_runs, instance, read_outputs, set_inputs
+from pycosim.solver.kernels.calls import check, check_end, do_runs, end, instance, read_outputs, set_inputs
 from pycosim.solver.kernels.drives import apply_drives, pass_knots
 from pycosim.solver.workspace import (
     COSIMULATION_QUEUE,
     DUE_QUEUE,
     ENGINE,
     FIRST,
+    Glance,
     Job,
     Point,
     Request,
@@ -25,6 +29,7 @@ from pycosim.solver.workspace import (
 )
 
 _DISCARD, _TERMINATED = 2, 3
+_GLANCE, _LONGEST_GLANCE = 1e-6, 1e-9  # As a share of the communication step, and in seconds.
 
 _workspace = Workspace.at
 
@@ -54,7 +59,7 @@ def serve_cosimulation(address: int, request: int, first: int, last: int, marks:
             _probe(w, i)
         if not w.status[i]:
             # The inputs may have changed.
-            _feed(w, i, w.time[i])
+            _glance(w, i)
             _observe(w, i)
             copy(w.inputs, w.previous_inputs, i)
         w.passes[i] += 1
@@ -71,14 +76,17 @@ def _advance(w: Workspace, lanes: np.ndarray, due: np.ndarray, samples: int, sec
                 any_unfinished, goal = True, min((w.ticks[i] + 1) * w.interval, w.next_tap[i])
                 w.passes[i] += 1
                 if _is_due(w, i, goal):
+                    is_behind = _first_sample_is_behind(w, i)
                     _step_whole(w, i)
+                    if is_behind and not w.status[i]:
+                        _observe(w, i)
+                        copy(w.outputs, w.samples[0], i)
                     due[count] = i
                     count += not w.status[i]
                     if w.status[i] == Status.ENDED.value and goal <= _now(w, i):
                         _sample(w, i, goal)
                 else:
-                    if _inputs_move(w):
-                        _feed(w, i, w.time[i])
+                    _glance(w, i)
                     _sample(w, i, goal)
                 w.passes[i] += 1
         if w.ramped and count:
@@ -103,7 +111,9 @@ def _sample(w: Workspace, i: int, time: float) -> None:
 
 @routine
 def _observe(w: Workspace, i: int) -> None:
-    read_outputs(w, i)
+    # After a failed step or Set, there is nothing to read.
+    if w.fault[i] <= Status.ENDED.value:
+        read_outputs(w, i)
     for j in range(len(w.outputs)):
         if not np.isfinite(w.trial_outputs[j, i]):
             fail(w, i, Status.NOT_FINITE.value)
@@ -119,7 +129,6 @@ def _probe(w: Workspace, i: int) -> None:
     if goal > _now(w, i):
         for j in range(len(inputs)):
             inputs[j, i], previous[j, i] = (inputs[j, i] + previous[j, i]) / 2, inputs[j, i]
-        _feed(w, i, w.time[i])
         if w.communication_step[i] == np.inf:
             _step(w, i, goal - w.time[i], goal)
         while not w.status[i] and _is_due(w, i, goal):
@@ -133,8 +142,10 @@ def _communicate(w: Workspace, lanes: np.ndarray) -> None:
     for i in lanes[: len(lanes) * w.cosimulated]:
         w.passes[i] += 1
         copy(w.states, w.trial, i)
-        _feed(w, i, w.time[i])
-        do_runs(w, i, w.read_runs, w.signals)
+        _glance(w, i)
+        w.trial_time[i] = w.time[i]
+        if w.fault[i] <= Status.ENDED.value:
+            do_runs(w, i, w.read_runs, w.signals)
         w.passes[i] += 1
     ask(w, lanes, Job.PROBE.value, True)
     for k, i in enumerate(lanes):
@@ -154,8 +165,22 @@ def _communicate(w: Workspace, lanes: np.ndarray) -> None:
 
 
 @inlined
-def _inputs_move(w: Workspace) -> bool:
-    return len(w.drives) > 0 or w.ramped != 0
+def _may_glance(w: Workspace, i: int) -> bool:
+    return w.glances[i] != 0 and w.splits_steps != 0
+
+
+@inlined
+def _first_sample_is_behind(w: Workspace, i: int) -> bool:
+    """With no glance, new held inputs show only after a step. If that is short, its end stands in for its start."""
+    if not w.shows_inputs or _may_glance(w, i) or w.row[i] or 2 * w.communication_step[i] > w.interval * (1 + 1e-9):
+        return False
+    for j in range(len(w.inputs)):
+        is_held = True
+        for k in range(len(w.drives)):
+            is_held &= w.drive_columns[k, 0] != j and w.drive_columns[k, 1] != j
+        if is_held and w.inputs[j, i] != w.given_inputs[j, i]:
+            return True
+    return False
 
 
 @inlined
@@ -171,48 +196,83 @@ def _is_due(w: Workspace, i: int, goal: float) -> bool:
 @routine
 def _step_whole(w: Workspace, i: int) -> None:
     """Go to the next communication point, stopping at each corner of a table if the FMU allows it."""
-    end, step = w.next_communication[i], w.communication_step[i]
-    while w.splits_steps and not w.status[i] and w.next_knot[i] < end - instant(w, end):
+    goal, step = w.next_communication[i], w.communication_step[i]
+    while w.splits_steps and not w.status[i] and w.next_knot[i] < goal - instant(w, goal):
         _step(w, i, w.next_knot[i] - w.time[i], w.next_knot[i])
-        step = end - w.time[i]
+        step = goal - w.time[i]
     if not w.status[i]:
-        _step(w, i, step, end)
+        _step(w, i, step, goal)
     w.communications[i] += 1
     w.next_communication[i] = (w.communications[i] + 1) * w.communication_step[i]
 
 
 @routine
-def _step(w: Workspace, i: int, step: float, end: float) -> None:
-    m, replies = instance(w, i), w.replies[i]
-    if _inputs_move(w):
-        _feed(w, i, w.time[i] + step / 2)
-    replies[1] = 0
-    reply = call(m.DoStep, (m.component, w.time[i], step, 1, replies, replies[1:], replies[2:], replies[6:]))
-    if reply == _DISCARD and m.GetBooleanStatus:
-        call(m.GetBooleanStatus, (m.component, _TERMINATED, replies[1:]))
-    if replies[1] and reply <= _DISCARD:
-        fail(w, i, Status.ENDED.value)
-    else:
-        check(w, i, reply)
-    check_end(w, i)
+def _step(w: Workspace, i: int, step: float, goal: float) -> None:
+    _update_inputs(w, i, w.time[i] + step / 2)
+    # After a glance, the FMU has part of the step behind it.
+    rest = step if w.clock[i] == w.time[i] else goal - w.clock[i]
+    if rest > 0:
+        _give_inputs(w, i)
+        _do_step(w, i, rest, goal)
     for j in range(len(w.states)):
         w.states[j, i] += step * w.slopes[FIRST, j, i]
-    w.status[i] = w.fault[i]
     if w.fault[i] <= Status.ENDED.value:
-        w.time[i] = end
+        w.time[i] = goal
         if w.next_knot[i] <= _now(w, i):
             pass_knots(w, i, _now(w, i))
 
 
 @routine
-def _feed(w: Workspace, i: int, time: float) -> None:
-    """Set every input to its value at a time."""
+def _glance(w: Workspace, i: int) -> None:
+    """Bring the inputs to the present time, and let the FMU show them if it can."""
+    _update_inputs(w, i, w.time[i])
+    if w.shows_inputs and _may_glance(w, i) and _has_new_inputs(w, i):
+        step = max(min(_GLANCE * w.communication_step[i], _LONGEST_GLANCE), 1e-12 * w.time[i])
+        if w.glances[i] == Glance.FULL.value:
+            _give_inputs(w, i)
+        _do_step(w, i, step, w.clock[i] + step)
+
+
+@routine
+def _give_inputs(w: Workspace, i: int) -> None:
+    if not w.fault[i] and _has_new_inputs(w, i):
+        set_inputs(w, i, 0)
+        do_runs(w, i, w.discrete_runs, w.inputs)
+        do_runs(w, i, w.write_runs, w.written)
+        copy(w.inputs, w.given_inputs, i)
+
+
+@routine
+def _do_step(w: Workspace, i: int, step: float, goal: float) -> None:
+    m, replies = instance(w, i), w.replies[i]
+    if not w.fault[i]:
+        replies[1] = 0
+        reply = call(m.DoStep, (m.component, w.clock[i], step, 1, replies, replies[1:], replies[2:], replies[6:]))
+        if reply == _DISCARD and m.GetBooleanStatus:
+            check(w, i, call(m.GetBooleanStatus, (m.component, _TERMINATED, replies[1:])))
+        if replies[1] and reply <= _DISCARD:
+            end(w, i)
+        else:
+            check(w, i, reply)
+        check_end(w, i)
+        w.clock[i] = goal
+    w.status[i] = w.fault[i]
+
+
+@inlined
+def _has_new_inputs(w: Workspace, i: int) -> bool:
+    has_new = w.ramped != 0
+    for j in range(len(w.inputs)):
+        has_new |= w.inputs[j, i] != w.given_inputs[j, i]
+    return has_new
+
+
+@routine
+def _update_inputs(w: Workspace, i: int, time: float) -> None:
+    """Work out the drives and the blocks' ramps at a time."""
     w.trial_time[i] = time
     if w.next_knot[i] <= time:
         pass_knots(w, i, time)
     apply_drives(w, tile_of(i))
-    check(w, i, set_inputs(w, i, 0))
-    do_runs(w, i, w.discrete_runs, w.inputs)
     if w.ramped:
         take_answer(w, i, i, FIRST)
-        do_runs(w, i, w.write_runs, w.written)

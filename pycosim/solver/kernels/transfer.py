@@ -4,7 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.fmi.variables import LARGEST_WHOLE
 from pycosim.numerics.jit import c_function, call, inlined, pointer
+from pycosim.solver.kernels.access import fail
 from pycosim.solver.kernels.calls import check, instance, room
 from pycosim.solver.workspace import Form, Workspace
 
@@ -23,12 +25,24 @@ def transfer(address: int, i: int, numbers: int, count: int, columns: int) -> in
             slot = w.slots[run.first_slot + j]
             value = (values[slot.column * stride] - slot.offset) / slot.scale if slot.column >= 0 else slot.start
             _pack(run, buffer, j, value)
+            if run.form != Form.FLOAT and (abs(value) > LARGEST_WHOLE or _unpack(run, buffer, j) != np.rint(value)):
+                return _refuse(w, i, run.first_slot + j)
         arguments = (instance(w, i).component, w.references[run.first_reference :], run.references, buffer, run.slots)
         check(w, i, call(w.accessors[w.instance_of[i], number], arguments))
         for j in range(0 if run.sets else run.slots):
             slot = w.slots[run.first_slot + j]
             if slot.column >= 0:
-                values[slot.column * stride] = _unpack(run, buffer, j) * slot.scale + slot.offset
+                value = _unpack(run, buffer, j)
+                if run.form != Form.FLOAT and abs(value) > LARGEST_WHOLE and not w.fault[i]:
+                    return _refuse(w, i, run.first_slot + j)
+                values[slot.column * stride] = value * slot.scale + slot.offset
+    return 0
+
+
+@inlined
+def _refuse(w: Workspace, i: int, slot: int) -> int:
+    """Report a whole number that would not arrive as it is."""
+    fail(w, i, call(w.on_error, (np.int64(i), -1 - slot)))
     return 0
 
 
