@@ -59,7 +59,9 @@ def responses(controller: Controller, steps: int, signals: Sequence[str] = ()) -
     fresh, signals, cars = copy.copy(controller), signals or controller.signals, 4
     readings = np.random.default_rng(0).standard_normal((steps, cars, len(signals))) * [*map(scale_of, signals)]
     own, memory = [signals.index(name) for name in fresh.signals], np.zeros((cars, fresh.memory_size))
-    return np.array([fresh.act(np.abs(rows[:, own]) if k % 2 else rows[:, own], memory) for k, rows in enumerate(readings)])
+    return np.array(
+        [fresh.act(np.abs(rows[:, own]) if k % 2 else rows[:, own], memory) for k, rows in enumerate(readings)]
+    )
 
 
 def _linear(law: LinearController) -> GraphController:

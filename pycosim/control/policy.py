@@ -150,7 +150,9 @@ class Policy:
             weights = load_file(folder / _WEIGHTS_FILE)
             if not all(np.isfinite(weight).all() for name, weight in weights.items() if not name.startswith(_OF_PRIOR)):
                 raise ValueError("a weight is not finite")
-            priors = {name.removeprefix(_OF_PRIOR): weights.pop(name) for name in [*weights] if name.startswith(_OF_PRIOR)}
+            priors = {
+                name.removeprefix(_OF_PRIOR): weights.pop(name) for name in [*weights] if name.startswith(_OF_PRIOR)
+            }
             # Before format 3, a prior added to the force and to nothing else.
             residual = {name: {"residual": bool(stored["prior"]) and name == "force"} for name in stored["actions"]}
             policy = cls(
@@ -173,7 +175,9 @@ class Policy:
             raise
         except (SafetensorError, OSError, ValueError, TypeError, LookupError, AttributeError, NameError) as error:
             reason = str(error).rstrip(".")
-            raise InputError(f"The policy in '{folder}' is damaged: {reason}. Restore it, or train it again.") from error
+            raise InputError(
+                f"The policy in '{folder}' is damaged: {reason}. Restore it, or train it again."
+            ) from error
         return policy
 
 

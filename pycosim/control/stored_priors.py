@@ -48,7 +48,9 @@ def load_prior(stored: Mapping[str, Any], weights: Weights, folder: Path, given:
     if kind == "graph":
         ports = tuple(stored["signals"]), tuple(stored["commands"])
         return GraphController(stored["period"], *ports, Graph(stored["network"], weights), stored["memory"])
-    return {"fmu": lambda: FmuController.load(folder, stored), "linear": lambda: LinearController.from_json(stored)}[kind]()
+    return {"fmu": lambda: FmuController.load(folder, stored), "linear": lambda: LinearController.from_json(stored)}[
+        kind
+    ]()
 
 
 def _recognised(stored: Mapping[str, Any], folder: Path, given: Any) -> Controller:
@@ -61,7 +63,9 @@ def _recognised(stored: Mapping[str, Any], folder: Path, given: Any) -> Controll
     prior = given
     if not hasattr(given, "act"):
         law = load_law(Choice.parse(given, [".py"])) if isinstance(given, str) else given
-        prior = PythonController(law, CarOnRoad.checked(Vehicle.load(folder), period=stored["period"]), stored["signals"])
+        prior = PythonController(
+            law, CarOnRoad.checked(Vehicle.load(folder), period=stored["period"]), stored["signals"]
+        )
     same_ports = [*prior.signals] == stored["signals"] and [*prior.commands] == stored["commands"]
     if not (same_ports and np.allclose(responses(prior, _REMEMBERED_STEPS), stored["responses"], 1e-6, 1e-9)):
         raise MissingPriorError(f"The policy in '{folder}' was trained on another prior, '{name}'. Give that one.")

@@ -12,7 +12,7 @@ from pycosim.metrics.trace import Trace
 from pycosim.vehicles.ports import at_corner, describe
 
 MOST_STEPS = 50_000
-#: The height at each time, with a column for each road if there are several.
+#: The height at each time, with a column for each road if they differ.
 Heights = Callable[[np.ndarray], np.ndarray]
 
 
@@ -58,7 +58,7 @@ class LinearRide:
         return Trace(self.period, {k: x + forced @ (self._plant.outputs[k] @ spread).T for k, x in signals.items()})
 
     def _roads(self, times: np.ndarray) -> np.ndarray:
-        return self._heights(np.maximum(times, 0)).reshape(len(times), -1)
+        return self._heights(np.maximum(times, 0)).reshape(len(times), -1) + np.zeros(len(self._plant.roads))
 
     def _unforced(self, name: str) -> np.ndarray:
         if name not in self._passive:

@@ -58,7 +58,9 @@ class DesignProblem:
             self._changed[key] = DesignProblem(self.setup.changed(values))
         return self._changed[key] if values else self
 
-    def trial_costs(self, laws: Sequence[Controller], weights: Mapping[str, float], further: bool = False) -> np.ndarray:
+    def trial_costs(
+        self, laws: Sequence[Controller], weights: Mapping[str, float], further: bool = False
+    ) -> np.ndarray:
         """On the real car, by controller and by trial ride. The passive car's come first."""
         seeds = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS)] if further else self._seeds
         known = self._passive_costs.get(key := (further, *weights.items()))
@@ -132,7 +134,7 @@ class DesignProblem:
         # By seed, time, the three moments around it, and road.
         around = np.add.outer(times, [-1e-5, 0, 1e-5]).ravel()
         roads = np.array([trials.heights(seed)(around).reshape(len(times), 3, -1) for seed in seeds])
-        before, now, after = roads[lanes, steps].transpose(1, 0, 2)
+        before, now, after = roads[lanes, steps].transpose(1, 0, 2) + np.zeros(len(trials.vehicle.ports.roads))
         slopes = (after - before)[:, [bool(name) for name in trials.vehicle.ports.driven.values()]] / 2e-5
         return np.hstack([result.states[lanes, steps], np.zeros((_POINTS, len(self.forces))), now, slopes])
 
