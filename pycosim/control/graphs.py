@@ -89,7 +89,7 @@ def _traced(controller: PythonController) -> GraphController:
     except Exception as error:  # A user's code may raise anything when it is given no arrays.
         reason = f"it uses more than a graph has ({str(error).splitlines()[0][:120]})"
     raise InputError(
-        f"The controller '{controller.name}' cannot be exported, because {reason}. Write it as a formula of the signals "
+        f"The controller '{controller.name}' cannot be exported, because {reason}. Write it as a formula "
         "with arithmetic, comparisons, and NumPy's abs, sign, sqrt, exp, log, tanh, minimum, maximum, clip and where."
     )
 

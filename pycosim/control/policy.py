@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
@@ -20,6 +19,7 @@ from pycosim.errors.arguments import checked
 from pycosim.networks.builder import GraphBuilder
 from pycosim.networks.graph import Graph
 from pycosim.storage.formats import PathLike, read_versioned
+from pycosim.vehicles.checksums import check_files, checksums
 
 SETTINGS_FILE, _WEIGHTS_FILE, _PRIOR_FILE = "policy.json", "policy.safetensors", "prior.fmu"
 _FORMAT = 3
@@ -130,7 +130,7 @@ class Policy:
             "network": self.network.nodes,
             "network_memory": self.network_memory,
             "observes_prior": self.observes_prior,
-            "checksums": _checksums(folder, prior),
+            "checksums": checksums(folder, _files(prior)),
         }
         (folder / SETTINGS_FILE).write_text(json.dumps(settings, indent=2))
 
@@ -143,10 +143,9 @@ class Policy:
 
         folder = Path(folder)
         stored = read_versioned(folder / SETTINGS_FILE, _FORMAT, _STORED, added=_ADDED)
+        if stored["format"] >= 3:
+            check_files(folder, {name: stored["checksums"].get(name, "") for name in _files(stored["prior"])})
         try:
-            for file, checksum in _checksums(folder, stored["prior"]).items():
-                if stored["format"] >= 3 and stored["checksums"].get(file) != checksum:
-                    raise ValueError(f"{file} is not the file that was saved")
             weights = load_file(folder / _WEIGHTS_FILE)
             if not all(np.isfinite(weight).all() for name, weight in weights.items() if not name.startswith(_OF_PRIOR)):
                 raise ValueError("a weight is not finite")
@@ -181,6 +180,5 @@ class Policy:
         return policy
 
 
-def _checksums(folder: Path, prior: Mapping[str, Any] | None) -> dict[str, str]:
-    files = [_WEIGHTS_FILE, _PRIOR_FILE] if prior and prior.get("kind") == "fmu" else [_WEIGHTS_FILE]
-    return {file: hashlib.sha256((folder / file).read_bytes()).hexdigest() for file in files}
+def _files(prior: Mapping[str, Any] | None) -> list[str]:
+    return [_WEIGHTS_FILE, _PRIOR_FILE] if prior and prior.get("kind") == "fmu" else [_WEIGHTS_FILE]

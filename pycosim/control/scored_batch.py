@@ -134,6 +134,7 @@ class ScoredBatch:
     def pause(self, lanes: np.ndarray) -> None:
         """Neither step nor score these lanes until their next start."""
         self.running[lanes] = False
+        self.batch.pause(lanes)
 
     def ask_prior(self) -> np.ndarray:
         """Its commands for the coming period, by lane."""

@@ -14,6 +14,7 @@ from pycosim.envs.episodes import Episodes
 from pycosim.envs.gym import SingleEnv, VectorEnv, limit_given_to_make
 from pycosim.envs.spec import EnvTask, scaled, step_limit
 from pycosim.errors import check_known
+from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.batch import Batch
 from pycosim.solver.blocks import Block
@@ -22,16 +23,17 @@ from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, bounds, draw_parameters, split_draws
 from pycosim.vehicles.on_road import periods_in
-from pycosim.vehicles.sensors import Sensors
+from pycosim.vehicles.sensors import Sensors, checked_delay, split_delay
 from pycosim.vehicles.source import open_fmu
 
 
+@checked
 def _episodes(
     size: int,
     source: PathLike,
     *,
-    actions: Mapping[str, tuple[Quantity, Quantity]],
-    observations: Sequence[str] | Mapping[str, float],
+    actions: Mapping[str, Drawn],
+    observations: Sequence[str] | Mapping[str, Quantity],
     reward: Reward,
     period: Quantity,
     duration: Quantity | None = None,
@@ -71,6 +73,7 @@ def _episodes(
         size,
         interval=period / 2,
         samples=2,
+        tap=split_delay(checked_delay(delay, period), period)[1],
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
         values=preset | middles,

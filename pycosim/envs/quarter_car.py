@@ -8,9 +8,10 @@ from typing import Any
 from gymnasium.vector import AutoresetMode
 
 from pycosim.control.actions import Action
-from pycosim.control.catalogue import make_controller
+from pycosim.control.catalogue import ControllerLike, make_controller
 from pycosim.control.controller import Controller
-from pycosim.control.cost import WEIGHTS, checked_weights
+from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
+from pycosim.control.design.problem import DesignProblem
 from pycosim.control.loop import LoopResult, close_loop
 from pycosim.control.objective import FAILURE_REWARD, Objective, Reward, Signals
 from pycosim.envs.episodes import Episodes
@@ -18,24 +19,21 @@ from pycosim.envs.gym import SingleEnv, VectorEnv, limit_given_to_make
 from pycosim.envs.rewards import parse_reward
 from pycosim.envs.spec import EnvTask, scaled, step_limit
 from pycosim.errors import InputError, check_known, check_range
+from pycosim.errors.arguments import checked
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, as_list
 from pycosim.vehicles.on_road import CarOnRoad, Seed, periods_in
-from pycosim.vehicles.ports import STATES, scale_of
+from pycosim.vehicles.ports import STATES, describe, scale_of
 from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.vehicle import Vehicle
 
 _MOST_ROAD = 2e7
-_KINDS: dict[str, tuple[Any, str]] = {
-    "parameters": (Mapping, "a table of names and values"),
-    "noise": (Mapping, "a table of signals and standard deviations"),
-    "isolated": (bool, "true or false"),
-}
 
 
+@checked
 @dataclass(frozen=True)
 class CarSettings:
     """The keywords of the env. docs/envs.md explains each."""
@@ -49,22 +47,17 @@ class CarSettings:
     duration: Quantity | None = None
     actions: Sequence[str] = ("force",)
     force_limit: Quantity = 2500.0
-    observations: Sequence[str] | Mapping[str, float] = STATES
+    observations: Sequence[str] | Mapping[str, Quantity] = STATES
     noise: Mapping[str, Quantity] = field(default_factory=dict)
     delay: Quantity = 0.0
     reward: Reward | str = field(default_factory=lambda: WEIGHTS)
     terminate: Callable[[Signals], Any] | None = None
     failure_reward: float | None = None
     terminal_reward: float | None = None
-    prior: Any = None
+    prior: ControllerLike | None = None
     residual_limit: Quantity | Mapping[str, Quantity] | None = None
     threads: int | None = None
     isolated: bool = False
-
-    def __post_init__(self) -> None:
-        for name, (kind, wanted) in _KINDS.items():
-            if not isinstance(getattr(self, name), kind):
-                raise InputError(f"{name} is {getattr(self, name)!r}, but must be {wanted}.")
 
 
 class Scenario:
@@ -82,7 +75,7 @@ class Scenario:
         if limit:
             steps = limit if s.duration is None else min(steps, limit)
         self.setup = dataclasses.replace(setup, duration=steps * setup.period)
-        self.vehicle = setup.vehicle
+        self.vehicle, self.problem = setup.vehicle, DesignProblem(self.setup)
         ports = self.vehicle.ports
 
         reward = self._reward(s.reward)
@@ -97,9 +90,9 @@ class Scenario:
             setup.period, steps, self._actions(prior), self._observations, objective, s.noise, setup.ranges
         )
 
-    def classical(self, controller: Any) -> Controller:
+    def classical(self, controller: ControllerLike) -> Controller:
         """Any controller, as `ride` takes it. A design is made for the middle of this scenario, and for its cost."""
-        return make_controller(controller, self.setup, self.weights, list(self._observations))
+        return make_controller(controller, self.problem, self.weights, list(self._observations))
 
     def episodes(self, size: int, reward: Reward | str | None = None) -> Episodes:
         """Envs of this scenario, which may pay another reward."""
@@ -138,7 +131,9 @@ class Scenario:
         return self._weights(reward) if isinstance(reward, Mapping) else reward
 
     def _weights(self, weights: Mapping[str, float]) -> dict[str, float]:
-        return checked_weights(weights, self.vehicle.signals)
+        ports = self.vehicle.ports
+        weights = checked_weights(weights, [*ports.signals, *(describe(name).kind for name in ports.signals)])
+        return default_weights(ports, weights)
 
     def _actions(self, prior: Controller | None) -> dict[str, Action]:
         ports, limits = self.vehicle.ports, self.setup.limits

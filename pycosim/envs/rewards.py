@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-import runpy
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from pycosim.control.objective import Signals
-from pycosim.errors import InputError, check_known, check_range
-from pycosim.storage.formats import existing_file
-from pycosim.tables.units import quantity
+from pycosim.control.python import load_law
+from pycosim.errors import InputError, check_known
+from pycosim.tables.choices import Choice
 
 
 @dataclass(frozen=True)
@@ -92,31 +91,16 @@ _KINDS: dict[str, Any] = {"residual-rl": ResidualReward(), "ppo": TrackingReward
 
 def parse_reward(text: str) -> Callable[[Signals], Any]:
     """`residual-rl`, `residual-rl:tire=4mm`, `ppo:12`, `ppo:alpha=10,delta=1e-5`, or `FILE.py:FUNCTION`."""
-    file, separator, function = text.rpartition(".py:")
-    if separator:
-        return _from_file(f"{file}.py", function.strip())
-    name, _, options = (part.strip() for part in text.partition(":"))
-    if name.lower() not in _KINDS:
+    choice = Choice.parse(text, [".py"])
+    if choice.file and choice.values:
+        return load_law(choice)
+    if choice.kind not in _KINDS:
         raise InputError(
             f"Unknown reward '{text}'. Give residual-rl, ppo, ppo:1 to ppo:13, weights by signal, or a function of the "
             "signals, which a recipe names as FILE.py:FUNCTION."
         )
-    reward = _KINDS[name.lower()]
-    known = {entry.name: entry.metadata for entry in dataclasses.fields(reward) if entry.metadata}
-    changes = {}
-    for item in filter(str.strip, options.split(",")):
-        key, equals, value = (part.strip() for part in item.partition("="))
-        if not equals and isinstance(reward, TrackingReward):
-            check_known("reward of Table 8", key, TABLE_8)
-            reward = TABLE_8[key]
-        else:
-            check_known("reward option", key, known)
-            changes[key] = quantity(f"The reward's {key}", value, known[key]["unit"])
-            check_range(f"The reward's {key}", changes[key], **known[key])
-    return dataclasses.replace(reward, **changes)
-
-
-def _from_file(file: str, name: str) -> Callable[[Signals], Any]:
-    defined = runpy.run_path(str(existing_file(file)))
-    check_known(f"function of {file}", name, [key for key, value in defined.items() if callable(value)])
-    return defined[name]
+    reward = _KINDS[choice.kind]
+    for row in choice.values:
+        check_known("reward of Table 8", row, TABLE_8 if isinstance(reward, TrackingReward) else ())
+        reward = TABLE_8[row]
+    return dataclasses.replace(reward, **choice.settings("reward", reward))

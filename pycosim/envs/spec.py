@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def step_limit(max_episode_steps: int | None) -> int | None:
 
 
 def scaled(
-    observations: Sequence[str] | Mapping[str, float], default: Callable[[str], float] = lambda _: 1.0
+    observations: Sequence[str] | Mapping[str, Any], default: Callable[[str], float] = lambda _: 1.0
 ) -> dict[str, float]:
     if isinstance(observations, Mapping):
         return {name: quantity(f"The scale of {name}", scale, "") for name, scale in observations.items()}

@@ -45,7 +45,9 @@ def spring_law(spring: Surrogate, description: str) -> Law:
     ]
     if spring.conventions.get("by_load"):
         description += " Its initialPressure stands for the static load over 0.01 m2."
-    return Law(description, builder.graph(*results), inputs, [Port(*_PORTS[OUTPUTS[k]]) for k in shown], spring.nominals)
+    return Law(
+        description, builder.graph(*results), inputs, [Port(*_PORTS[OUTPUTS[k]]) for k in shown], spring.nominals
+    )
 
 
 def stroke(spring: FittedSpring, time: np.ndarray) -> dict[str, np.ndarray]:

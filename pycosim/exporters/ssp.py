@@ -15,8 +15,8 @@ from pycosim.compiler import with_platform
 from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import InputError, SimulationError, check_range
 from pycosim.exporters import modelica
-from pycosim.exporters.law import Law
 from pycosim.exporters.check_ride import CheckRide
+from pycosim.exporters.law import Law
 from pycosim.exporters.reference import Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import grid, write_csv
@@ -50,7 +50,7 @@ def check(vehicle: Vehicle, duration: float, delay: float) -> None:
     check_range("An SSP's duration", duration, 0, _LONGEST, "s")
     if delay:
         raise InputError("An SSP passes the readings on with no delay. Leave --delay out, or export to fmu.")
-    if vehicle.spring is not None:
+    if vehicle.parts:
         raise InputError(
             "An SSP holds the car as one FMU, and this car has a spring block. Export the spring with --to modelica, "
             "build a car with it, and give that FMU with --vehicle."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pycosim.metrics.comfort import Comfort, assess
+from pycosim.tables.results import Result
 
 
 def quadrature(intervals: int) -> np.ndarray:
@@ -48,8 +49,22 @@ class Summary:
     contact: Contact
 
 
+def peak(rows: np.ndarray) -> float:
+    """The largest magnitude, between the samples too where a parabola through the nearest three can tell."""
+    sizes = np.abs(rows)
+    row, column = np.unravel_index(sizes.argmax(), sizes.shape)
+    largest, first = float(sizes[row, column]), max(0, min(int(column) - 1, sizes.shape[1] - 3))
+    if sizes.shape[1] < 3:
+        return largest
+    before, middle, after = rows[row, first : first + 3] * np.sign(rows[row, column])
+    slope, bend = (after - before) / 2, 2 * middle - before - after
+    # Equal samples lie on a limit, and a sharp bend is a jump.
+    is_smooth = before != middle != after and abs(slope) < bend < largest / 4
+    return float(middle + slope**2 / bend / 2) if is_smooth else largest
+
+
 @dataclass(frozen=True)
-class Trace:
+class Trace(Result):
     """Signals with a row for each control period. A row has both its ends, because signals jump between rows."""
 
     period: float
@@ -57,11 +72,11 @@ class Trace:
 
     @property
     def rate(self) -> float:
-        return (self.signals["force"].shape[1] - 1) / self.period
+        return (self._shape[1] - 1) / self.period
 
     @property
     def duration(self) -> float:
-        return len(self.signals["force"]) * self.period
+        return self._shape[0] * self.period
 
     def series(self, name: str) -> np.ndarray:
         """A signal at `rate` from time zero. At a jump it takes the middle, which keeps integrals right."""
@@ -73,7 +88,7 @@ class Trace:
     def columns(self) -> dict[str, np.ndarray]:
         """Every signal against time, with the value after each jump."""
         columns = {name: rows[:, :-1].ravel() for name, rows in self.signals.items()}
-        return {"time": np.arange(len(columns["force"])) / self.rate, **columns}
+        return {"time": np.arange(self._shape[0] * (self._shape[1] - 1)) / self.rate, **columns}
 
     def mean(self, rows: np.ndarray) -> float:
         return float(rows.mean(axis=0) @ quadrature(rows.shape[1] - 1))
@@ -82,21 +97,42 @@ class Trace:
         return {name: self.mean(self.signals[name] ** 2) ** 0.5 for name in names}
 
     def contact(self) -> Contact:
-        hits = airborne = None
-        if "stopForce" in self.signals:
-            hits = int(np.count_nonzero(np.diff(np.r_[0, self.series("stopForce") > 0]) > 0))
-        if "tireLoad" in self.signals:
-            airborne = self.mean(self.signals["tireLoad"] < 1e-6) * self.duration
-        return Contact(hits, airborne)
+        """Summed over the corners."""
+        stops, loads = ([kind + corner for corner in self._corners(kind)] for kind in ("stopForce", "tireLoad"))
+        hits = sum(int(np.count_nonzero(np.diff(np.r_[0, self.series(name) > 0]) > 0)) for name in stops)
+        airborne = sum(self.mean(self.signals[name] < 1e-6) for name in loads) * self.duration
+        return Contact(hits if stops else None, airborne if loads else None)
 
     def summary(self) -> Summary:
-        signals = self.signals
-        power = signals.get("actuatorForce", signals["force"]) * (signals["bodyVelocity"] - signals["wheelVelocity"])
-        supplied, absorbed = self.mean(np.maximum(power, 0)), self.mean(np.maximum(-power, 0))
+        powers = np.array([self._power(corner) for corner in self._corners("force")])
+        supplied, absorbed = (self.mean(np.maximum(side * powers, 0).sum(axis=0)) for side in (1, -1))
         return Summary(
-            rms=self.rms(signals),
-            peak={name: float(np.abs(rows).max()) for name, rows in signals.items()},
+            rms=self.rms(self.signals),
+            peak={name: peak(rows) for name, rows in self.signals.items()},
             comfort=assess(self.series("bodyAcceleration"), self.rate),
-            energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, float(np.abs(power).max())),
+            energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, peak(powers.sum(axis=0))),
             contact=self.contact(),
         )
+
+    @property
+    def _shape(self) -> tuple[int, ...]:
+        return next(iter(self.signals.values())).shape
+
+    def _corners(self, kind: str) -> list[str]:
+        """The endings, such as `[2]`, of the signals of this kind. A quarter car's is empty."""
+        return [name.removeprefix(kind) for name in self.signals if name.partition("[")[0] == kind]
+
+    def _power(self, corner: str) -> np.ndarray:
+        signals = self.signals
+        force = signals.get(f"actuatorForce{corner}", signals[f"force{corner}"])
+        if not corner:
+            return force * (signals["bodyVelocity"] - signals["wheelVelocity"])
+        # Above a corner the body also pitches and rolls, which only the travel shows.
+        return force * np.gradient(signals[f"travel{corner}"], 1 / self.rate, axis=1, edge_order=2)
+
+    def _data(self) -> Mapping[str, np.ndarray]:
+        columns = self.columns()
+        return {name: columns[name] for name in ("time", "bodyAcceleration") if name in columns} | columns
+
+    def _headline(self) -> str:
+        return f"{self.duration:.4g} s at {self.rate:.4g} Hz of {', '.join(self.signals)}"

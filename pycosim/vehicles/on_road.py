@@ -17,7 +17,7 @@ from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
 from pycosim.vehicles.sampling import longest_interval
-from pycosim.vehicles.sensors import checked_delay
+from pycosim.vehicles.sensors import checked_delay, split_delay
 from pycosim.vehicles.stretches import Stretches, Use
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -127,8 +127,8 @@ class CarOnRoad:
         return max(1 + recorded, math.ceil(period / (interval * 0.3 if recorded else interval) - 1e-9))
 
     def batch(self, size: int, period: float, recorded: bool = False) -> Batch:
-        samples = self.samples(period, recorded)
-        return self.vehicle.batch(size, period / samples, samples, self.threads, self.isolated)
+        samples, (_, tap) = self.samples(period, recorded), split_delay(self.delay, period)
+        return self.vehicle.batch(size, period / samples, samples, self.threads, self.isolated, tap=tap)
 
     def prepare(self, batch: Batch, lane: int, random: np.random.Generator, use: Use = Use.TRAINING) -> None:
         """Draw a lane's road, speed and parameters. All its wheels are given the same road."""

@@ -122,6 +122,7 @@ class Sensors:
     """`column` places each signal in `readings`: the batch's outputs, then any `roadAhead50ms` among `signals`.
 
     `noise` maps signals to standard deviations. `commands` are never late, since a controller knows what it has sent.
+    The batch must have the `tap` that `split_delay` gives.
     """
 
     def __init__(
@@ -148,7 +149,7 @@ class Sensors:
         levels = noise_levels(noise, "signal", units)
         self.ideal = not delay and not levels and not leads
         self.readings = batch.outputs if self.ideal else np.zeros((batch.size, len(self.column)))
-        whole, self._tap = split_delay(delay, period)
+        whole, tap = split_delay(delay, period)
         # Most points ahead are seen again in later periods, and each is looked up once.
         aheads = [0, *(ahead for _, ahead in leads.values())]
         times = np.add.outer(np.arange(_CHUNK) * period - delay, aheads).round(9)
@@ -156,7 +157,7 @@ class Sensors:
         self._roads = list(dict.fromkeys(road for road, _ in leads.values()))
         self._state = SensorState(
             outputs=batch.outputs,
-            taken=batch.outputs if self._tap is None else np.zeros_like(batch.outputs),
+            taken=batch.outputs if tap is None else batch.tapped,
             queue=np.zeros((batch.size, whole + 1, len(batch.column))),
             sent=np.array([batch.column[name] for name in commands], np.int64),
             heights=np.zeros((batch.size, len(self._roads), len(self._times))),
@@ -185,11 +186,6 @@ class Sensors:
     def update(self) -> None:
         """Take the readings at the end of the period just advanced."""
         state = self._state
-        if self._tap is not None:
-            samples = self._batch.samples
-            point = self._tap / self._batch.interval
-            after = math.ceil(point)
-            state.taken[:] = (after - point) * samples[:, after - 1] + (1 - after + point) * samples[:, after]
         if self._roads:
             self._look_ahead(np.flatnonzero(state.steps % _CHUNK == _CHUNK - 1), 1)
         _update(state.address)

@@ -2,21 +2,20 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from pycosim.compiler import check_platform
-from pycosim.control.catalogue import is_run, make_controller
-from pycosim.control.controller import Controller
+from pycosim.control.catalogue import ControllerLike, is_run, make_controller, name_of
 from pycosim.control.graphs import as_graph
 from pycosim.errors import InputError, SimulationError, check_count, check_known
 from pycosim.errors.arguments import checked
 from pycosim.exporters import c, calibrated, modelica, ssp
+from pycosim.exporters.check_ride import ROWS, CheckRide
 from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
-from pycosim.exporters.check_ride import ROWS, CheckRide
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
 from pycosim.roads import Road
@@ -24,8 +23,8 @@ from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import output_file, output_folder
 from pycosim.surrogates.record import modelica_record
-from pycosim.tables.units import Quantity
 from pycosim.tables.results import Result
+from pycosim.tables.units import Quantity
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.parts.fitted import Surrogate, is_fitted, load_spring
 from pycosim.vehicles.vehicle import Vehicle
@@ -54,12 +53,14 @@ class Export(Result):
         ]
 
     def _headline(self) -> str:
-        return f"{self.path}, {len(self.inputs)} in, {len(self.outputs)} out, within {self.error:.0e} of {self.reference}"
+        return (
+            f"{self.path}, {len(self.inputs)} in, {len(self.outputs)} out, within {self.error:.0e} of {self.reference}"
+        )
 
 
 @checked
 def export(
-    source: PathLike | Controller | Callable[..., Any],
+    source: ControllerLike,
     to: str,
     out: PathLike,
     *,
@@ -91,21 +92,28 @@ def export(
     target = _target(Path(out), to)
     name = _name(target, to)
     inputs = [source, vehicle, road]
-    with output_folder(target, "export", overwrite, inputs) if to == "c" else output_file(target, overwrite, inputs, renew=False) as draft:
+    with (
+        output_folder(target, "export", overwrite, inputs)
+        if to == "c"
+        else output_file(target, overwrite, inputs, renew=False) as draft
+    ):
         place = _Place(to, name, target, draft, platform)
-        if isinstance(source, str | os.PathLike) and is_fitted(source):
-            return _export_spring(Path(source), place)
-
-        run = source if isinstance(source, str | os.PathLike) and is_run(source) else None
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        run = path if is_run(source) else None
+        # A run may also hold the fitted spring of its vehicle.
+        if path and not run and is_fitted(path):
+            return _export_spring(path, place)
         car = Vehicle.load(vehicle or run or "sedan", parameters)
         timing: Any = {"duration": duration, "period": period, "delay": delay}
         setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **timing)
         if to == "ssp":
             ssp.check(car, setup.duration, setup.delay)
         controller = make_controller(source, setup, sensors=observations)
-        label = f"The policy {Path(run).resolve().name}" if run else f"The controller {_label(source, controller)}"
+        label = f"The policy {run.resolve().name}" if run else f"The controller {name_of(source)}"
         law = controller_law(as_graph(controller), setup, f"{label}, for {car.name}.")
-        ride = CheckRide.of(setup if to == "ssp" else replace(setup, duration=ROWS * controller.period), controller, seed)
+        ride = CheckRide.of(
+            setup if to == "ssp" else replace(setup, duration=ROWS * controller.period), controller, seed
+        )
         return _write(law, ride.trajectory(law), place, ride)
 
 
@@ -116,12 +124,6 @@ class _Place:
     target: Path
     draft: Path
     platform: str | None
-
-
-def _label(source: Any, controller: Controller) -> str:
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
-    return getattr(controller, "name", type(controller).__name__)
 
 
 def _export_spring(folder: Path, place: _Place) -> Export:

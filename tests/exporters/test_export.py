@@ -25,13 +25,15 @@ import pycosim
 from pycosim.compiler import Model
 from pycosim.compiler.native import simulate_natively
 from pycosim.compiler.toolchain import find_omc, find_program
+from pycosim.control.actions import Action
 from pycosim.control.controller import LinearController
-from pycosim.control.policy import Action, Policy
+from pycosim.control.policy import Policy
 from pycosim.exporters import c, onnx
-from pycosim.exporters.law import Law, Port, Wiring
+from pycosim.exporters.law import Law, Port
 from pycosim.exporters.reference import Trajectory
+from pycosim.networks.builder import GraphBuilder
 from pycosim.networks.from_torch import to_graph
-from pycosim.networks.graph import BINARY, UNARY
+from pycosim.networks.graph import BINARY, UNARY, Graph
 from pycosim.vehicles.vehicle import Vehicle
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wvla", "-Werror", "-O2"]
@@ -84,7 +86,7 @@ def run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("runs") / ODD_NAME
     folder.mkdir()
     prior = LinearController(0.01, ("bodyVelocity",), np.array([[-3000, 1], [-400, 0.5]]))
-    actions = {"damperCommand": Action.between(0, 1), "force": Action(0, 200, -600, 700)}
+    actions = {"damperCommand": Action.between(0, 1), "force": Action(0, 200, -600, 700, residual=True)}
     Policy(0.01, SCALES, actions, to_graph(Actor()), prior, network_memory=6).save(folder)
     Vehicle.load("air-sedan-sport", {"bodyMass": 420, "tireLiftOff": False}).save(folder)
     assert {-600, 700} <= set(EXPECTED[:, 1])
@@ -177,9 +179,8 @@ def test_onnx_runs_in_onnx_runtime(run):
     assert_replays(np.array(rows))
 
 
-def check_graph(wiring, inputs, folder):
+def check_graph(graph, inputs, folder):
     """C and ONNX Runtime give what the evaluator of `ride` gives."""
-    graph = wiring.graph()
     expected = graph(inputs)
     ports = [
         [Port(f"{side}{k}", "1", "") for k in range(table.shape[1])]
@@ -197,31 +198,32 @@ def check_graph(wiring, inputs, folder):
 
 
 def test_every_operation_with_every_kind_of_argument(tmp_path):
-    wiring = Wiring()
-    narrow, constant = wiring.take("input", [1]), wiring.apply("exp", [0.1, 0.2, 0.3])
-    pairs = [("input", narrow), (narrow, "input"), ("input", [0.7]), ([2, 3, 1], "input"), (constant, [1.2])]
-    centred = wiring.apply("sub", "input", [1])
-    parts = [wiring.apply(name, "input" if name in ("log", "sqrt") else centred) for name in UNARY]
-    parts += [wiring.apply(name, *pair) for name in BINARY for pair in pairs]
-    wiring.apply("join", *parts, [5, 6], wiring.apply("linear", constant, np.eye(3)), wiring.take(constant, [2, 2]))
-    assert check_graph(wiring, np.random.default_rng(0).uniform(0.2, 2, (20, 3)), tmp_path) is np.float32
+    builder = GraphBuilder()
+    x, apply = builder.input, builder.apply
+    narrow, constant = x.take([1]), apply("exp", [0.1, 0.2, 0.3])
+    pairs = [(x, narrow), (narrow, x), (x, [0.7]), ([2, 3, 1], x), (constant, [1.2])]
+    parts = [apply(name, x if name in ("log", "sqrt") else x - 1) for name in UNARY]
+    parts += [apply(name, *pair) for name in BINARY for pair in pairs]
+    graph = builder.graph(*parts, [5, 6], apply("linear", constant, np.eye(3)), constant.take([2, 2]))
+    assert check_graph(graph, np.random.default_rng(0).uniform(0.2, 2, (20, 3)), tmp_path) is np.float32
     assert_clean(tmp_path / "c" / "law.c", "cc")
 
 
 def test_onnx_turns_to_double_precision_where_single_is_too_coarse(tmp_path):
-    wiring = Wiring()
-    wiring.apply("sub", wiring.apply("add", "input", [1e5]), [1e5])
-    assert check_graph(wiring, np.random.default_rng(0).uniform(0, 1, (20, 1)), tmp_path) is np.float64
+    builder = GraphBuilder()
+    assert (
+        check_graph(builder.graph(builder.input + 1e5 - 1e5), np.random.default_rng(0).uniform(0, 1, (20, 1)), tmp_path)
+        is np.float64
+    )
 
 
 @given(st.text())
 def test_any_signal_name_and_description_stay_text_in_c(text):
     port = Port(text + "*/", text, f"*/ {text} /* ??/")
     assert re.fullmatch(r"[A-Za-z]\w*", port.name, re.ASCII)
-    wiring = Wiring()
-    wiring.apply("abs", "input")
-    header = c.header(Law(port.description, wiring.graph(), [port], [Port("force", "N", "")], [], 0.01), "law", 1)
-    plain = c.header(Law("", wiring.graph(), [Port(text + "*/", "", "")], [Port("force", "N", "")], [], 0.01), "law", 1)
+    graph = Graph([["y", "abs", "input"]], {})
+    header = c.header(Law(port.description, graph, [port], [Port("force", "N", "")], [], 0.01), "law", 1)
+    plain = c.header(Law("", graph, [Port(text + "*/", "", "")], [Port("force", "N", "")], [], 0.01), "law", 1)
     assert header.isascii()
     assert re.sub(r"(?s)/\*.*?\*/", "", header) == re.sub(r"(?s)/\*.*?\*/", "", plain)
 

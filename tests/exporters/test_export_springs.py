@@ -18,8 +18,9 @@ import pycosim
 from pycosim.compiler import Model
 from pycosim.compiler.native import simulate_natively
 from pycosim.exporters import c
-from pycosim.exporters.law import Law, Port, Wiring
+from pycosim.exporters.law import Law, Port
 from pycosim.exporters.reference import Trajectory
+from pycosim.networks.graph import Graph
 from pycosim.numerics.curves import Polyline
 from pycosim.vehicles.parts.fitted import load_spring
 
@@ -91,9 +92,8 @@ def test_c_integrates_the_states(code, expected):
 
 @pytest.mark.parametrize("rate", [10.0, 2e4])
 def test_the_c_step_is_as_short_as_the_law_needs(rate):
-    wiring = Wiring()
-    wiring.apply("linear", "input", np.array([[0, 1], [rate, -rate], [0, 0]]))
-    law = Law("", wiring.graph(), [Port("u", "1", "")], [Port("lag", "1", "")], [1.0])
+    graph = Graph([["y", "linear", "input", "matrix"]], {"matrix": np.array([[0, 1], [rate, -rate], [0, 0]])})
+    law = Law("", graph, [Port("u", "1", "")], [Port("lag", "1", "")], [1.0])
     trajectory = Trajectory.through_torch(law, 0.001, np.ones((20, 1)))
     assert trajectory.outputs[:, 0] == pytest.approx(1 - np.exp(-rate * trajectory.times), abs=1e-5)
     assert (trajectory.step == 0.001) == (rate == 10)
@@ -145,18 +145,15 @@ def test_the_fmu_rides_as_the_surrogate_does(fitted, fmu):
 
 
 def check_replaces_the_air_spring(folder):
-    """As in OMEdit: in a copy of the library, the car's spring is deleted and the export is put in its place."""
     pycosim.export(folder, "modelica", "Learned.mo")
-    car = pycosim.library("mine") / "Vehicles" / "AirCar.mo"
-    before, _, rest = car.read_text().partition("Pneumatics.AirSpring spring(")
     settings = "staticLoad=sprungWeight/motionRatio, height=motionRatio*rideHeight"
-    after = rest[rest.index(') "Air') :]
-    car.write_text(f"{before}Learned.Spring spring({settings}{after}")
+    car = f"Suspension.Vehicles.AirCar(redeclare Learned.Spring spring({settings}))"
+    Path("Mine.mo").write_text(f"model Mine extends {car}; end Mine;")
     trace = ride_with(folder).traces["passive"].columns()
     held = {"force": 0, "roadVelocity": 0, "valve": 1, "damperCommand": 0.5}
     curves = {name: Polyline.constant(value) for name, value in held.items()}
     curves["road"] = Polyline(trace["time"], trace["road"])
-    model = Model.of("Suspension.Vehicles.AirCar", ["mine", "Learned.mo"])
+    model = Model.of("Mine", ["Learned.mo", "Mine.mo"])
     result = simulate_natively(model, 1.5, 0.001, curves, {"bodyMass": "340", "motionRatio": "0.9"})
     assert result["spring.force"][0] == pytest.approx(340 * 9.80665 / 0.9)
     assert np.abs(trace["bodyAcceleration"]).max() > 1

@@ -21,7 +21,7 @@ class Everything(nn.Module):
 
     def forward(self, x):
         y = self.narrow(self.wide(x)) * self.gain + x[:, 1:2]
-        z = torch.log(1 + y.abs()) - torch.sqrt(torch.exp(-y.clamp(-2, 1))) / (2 - torch.sigmoid(x))
+        z = y.sign() * torch.log(1 + y.abs()) - torch.sqrt(torch.exp(-y.clamp(-2, 1))) / (2 - torch.sigmoid(x))
         return torch.cat([torch.maximum(z, self.floor), torch.minimum(y, x)[:, :2], x.clamp(min=0), torch.tanh(x)], 1)
 
 
