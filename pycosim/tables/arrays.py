@@ -25,23 +25,29 @@ def spread(text: str, arrays: Arrays) -> str:
     lines = text.split("\n", SAMPLE_LINES)
     for first, line in enumerate(lines[:SAMPLE_LINES]):
         for separator in filter(lambda mark: mark != " " and mark in line, SEPARATORS):
-            names = [cell if cell in arrays else Heading.parse(cell, "").name for cell in split(line, separator)]
-            if any(name in arrays for name in names):
+            header = split(line, separator)
+            if any(names := [_array_named(cell, arrays) for cell in header]):
                 rows = csv.reader(io.StringIO("\n".join(lines[first:])), delimiter=separator, skipinitialspace=True)
                 output = io.StringIO()
                 csv.writer(output, delimiter=separator, lineterminator="\n").writerows(
-                    _spread_row(row, names, arrays, first + 1 + k) for k, row in enumerate(rows)
+                    _spread_row(row, header, names, arrays, first + 1 + k) for k, row in enumerate(rows)
                 )
                 return "\n".join([*lines[:first], output.getvalue()])
     return text
 
 
-def _spread_row(row: list[str], names: list[str], arrays: Arrays, line: int) -> list[str]:
+def _array_named(heading: str, arrays: Arrays) -> str:
+    name = Heading.parse(heading, "").name
+    alike = (array for array in arrays if array.lower() in (heading.lower(), name.lower()))
+    return next((text for text in (heading, name) if text in arrays), None) or next(alike, "")
+
+
+def _spread_row(row: list[str], header: list[str], names: list[str], arrays: Arrays, line: int) -> list[str]:
     cells = []
-    for cell, name in zip(map(str.strip, row), names, strict=False):
-        if name not in arrays:
+    for cell, heading, name in zip(map(str.strip, row), header, names, strict=False):
+        if not name:
             cells.append(cell)
-        elif name in (cell, cell[:1].isalpha() and Heading.parse(cell, "").name):
+        elif cell == heading:
             cells += [element + cell[len(name) :] for element in arrays[name]]
         elif len(values := cell.split()) == len(arrays[name]):
             cells += values
