@@ -32,8 +32,8 @@ def write_vehicle(
     for key in kept:
         keep_part(parts[key], folder / key)
     files = [_FMU_FILE, *(f"{key}/{file.name}" for key in kept for file in sorted((folder / key).iterdir()))]
-    stored = {"name": name, "values": dict(values), "parts": kept, "code": code, "absent": list(absent)}
-    stored = {"format": _FORMAT, **stored, "checksums": checksums(folder, files)}
+    entries = {"name": name, "values": dict(values), "parts": kept, "code": code, "absent": list(absent)}
+    stored = {"format": _FORMAT, **entries, "checksums": checksums(folder, files)}
     (folder / SETTINGS_FILE).write_text(json.dumps(stored, indent=2))
 
 

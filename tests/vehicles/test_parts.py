@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import truth
+from linear_surrogate import surrogate
 
 import pycosim
 from pycosim.compiler import Model, cached_fmu, omc
@@ -63,6 +64,12 @@ def test_a_part_at_any_corner_feels_heave_pitch_and_roll(key):
     doubled = Vehicle.load(car, {f"corner[{k}].damping": 2000 for k in corners})
     mounted = Vehicle.load(car, parts={key: lambda x, v: 24e3 * x + 1000 * v})
     assert difference(over_a_kerb(mounted), over_a_kerb(doubled)) < 1e-3 < difference(*map(over_a_kerb, (car, doubled)))
+
+
+def test_a_surrogate_serves_every_corner():
+    car = Vehicle.load(built("Tripod"), {"crosswind": 0})
+    stiffer = Vehicle.load(car, spring=lambda x, v: 31e3 * x)
+    assert difference(over_a_kerb(Vehicle.load(car, spring=surrogate())), over_a_kerb(stiffer)) < 1e-4
 
 
 def test_each_air_spring_carries_its_own_corner():

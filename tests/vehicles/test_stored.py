@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from linear_surrogate import surrogate
 
 from pycosim.errors import InputError
-from pycosim.networks.graph import Graph
-from pycosim.vehicles.parts.fitted import INPUTS, Surrogate, load_spring
+from pycosim.vehicles.parts.fitted import load_spring
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -17,14 +17,6 @@ AIR_SPRING, HERE = "Suspension.FMUs.AirSpring", Path()
 
 def coil(x, v):
     return 31e3 * x
-
-
-def surrogate():
-    """A linear spring, as if fitted to logs of 20 mm and 0.5 m/s."""
-    weights = {"matrix": np.outer([31e3, 0, 0], np.eye(len(INPUTS))[0])}
-    ranges = dict(zip(INPUTS, [(-0.02, 0.02), (-0.5, 0.5), (1, 1), (0, 0), (0, 0)], strict=True))
-    network = Graph([["result", "linear", "input", "matrix"]], weights)
-    return Surrogate(model="linear", ranges=ranges, used=INPUTS[:2], loads=(0, 0), network=network)
 
 
 def save_as_format_1(spring, observed=()):
