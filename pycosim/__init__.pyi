@@ -35,7 +35,7 @@ from pycosim.report.ride_result import ControllerRide as ControllerRide
 from pycosim.control.design.margins import Margins as Margins
 from pycosim.metrics.trace import Trace as Trace
 from pycosim.envs.rollout import RideScore as RideScore
-from pycosim.workflows.train import Training as Training
+from pycosim.learning.result import Training as Training
 from pycosim.workflows.export import Export as Export
 from pycosim.workflows.build import Built as Built
 from pycosim.workflows.verify import Verification as Verification

@@ -23,6 +23,7 @@ class StepResults:
     rewards: np.ndarray
     terminated: np.ndarray
     over: np.ndarray
+    charged: np.ndarray  # Ended early, at no price that the user set.
     failed: np.ndarray
 
 
@@ -79,7 +80,7 @@ class ActorCritic(Learner):
 
     def new_outcomes(self, steps: int) -> StepResults:
         shape = steps, self.episodes.size
-        return StepResults(np.zeros(shape), *np.zeros((3, *shape), bool))
+        return StepResults(np.zeros(shape), *np.zeros((4, *shape), bool))
 
     def play(self, actions: np.ndarray, outcomes: StepResults, step: int) -> bool:
         """Take a step, note its outcome, and say whether any episode is over."""
@@ -90,19 +91,25 @@ class ActorCritic(Learner):
         if any_over:
             outcomes.terminated[step] = episodes.terminated
             outcomes.over[step] = episodes.terminated | episodes.truncated
+            outcomes.charged[step] = episodes.charged
             outcomes.failed[step, list(episodes.failures)] = True
+            if (price := episodes.objective.terminal_reward) is not None:
+                # The env has priced the steps up to the time limit. Values reach beyond it, so the price must too.
+                left = np.maximum(0, episodes.task.steps - episodes.steps)
+                outcomes.rewards[step] += price * (self._horizon - 1 - left) * (episodes.terminated & ~episodes.charged)
         return any_over
 
     def settle(self, outcomes: StepResults, counted: np.ndarray) -> np.ndarray:
         """The rewards in the critic's units, in which the first are of a fixed size.
 
-        Values reach beyond the time limit, so a failure must cost more than any future could. It is priced as the
+        Values reach beyond the time limit, so ending early must cost more than any future could. It is priced as the
         worst reward ever seen, for ever.
         """
-        sound = outcomes.rewards[counted & ~outcomes.failed]
+        sound = outcomes.rewards[counted & ~outcomes.charged]
         if not self.steps:
-            self.reward_scale.fill_(_REWARD_SIZE / (np.abs(sound).mean() if sound.any() else 1.0))
+            usual = outcomes.rewards[counted & ~outcomes.terminated]
+            self.reward_scale.fill_(_REWARD_SIZE / (np.abs(usual).mean() if usual.any() else 1.0))
         self.tally(outcomes.rewards.size, sound, int((counted & outcomes.failed).sum()))
         self.worst_reward.clamp_(max=sound.min(initial=self.episodes.task.failure_reward))
-        rewards = np.where(outcomes.failed, float(self.worst_reward) * self._horizon, outcomes.rewards)
+        rewards = np.where(outcomes.charged, float(self.worst_reward) * self._horizon, outcomes.rewards)
         return np.fmax(rewards * float(self.reward_scale), _LOWEST_REWARD).astype(np.float32)

@@ -11,14 +11,13 @@ from tensorboardX.record_writer import RecordWriter
 from pycosim.tables.writer import write_csv
 
 COLUMNS = ("step", "training_cost", "validation_cost")
+#: The columns, and then the time of day.
+Row = tuple[float, float, float, float]
 FILES = ("curve.csv", "events.out.tfevents.curve")
 
 
-def write_curves(folder: Path, rows: Sequence[Sequence[float]]) -> None:
-    """Each row has the columns and then the time of day.
-
-    Both files are written anew, so after a resumption they hold nothing that the checkpoint does not.
-    """
+def write_curves(folder: Path, rows: Sequence[Row]) -> None:
+    """Both files are written anew, so after a resumption they hold nothing that the checkpoint does not."""
     write_csv(folder / FILES[0], dict(zip(COLUMNS, np.array(rows).T, strict=False)))
     events = [Event(wall_time=rows[0][-1], file_version="brain.Event:2")]
     for step, *costs, moment in rows:

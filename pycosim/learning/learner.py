@@ -25,6 +25,7 @@ class Learner(nn.Module):
     #: It has a `memory_size`. After `unfuse`, it can be traced from [observations, memory] to [actions, memory].
     actor: Any
     actor_adam: Adam
+    observes_prior = False  # Whether the prior's memory follows the actor's own among its inputs.
     failures: torch.Tensor
     steps: torch.Tensor
 
@@ -56,7 +57,8 @@ class Learner(nn.Module):
         task, actor = self.episodes.task, copy.deepcopy(self.actor).cpu()
         actor.load_state_dict(state, strict=False)
         actor.unfuse()
-        return Policy(task.period, task.observations, task.actions, to_graph(actor), task.prior, actor.memory_size)
+        parts = to_graph(actor), task.prior, actor.memory_size
+        return Policy(task.period, task.observations, task.actions, *parts, observes_prior=self.observes_prior)
 
     def recent_cost(self) -> float:
         """Minus the mean reward since the last call, exploration included and early endings left out."""

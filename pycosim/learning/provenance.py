@@ -1,15 +1,20 @@
 """What a result depends on beside its settings: the code, and the files that the settings name."""
 
+import contextlib
 import functools
 import hashlib
 import importlib.metadata
+import inspect
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from pycosim.control.catalogue import is_run
+from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
+
+_REWARDS = ("reward", "training_reward")
 
 
 @functools.cache
@@ -28,6 +33,25 @@ def named_file(setting: Any) -> tuple[Path, str] | None:
     text = os.fspath(setting) if isinstance(setting, str | os.PathLike) else ""
     names = (name for name in (text, text.rpartition(":")[0]) if Path(name).suffix and os.path.isfile(name))  # noqa: PTH113
     return next(((Path(name), text[len(name) :]) for name in names), None)
+
+
+def input_checksums(settings: Mapping[str, Any]) -> dict[str, str]:
+    """Of the roads, rewards and priors that are files. A run keeps its vehicle and its spring whole."""
+    named = (named_file(item) for key in ("road", "prior", *_REWARDS) for item in as_list(settings.get(key)))
+    return {str(file): checksum([file.read_bytes()]) for file, _ in filter(None, named)}
+
+
+def reward_sources(settings: Mapping[str, Any]) -> dict[str, bytes]:
+    """The text of the user's own rewards, under the names at which a run keeps them to be read."""
+    sources = {}
+    for key in _REWARDS:
+        if file := named_file(settings.get(key)):
+            sources[f"{key}.py.txt"] = file[0].read_bytes()
+        elif callable(reward := settings.get(key)):
+            # A function that was typed at a prompt has no source.
+            with contextlib.suppress(OSError, TypeError):
+                sources[f"{key}.py.txt"] = inspect.getsource(reward).encode()
+    return sources
 
 
 def beside(folder: Path, setting: Any, may_be_folder: bool = False) -> Any:

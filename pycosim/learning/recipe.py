@@ -58,6 +58,10 @@ class Recipe:
     def sections(self) -> dict[str, Mapping[str, Any]]:
         return {"env": self.env, self.method: vars(self.learner), "validation": vars(self.validation)}
 
+    def settings(self) -> dict[str, Any]:
+        """Of all the tables, in which no name stands twice."""
+        return {key: value for section in self.sections().values() for key, value in section.items()}
+
 
 @checked
 def recipe(source: PathLike) -> str:

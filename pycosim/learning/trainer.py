@@ -1,37 +1,32 @@
 """A learner taken through its budget of steps: validation, the best policy, the curve and checkpoints."""
 
-import json
+import contextlib
 import math
 import time
-from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 import torch
 
 from pycosim.control.policy import Policy
-from pycosim.errors import InputError, SimulationError
-from pycosim.learning import checkpoint
-from pycosim.learning.curves import COLUMNS, write_curves
+from pycosim.errors import SimulationError
+from pycosim.learning.checkpoint import Checkpoint, damaged
+from pycosim.learning.curves import COLUMNS, FILES, Row, write_curves
+from pycosim.learning.identity import RunIdentity
 from pycosim.learning.learner import Learner
+from pycosim.learning.provenance import code_version
+from pycosim.storage.outputs import OutputFolder
 
 _CHECKPOINT_SECONDS = 30.0
 
 
 class Trainer:
-    """`identity` holds the seed and the settings, and `references` the rivals' validation costs.
-
-    A checkpoint is resumed only if both are as they were. The costs stand for the vehicle, the roads and the reward,
-    whose files may have been edited.
-    """
-
     def __init__(
-        self, learner: Learner, folder: Path, identity: Mapping[str, Any], references: Mapping[str, float]
+        self, learner: Learner, folder: OutputFolder, identity: RunIdentity, validate: Callable[[Policy], float]
     ) -> None:
-        self.learner, self._folder = learner, folder
-        self._identity, self.references = json.loads(json.dumps(identity, default=_describe)), references
-        self.rows: list[list[float]] = []  # With the columns of the curve, and the time of day.
+        self.learner, self._folder, self._identity, self._validate = learner, folder, identity, validate
+        self.rows: list[Row] = []
+        self.versions, self.lowest_cost = [code_version()], math.inf
         self._best = self._actor_state()
         self._started = self._saved = time.monotonic()
 
@@ -44,77 +39,66 @@ class Trainer:
     def curve(self) -> dict[str, np.ndarray]:
         return dict(zip(COLUMNS, np.array(self.rows).T, strict=False))
 
-    @property
-    def lowest_cost(self) -> float:
-        return min((row[2] for row in self.rows), default=math.inf)
+    def resume(self, earlier: Checkpoint) -> None:
+        self._identity.check_continues(earlier, self._folder.path)
+        tensors = {name: torch.from_numpy(array) for name, array in earlier.arrays.items()}
+        expected = self._state()
+        for name in sorted({*expected, *tensors}):
+            if (
+                len({(t.shape, t.dtype) if (t := own.get(name)) is not None else None for own in (expected, tensors)})
+                > 1
+            ):
+                raise damaged(self._folder.path, f"{name} does not fit the networks.")
+        self._best = {name: tensors.pop(f"best.{name}") for name in self._best}
+        self.learner.load_state_dict(tensors)
+        self.rows, self.lowest_cost = earlier.rows, earlier.lowest_cost
+        self._started -= earlier.seconds
+        if earlier.versions[-1:] == self.versions:
+            self.versions = earlier.versions
+        else:
+            # Later policies must compete with the best one on the same terms.
+            self.versions = [*earlier.versions, *self.versions]
+            self.lowest_cost = self._validate(self.learner.policy(self._best))
 
-    def resume(self) -> None:
-        record, arrays = checkpoint.load(self._folder)
-        tensors = {name: torch.from_numpy(array) for name, array in arrays.items()}
-        try:
-            self._check_unchanged(record)
-            self._best = {name: tensors.pop(f"best.{name}") for name in self._best}
-            self.learner.load_state_dict(tensors)
-            self.rows = record["rows"]
-            self._started -= record["seconds"]
-        except (KeyError, TypeError, RuntimeError) as error:
-            raise checkpoint.damaged(self._folder) from error
-
-    def run(
-        self,
-        rounds: int,
-        validate: Callable[[Policy], float],
-        progress: Callable[[float, float], None] | None,
-        shows_curves: bool,
-    ) -> Policy:
+    def run(self, rounds: int, progress: Callable[[float, float], None] | None, shows_curves: bool) -> Policy:
         """Give the policy with the lowest validation cost. The untrained one competes too."""
         learner = self.learner
         while True:
             is_due = not self.rows or int(learner.share_done * rounds) > self.rows[-1][0] * rounds // learner.budget
             if is_due:
-                cost = validate(learner.policy())
+                cost = self._validate(learner.policy())
                 if cost < self.lowest_cost:
-                    self._best = self._actor_state()
-                self.rows.append([int(learner.steps), learner.recent_cost(), cost, time.time()])
+                    self._best, self.lowest_cost = self._actor_state(), cost
+                self.rows.append((int(learner.steps), learner.recent_cost(), cost, time.time()))
             if is_due or time.monotonic() - self._saved > _CHECKPOINT_SECONDS:
                 self._save()
             if is_due and shows_curves:
-                write_curves(self._folder, self.rows)
+                self._show_curves()
             if progress:
                 progress(learner.share_done, self.lowest_cost)
             if learner.share_done == 1:
                 return learner.policy(self._best)
             learner.iterate()
             if not learner.actor_adam.weights.sum().isfinite():
-                raise SimulationError("The learning has diverged. Lower learning_rate and critic_learning_rate.")
+                raise SimulationError("The learning has diverged. Lower the learning rates.")
 
     def _actor_state(self) -> dict[str, torch.Tensor]:
         return {name: tensor.to("cpu", copy=True) for name, tensor in self.learner.actor.state_dict().items()}
 
+    def _state(self) -> dict[str, torch.Tensor]:
+        return self.learner.state_dict() | {f"best.{name}": tensor for name, tensor in self._best.items()}
+
     def _save(self) -> None:
-        tensors = self.learner.state_dict() | {f"best.{name}": tensor for name, tensor in self._best.items()}
-        record = {"identity": self._identity, "references": self.references, "rows": self.rows}
-        arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in tensors.items()}
-        checkpoint.save(self._folder, record | {"seconds": self.seconds}, arrays)
+        """The last checkpoint stays until the new one is whole, and on the disk."""
+        identity = self._identity
+        arrays = {name: tensor.cpu().contiguous().numpy() for name, tensor in self._state().items()}
+        known = identity.settings, identity.inputs, identity.references
+        with self._folder.adding() as draft:
+            Checkpoint(*known, self.versions, self.rows, self.lowest_cost, self.seconds, arrays).save(draft)
         self._saved = time.monotonic()
 
-    def _check_unchanged(self, record: Mapping[str, Any]) -> None:
-        before, now = record["identity"], self._identity
-        for key in (*before, *now):
-            if before.get(key) != now.get(key):
-                raise InputError(
-                    f"The run in '{self._folder}' began with {key} = {before.get(key, 'unset')}, and now it is "
-                    f"{now.get(key, 'unset')}. To resume, repeat its recipe, --seed and --set."
-                )
-        if not all(
-            math.isclose(record["references"][name], cost, rel_tol=1e-3) for name, cost in self.references.items()
-        ):
-            raise InputError(
-                f"The vehicle, the roads or the reward have changed since the run in '{self._folder}' began. Change "
-                "them back, or start again with --overwrite and no --resume."
-            )
-
-
-def _describe(value: Any) -> str:
-    """A name that is the same in the next process, as an object's address is not."""
-    return str(value) if isinstance(value, Path) else getattr(value, "__qualname__", type(value).__name__)
+    def _show_curves(self) -> None:
+        # TensorBoard keeps its file open, and would not see another that took its name.
+        folder = self._folder
+        with contextlib.nullcontext(folder.path) if all(map(folder.holds, FILES)) else folder.adding() as place:
+            write_curves(place, self.rows)

@@ -1,81 +1,48 @@
 """pycosim train"""
 
 import contextlib
-import json
-import math
-import shutil
+import dataclasses
+import logging
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from pycosim.control.catalogue import name_of
 from pycosim.control.controller import Controller
+from pycosim.control.loop import close_loop
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import TEST, VALIDATION
 from pycosim.errors import InputError, check_count
+from pycosim.errors.arguments import checked
 from pycosim.learning import checkpoint, curves
+from pycosim.learning.identity import RunIdentity, as_stored
 from pycosim.learning.methods import learner_class
+from pycosim.learning.provenance import input_checksums, reward_sources
 from pycosim.learning.recipe import Recipe
+from pycosim.learning.result import Training
+from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.learning.trainer import Trainer
 from pycosim.networks.seeding import seeded_on_one_thread
-from pycosim.report.figures import number
 from pycosim.report.page import Section, write_page
 from pycosim.report.training import learning_curve
 from pycosim.storage.formats import PathLike
-from pycosim.storage.outputs import check_vacant, staged
+from pycosim.storage.outputs import OutputFolder, claim_folder
+from pycosim.vehicles.on_road import TEST, VALIDATION, Seed
 
-_RUN_FILE = "run.json"
-_OTHER_FILES = (
-    *("policy.json", "policy.safetensors", "vehicle.json", "vehicle.fmu", "spring.fmu", "report.html"),
-    *("surrogate.json", "surrogate.safetensors"),
-    *(checkpoint.FILE, checkpoint.DRAFT, *curves.FILES),
+_REPORT = "report.html"
+_RECORDED_ROADS, _RECORDED_PERIODS = 4, 5000  # On which a fitted spring's range is checked.
+_SEEN = (
+    "The policy was tested on road that it was trained on, so its cost on others may be higher. To keep some unseen, "
+    "give only random roads, or measured ones that last at least three episodes."
 )
-_FORMAT = 2
+
+log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Training:
-    folder: Path
-    seconds: float
-    prior: str
-    costs: dict[str, float]  # On test roads, which neither training nor validation saw.
-    failures: int = 0  # Training episodes that a failure inside the FMU ended.
-
-    @property
-    def gap_closed(self) -> float | None:
-        """The share of the way in cost from the prior to the LQR, if the LQR is the better."""
-        gap = self.costs[self.prior] - self.costs.get("lqr", math.inf)
-        return (self.costs[self.prior] - self.costs["policy"]) / gap if 0 < gap < math.inf else None
-
-    def table(self) -> list[list[str]]:
-        passive = self.costs["passive"]
-        rows = (
-            [
-                name,
-                number(cost) if cost < math.inf else "failed",
-                f"{cost / passive:.3f}" if 0 < passive < math.inf else "",
-            ]
-            for name, cost in self.costs.items()
-        )
-        return [["Controller", "Cost on unseen roads", "Ratio to passive"], *rows]
-
-    def verdict(self) -> str:
-        policy, prior, gap = self.costs["policy"], self.costs[self.prior], self.gap_closed
-        if policy >= prior:
-            verdict = f"The policy has not beaten {self.prior}."
-        elif gap is not None and gap < 1.1:
-            verdict = f"The policy closes {gap:.0%} of the gap in cost between {self.prior} and lqr."
-        elif 0 < prior < math.inf:
-            verdict = f"The policy costs {1 - policy / prior:.1%} less than {self.prior}."
-        else:
-            verdict = f"The policy has beaten {self.prior}."
-        return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")
-
-
+@checked
 def train(
     recipe: PathLike,
     out: PathLike,
@@ -93,54 +60,134 @@ def train(
     lowest validation cost so far.
     """
     out, started = Path(out), time.monotonic()
-    _claim(out, overwrite, resume)
     check_count("seed", seed, 0, 2**53)
     plan, place = Recipe.load(recipe, settings), _device(device)
-    scenario = Scenario(**plan.env)
-    prior = scenario.settings.prior or "passive"
-    rivals: dict[str, Controller] = {name: scenario.classical(name) for name in ("passive", prior)}
-    # The LQR is only a yardstick, and some rewards and vehicles have none.
-    if "force" in scenario.task.actions:
-        with contextlib.suppress(InputError):
-            rivals["lqr"] = scenario.classical("lqr")
+    with claim_folder(out, "train", [recipe, *plan.settings().values()]) as folder:
+        earlier = _checkpoint(folder, overwrite, resume)
+        plan = _with_tire_of(earlier, plan) if earlier else plan
+        inputs, sources = input_checksums(plan.settings()), reward_sources(plan.settings())
+        scenario = Scenario(**plan.env)
+        prior, rivals = _rivals(scenario)
+        validation = [(seed, k, VALIDATION) for k in range(plan.validation.roads)]
+        test = [(seed, k, TEST) for k in range(2 * plan.validation.roads)]
+        references = _costs(scenario, rivals, validation)
+        known = references | _training_costs(scenario, rivals, validation, plan.learner.training_reward)
+        stated = as_stored(plan.settings() | {"seed": seed})
+        threads, _ = stated.pop("threads", None), stated.pop("isolated", None)  # They change no result.
+        identity = RunIdentity(stated, inputs, known, any(road.extent for road in scenario.setup.roads))
 
-    def cost(controller: Controller, stream: int) -> float:
-        roads = plan.validation.roads * (2 if stream == TEST else 1)
-        return scenario.cost(controller, [(seed, k, stream) for k in range(roads)])
+        episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
+        with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
+            learner = learner_class(plan.method)(episodes, plan.learner, place, threads or 2)
+            trainer = Trainer(learner, folder, identity, lambda policy: scenario.play([policy], validation)[0].cost)
+            preparation = time.monotonic() - started
+            if earlier:
+                trainer.resume(earlier)
+            learner.start(seed)
+            # A run that is being replaced keeps its own curves until then.
+            policy = trainer.run(plan.validation.rounds, progress, shows_curves=not folder.holds(RUN_FILE))
+            costs = _costs(scenario, rivals | {"policy": policy}, test)
+            warnings = _warnings(scenario, policy, test)
+            seconds, failures, unseen = preparation + trainer.seconds, int(learner.failures), scenario.setup.holds_out
+            result = Training(out, seconds, prior, costs, failures, unseen, warnings)
 
-    references = {name: cost(rival, VALIDATION) for name, rival in rivals.items()}
-    identity = {key: value for section in plan.sections().values() for key, value in section.items()} | {"seed": seed}
-    threads, _ = identity.pop("threads", None), identity.pop("isolated", None)  # They change no result.
-    episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
-    with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
-        learner = learner_class(plan.method)(episodes, plan.learner, place, threads or 2)
-        trainer = Trainer(learner, out, identity, references)
-        started = time.monotonic() - started
-        if resume and (out / checkpoint.FILE).exists():
-            trainer.resume()
-        learner.start(seed)
-        # A run that is being replaced keeps its own curves until then.
-        shows_curves = not (out / _RUN_FILE).exists()
-        policy = trainer.run(plan.validation.rounds, lambda policy: cost(policy, VALIDATION), progress, shows_curves)
-        costs = {name: cost(controller, TEST) for name, controller in (rivals | {"policy": policy}).items()}
-        result = Training(out, started + trainer.seconds, prior, costs, int(learner.failures))
-        _finish(result, policy, scenario, trainer, {"seed": seed, "recipe": plan.sections(), "device": device})
+            with folder.replacing() as draft:
+                policy.save(draft)
+                scenario.vehicle.save(draft)
+                curves.write_curves(draft, trainer.rows)
+                for name, text in sources.items():
+                    (draft / name).write_bytes(text)
+                RunRecord(
+                    seed=int(seed),
+                    recipe=as_stored(plan.sections()),
+                    device=device,
+                    versions=trainer.versions,
+                    inputs=inputs,
+                    seconds=seconds,
+                    failures=failures,
+                    test_costs=dict(costs),
+                    unseen=unseen,
+                    warnings=warnings,
+                ).save(draft)
+                _write_report(draft / _REPORT, result, scenario.vehicle.name, trainer, references)
+    for warning in warnings:
+        log.warning("%s", warning)
     return result
 
 
-def _claim(out: Path, overwrite: bool, resume: bool) -> None:
-    """Refuse a folder that holds anything but the run that is to be resumed or replaced."""
-    if not any((out / name).is_file() for name in (checkpoint.FILE, checkpoint.DRAFT)):
-        if resume and not overwrite and (out / _RUN_FILE).is_file():
-            raise InputError(f"The run in '{out}' is finished, so there is nothing to resume.")
-        check_vacant(out, _RUN_FILE, _OTHER_FILES, overwrite)
-    elif not (overwrite or resume):
-        raise InputError(f"'{out}' holds an unfinished run. Pass --resume to go on with it, or --overwrite.")
-    else:
-        for scratch in out.glob(".pycosim-*"):  # What a killed process was writing.
-            shutil.rmtree(scratch)
-        marker = checkpoint.FILE if (out / checkpoint.FILE).is_file() else checkpoint.DRAFT
-        check_vacant(out, marker, (_RUN_FILE, *_OTHER_FILES), True)
+def _checkpoint(folder: OutputFolder, overwrite: bool, resume: bool) -> checkpoint.Checkpoint | None:
+    """The one to go on from. Any other run in the folder is replaced only if the user asks."""
+    folder.check_free((RUN_FILE, _REPORT, checkpoint.FILE, *curves.FILES))
+    if folder.holds(checkpoint.FILE):
+        if resume:
+            return checkpoint.Checkpoint.load(folder.path)
+        if not overwrite:
+            raise InputError(
+                f"'{folder.path}' holds an unfinished run. Pass --resume to go on with it, or --overwrite."
+            )
+    elif not overwrite and any(name.startswith(("run.", "policy.")) for name in folder.files):
+        if resume:
+            raise InputError(f"The run in '{folder.path}' is finished, so there is nothing to resume.")
+        raise InputError(
+            f"'{folder.path}' holds a finished run. Choose a new folder, or pass --overwrite to replace it."
+        )
+    return None
+
+
+def _with_tire_of(earlier: checkpoint.Checkpoint, plan: Recipe) -> Recipe:
+    """A run that began when the default tire was linear keeps that tire."""
+    before, now = earlier.identity.get("parameters"), plan.env.get("parameters", {})
+    if not (isinstance(before, dict) and "tireLiftOff" in before and isinstance(now, Mapping)):
+        return plan
+    return dataclasses.replace(plan, env={**plan.env, "parameters": {"tireLiftOff": before["tireLiftOff"], **now}})
+
+
+def _rivals(scenario: Scenario) -> tuple[str, dict[str, Controller]]:
+    """The prior's name, and the controllers that the policy is compared with."""
+    given, rivals = scenario.settings.prior, {"passive": scenario.classical("passive")}
+    name = name_of(given or "passive")
+    if scenario.task.prior:
+        rivals[name] = scenario.task.prior
+    # The LQR is only a yardstick, and some rewards and vehicles have none.
+    if "lqr" not in rivals and set(scenario.vehicle.ports.forces) <= set(scenario.task.actions):
+        with contextlib.suppress(InputError):
+            rivals["lqr"] = scenario.classical("lqr")
+    return name, rivals
+
+
+def _costs(
+    scenario: Scenario, laws: Mapping[str, Controller], seeds: list[Seed], reward: Any = None
+) -> dict[str, float]:
+    results = scenario.play(list(laws.values()), seeds, reward=reward)
+    return {name: result.cost for name, result in zip(laws, results, strict=True)}
+
+
+def _training_costs(
+    scenario: Scenario, laws: Mapping[str, Controller], seeds: list[Seed], reward: Any
+) -> dict[str, float]:
+    """They show an edit to a training reward that is a function, wherever its code lies."""
+    if reward is None or isinstance(reward, Mapping):
+        return {}
+    return {f"{name}, in training": cost for name, cost in _costs(scenario, laws, seeds, reward).items()}
+
+
+def _warnings(scenario: Scenario, policy: Policy, seeds: list[Seed]) -> list[str]:
+    warnings = [] if scenario.setup.holds_out else [_SEEN]
+    if scenario.vehicle.parts:
+        setup = scenario.setup
+        setup = dataclasses.replace(setup, duration=min(setup.duration, _RECORDED_PERIODS * setup.period))
+        (ridden,) = close_loop(setup, [policy], seeds[:_RECORDED_ROADS], record=True)
+        warnings += filter(None, [scenario.vehicle.range_warning([trace.signals for trace in ridden.traces])])
+    return warnings
+
+
+def _write_report(path: Path, result: Training, car: str, trainer: Trainer, references: Mapping[str, float]) -> None:
+    sections = [Section("Result", result.verdict(), result.table()), learning_curve(trainer.curve, references)]
+    summary = (
+        f"{car}, simulated for {trainer.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s, by pycosim "
+        f"{' and then '.join(trainer.versions)}."
+    )
+    write_page(path, "Training", summary, sections, result.warnings)
 
 
 def _device(name: str) -> torch.device:
@@ -162,28 +209,3 @@ def _resumable(out: Path) -> Iterator[None]:
         raise InputError(
             f"The run cannot be written to '{out}': {error.strerror or error}. Mend that, and repeat with --resume."
         ) from error
-
-
-def _finish(result: Training, policy: Policy, scenario: Scenario, trainer: Trainer, record: Mapping[str, Any]) -> None:
-    """Replace the checkpoint by the finished run."""
-    _claim(result.folder, overwrite=True, resume=True)
-    with staged(result.folder) as draft:
-        draft.mkdir()
-        policy.save(draft)
-        scenario.vehicle.save(draft)
-        curves.write_curves(draft, trainer.rows)
-        costs = {name: cost if math.isfinite(cost) else None for name, cost in result.costs.items()}
-        record = {
-            "format": _FORMAT,
-            **record,
-            "seconds": result.seconds,
-            "failures": result.failures,
-            "test_costs": costs,
-        }
-        (draft / _RUN_FILE).write_text(json.dumps(record, indent=2, default=str))
-        sections = [
-            Section("Result", result.verdict(), result.table()),
-            learning_curve(trainer.curve, trainer.references),
-        ]
-        summary = f"{scenario.vehicle.name}, simulated for {trainer.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s."
-        write_page(draft / "report.html", "Training", summary, sections)

@@ -16,6 +16,7 @@ from pycosim.learning.recipe import Recipe
 from pycosim.learning.td3.learner import Td3
 from pycosim.learning.td3.networks import Critics
 from pycosim.learning.td3.settings import Td3Settings
+from pycosim.vehicles.on_road import TEST
 
 
 @pytest.fixture(autouse=True)
@@ -139,14 +140,21 @@ def test_a_window_never_crosses_an_episodes_end_and_a_time_limit_is_no_ending(ca
         (Td3, Td3Settings(steps=4000, envs=16, discount=0.99, lstm=False, updates_per_step=0.05, minibatch=64)),
     ],
 )
-def test_a_learner_avoids_a_failure_that_would_cut_a_costly_future_short(case, kind, settings):
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"parameters": {"limit": 0.03}},
+        {"terminate": lambda s: s["x"] > 0.03},
+        {"terminate": lambda s: s["x"] > 0.03, "terminal_reward": -100},
+    ],
+    ids=["failure", "terminate", "priced"],
+)
+def test_a_learner_avoids_an_ending_that_would_cut_a_costly_future_short(case, kind, settings, ending):
     # The five steps of an episode at the failure's rate cost less than the future at the usual rate.
-    options = {"observations": ["x"], "reward": lambda s: -10.0, "period": 0.1, "duration": 0.5}
-    envs = pycosim.FmuVectorEnv(
-        case("Hard"), settings.envs, actions={"u": (-1, 1)}, parameters={"limit": 0.03}, **options
-    )
+    options = {"observations": ["x"], "reward": lambda s: 0 * s["x"] - 10, "period": 0.1, "duration": 0.5}
+    envs = pycosim.FmuVectorEnv(case("Hard"), settings.envs, actions={"u": (-1, 1)}, **options, **ending)
     learner = trained(kind, envs.episodes, settings)
-    assert learner.failures > 10
+    assert learner.failures > 10 if "parameters" in ending else learner.failures == 0
     assert learner.policy().act(np.zeros((1, 1)), np.zeros((1, 0))).item() < -0.1
 
 
@@ -173,16 +181,17 @@ def test_the_saved_ppo_policy_remembers_what_its_actor_did():
     for state, mean in zip(played.states, means, strict=False):
         commands = policy.act((state[:, : len(scales)] * scales)[:, columns], memory)
         assert commands[:, 2] == pytest.approx((mean[:, 2].clip(-1, 1) + 1) / 2, abs=1e-3)
-    kalman = memory[:, own:]
-    assert np.abs(memory[:, own - kalman.shape[1] : own] - kalman).max() < 1e-4 * np.abs(kalman).max()
+    # The policy has no copy of the Kalman filter: its memory is two earlier observations, and the prior's own.
+    assert own == 2 * len(scales) and policy.memory_size == own + policy.prior.memory_size
+    seen = played.states[-1, :, 3 * len(scales) :][:, : policy.prior.memory_size]
+    assert np.abs(seen - memory[:, own:]).max() < 1e-4 * np.abs(seen).max()
 
 
 def test_td3_improves_on_the_papers_lqr_on_unseen_roads():
     learner = from_recipe("residual-td3", steps=60_000, lstm=False, learning_rate=5e-4)
-    seeds = [(0, k, 3) for k in range(64)]
-    assert learner.episodes.play(learner.policy(), seeds) < 0.75 * learner.episodes.play(
-        learner.episodes.task.prior, seeds
-    )
+    scenario, seeds = Scenario(**Recipe.load("residual-td3").env), [(0, k, TEST) for k in range(64)]
+    ours, papers = scenario.play([learner.policy(), scenario.task.prior], seeds)
+    assert ours.cost < 0.75 * papers.cost
 
 
 @pytest.mark.soak
@@ -190,5 +199,6 @@ def test_a_policy_learns_from_the_road_ahead():
     ahead = [f"roadAhead{10 * k}ms" for k in (1, 2, 3, 4, 6, 8)]
     observed = [*Recipe.load("quickstart").env["observations"], *ahead]
     learner = from_recipe("quickstart", steps=300_000, envs=64, observations=observed, learning_rate=3e-3)
-    seeds, lqr = [(0, k, 3) for k in range(64)], Scenario().classical("lqr")
-    assert learner.episodes.play(learner.policy(), seeds) < 0.9 * learner.episodes.play(lqr, seeds)
+    scenario, seeds = Scenario(**Recipe.load("quickstart").env), [(0, k, TEST) for k in range(64)]
+    ours, lqr = scenario.play([learner.policy(), scenario.classical("lqr")], seeds)
+    assert ours.cost < 0.9 * lqr.cost

@@ -1,9 +1,11 @@
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,18 +14,22 @@ import pytest
 
 import pycosim
 from pycosim.learning import checkpoint
+from pycosim.learning.checkpoint import Checkpoint
+from pycosim.learning.provenance import code_version
+from pycosim.learning.run_record import RunRecord
+from pycosim.vehicles.vehicle import Vehicle
 
 SMALL = {"steps": 4096, "envs": 8, "rounds": 4, "roads": 1, "duration": 1}
 CHECKPOINT = Path("run", checkpoint.FILE)
 
 
-def interrupted(recipe="quickstart", share=0.55, **options):
+def interrupted(recipe="quickstart", share=0.55, changes=(), **options):
     def stop(done, cost):
         if done >= share:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        pycosim.train(recipe, "run", 0, SMALL, progress=stop, **options)
+        pycosim.train(recipe, "run", 0, SMALL | dict(changes), progress=stop, **options)
 
 
 def curve():
@@ -33,7 +39,7 @@ def curve():
 @pytest.mark.parametrize("recipe", ["quickstart", "residual-td3"])
 def test_a_run_goes_on_from_its_last_checkpoint(recipe):
     interrupted(recipe)
-    before, saved = curve(), checkpoint.load(Path("run"))[1]
+    before, saved = curve(), Checkpoint.load(Path("run")).arrays
     interrupted(recipe, share=0, resume=True)
     shares = []
     pycosim.train(recipe, "run", 0, SMALL, resume=True, progress=lambda done, cost: shares.append(done))
@@ -46,13 +52,12 @@ def test_a_run_goes_on_from_its_last_checkpoint(recipe):
 
 def test_resuming_restores_every_weight_and_the_replay(monkeypatch):
     interrupted("residual-td3")
-    saved = checkpoint.load(Path("run"))[1]
+    saved = Checkpoint.load(Path("run")).arrays
     monkeypatch.setattr("pycosim.learning.trainer._CHECKPOINT_SECONDS", -1)
-    CHECKPOINT.with_name(checkpoint.DRAFT).write_text("What a killed process left.")
-    Path("run/.pycosim-left").mkdir()
+    Path("run/.pycosim-folder").mkdir()  # What a killed process left.
     interrupted("residual-td3", share=0, resume=True)
-    again = checkpoint.load(Path("run"))[1]
-    assert not CHECKPOINT.with_name(checkpoint.DRAFT).exists()
+    again = Checkpoint.load(Path("run")).arrays
+    assert not list(Path("run").glob(".pycosim-*"))
     assert saved["replay.rows"].any() and all(np.array_equal(saved[name], again[name]) for name in saved)
 
 
@@ -66,18 +71,61 @@ def test_an_unfinished_run_is_neither_replaced_nor_changed_unasked():
         (0, {}, False, "Pass --resume"),
         (1, {}, True, "seed = 0, and now it is 1"),
         (0, {"hidden": [8]}, True, "hidden = "),
-        (0, {}, True, "the reward have changed"),
+        (0, {}, True, "'mine.py' has changed"),
     ):
         with pytest.raises(pycosim.InputError, match=message):
             pycosim.train("mine.toml", "run", seed, SMALL | changes, resume=resume)
     assert CHECKPOINT.read_bytes() == content
 
 
+def test_an_edited_training_reward_is_refused_wherever_its_code_lies():
+    Path("mine.py").write_text("def reward(signals): return -signals['travel'] ** 2")
+    named, weight = {"training_reward": "mine.py:reward"}, [1.0]
+    given = {"training_reward": lambda signals: -weight[0] * signals["travel"] ** 2}
+    for changes, message in ((named, "'mine.py' has changed"), (given, "the reward have changed")):
+        interrupted(share=0, changes=changes, overwrite=True)
+        interrupted(share=0, changes=changes, resume=True)
+        Path("mine.py").write_text("def reward(signals): return -signals['bodyVelocity'] ** 2")
+        weight[0] *= 2
+        with pytest.raises(pycosim.InputError, match=message):
+            pycosim.train("quickstart", "run", 0, SMALL | changes, resume=True)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "changes"),
+    [
+        ("quickstart", {"horizon": 16, "road": "iso:E", "history": 1}),
+        ("residual-td3", {"critic_lstm_units": 2, "buffer": 64}),
+    ],
+)
+def test_a_checkpoint_of_the_first_format_goes_on_with_its_linear_tire(recipe, changes):
+    # Version 0.2.0 wrote these, halfway through a run with these settings.
+    changes = SMALL | {"steps": 1024, "duration": 0.5, "hidden": [4]} | changes
+    CHECKPOINT.parent.mkdir()
+    shutil.copy(Path(__file__).with_name("stored") / f"{recipe}.safetensors", CHECKPOINT)
+    old = Checkpoint.load(Path("run"))
+    interrupted(recipe, 0.7, changes, resume=True)
+    pycosim.train(recipe, "run", 0, changes, resume=True)
+    assert curve()[: len(old.rows)] == pytest.approx(np.array(old.rows)[:, :3], nan_ok=True) and len(curve()) == 5
+    assert Vehicle.load("run").values["tireLiftOff"] == 0
+    assert RunRecord.load(Path("run")).versions == ["0.2.0", code_version()]
+
+
+def test_two_trainings_never_share_a_folder():
+    def meddle(done, cost):
+        with pytest.raises(pycosim.InputError, match="Another command is writing"):
+            pycosim.train("quickstart", "run", 1, SMALL, overwrite=True)
+        Path("run/notes.txt").write_text("mine")
+
+    pycosim.train("quickstart", "run", 0, SMALL, progress=meddle)
+    assert RunRecord.load(Path("run")).seed == 0 and Path("run/notes.txt").read_text() == "mine"
+
+
 def test_a_finished_run_stays_whole_until_its_replacement_is():
     pycosim.train("quickstart", "run", 1, SMALL)
     kept = {path: path.read_bytes() for path in Path("run").iterdir()}
     interrupted(overwrite=True)
-    assert all(path.read_bytes() == content for path, content in kept.items())
+    assert all(path.read_bytes() == content for path, content in kept.items() if path.name != ".pycosim.json")
     pycosim.train("quickstart", "run", 0, SMALL, resume=True)
     assert set(Path("run").iterdir()) == set(kept) and '"seed": 0' in Path("run/run.json").read_text()
 
@@ -89,6 +137,17 @@ def test_a_damaged_checkpoint_is_refused():
     for content in (b"", whole[:-1], flipped, b"\xff" * 8 + whole[8:], b"cos\nsystem\n(S'touch ran'\ntR."):
         CHECKPOINT.write_bytes(content)
         with pytest.raises(pycosim.InputError, match="damaged"):
+            pycosim.train("quickstart", "run", 0, SMALL, resume=True)
+    CHECKPOINT.write_bytes(whole)
+    sound = Checkpoint.load(Path("run"))
+    for change, message in (
+        ({"rows": [[0, 1, "2", 3]]}, r"rows\[0\]\[2\] is '2'"),
+        ({"seconds": None}, "seconds is None"),
+        ({"identity": []}, "identity is"),
+        ({"arrays": sound.arrays | {"best.network.layers.0.bias": np.zeros(3)}}, "layers.0.bias does not fit"),
+    ):
+        replace(sound, **change).save(Path("run"))
+        with pytest.raises(pycosim.InputError, match=message):
             pycosim.train("quickstart", "run", 0, SMALL, resume=True)
 
 

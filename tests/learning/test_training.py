@@ -11,7 +11,9 @@ import pycosim
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import score
+from pycosim.learning.provenance import code_version
 from pycosim.learning.recipe import Recipe
+from pycosim.learning.run_record import RunRecord
 
 TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
 
@@ -51,7 +53,7 @@ def test_a_run_keeps_its_vehicle_and_its_prior():
     (fmu,) = pycosim.build("Suspension.FMUs.QuarterCar", out="car.fmu")
     pycosim.train("quickstart", "run", 0, TINY | {"vehicle": "car.fmu", "parameters.bodyMass": 500})
     before = pycosim.ride(fmu, controllers=["run"], parameters={"bodyMass": 500}, duration=1).to_json()
-    pycosim.build("Suspension.FMUs.AirCar", out=fmu)
+    pycosim.build("Suspension.FMUs.AirCar", out=fmu, overwrite=True)
     assert pycosim.ride(controllers=["run"], duration=1).to_json() == before
     heavier = Scenario(parameters={"bodyMass": 500}).classical("skyhook")
     assert Policy.load(Path("run")).prior.matrix == pytest.approx(heavier.matrix)
@@ -68,11 +70,13 @@ def test_a_seed_repeats_with_every_action_and_real_sensors():
 
 
 def test_overwriting_never_takes_a_users_own_file_with_it(run):
-    shutil.copytree(run.folder, "copy")
+    # With no record of its files, it is a folder such as 0.2.0 wrote.
+    shutil.copytree(run.folder, "copy", ignore=shutil.ignore_patterns(".pycosim*"))
+    Path("copy/notes.txt").write_text("mine")
     pycosim.train("quickstart", "copy", 0, TINY, overwrite=True)
-    Path("copy/notes.txt").touch()
-    with pytest.raises(pycosim.InputError, match="notes"):
-        pycosim.train("quickstart", "copy", 0, TINY, overwrite=True)
+    assert Path("copy/notes.txt").read_text() == "mine" and RunRecord.load(Path("copy")).seed == 0
+    with pytest.raises(pycosim.InputError, match="is an input"):
+        pycosim.train("quickstart", "copy", 0, TINY | {"vehicle": "copy"}, overwrite=True)
 
 
 def test_a_finished_run_is_not_overwritten_unasked(run):
@@ -89,7 +93,7 @@ def test_a_finished_run_is_not_overwritten_unasked(run):
     [
         ("policy.safetensors", "junk", "damaged"),
         ("policy.json", "{", "damaged"),
-        ("policy.json", json.dumps({"format": 3}), "Upgrade pycosim"),
+        ("policy.json", json.dumps({"format": 99}), "Upgrade pycosim"),
     ],
 )
 def test_a_damaged_or_newer_run_is_refused(run, file, content, message):
@@ -118,6 +122,7 @@ def test_a_wrong_setting_is_refused(change, message):
 def test_a_printed_recipe_is_the_built_in_one(name):
     Path("mine.toml").write_text(pycosim.recipe(name), encoding="utf-16")
     assert Recipe.load("mine.toml") == Recipe.load(name) != Recipe.load(name, {"steps": 999})
+    assert name == "air-ride" or Recipe.load(name).env["parameters"] == {"tireLiftOff": False}
 
 
 def test_the_papers_recipes_keep_the_papers_settings():
@@ -137,6 +142,77 @@ def test_a_users_reward_is_found_beside_the_recipe():
     result = pycosim.train("study/mine.toml", "run", 0, TINY)
     assert result.costs["policy"] == pytest.approx(3)
     assert result.verdict() == "The policy has not beaten passive."
+    record = RunRecord.load(Path("run"))
+    assert Path("run/reward.py.txt").read_bytes() == Path("study/mine.py").read_bytes()
+    assert list(record.inputs) == [str(Path("study/mine.py"))] and record.versions == [code_version()]
+
+
+def test_a_training_shows_itself(run):
+    frame = run.to_frame().set_index("controller")
+    assert frame["cost"].to_dict() == run.costs and frame["ratio_to_passive"]["passive"] == 1
+    assert run.verdict() in repr(run) and "<td>skyhook</td>" in run._repr_html_()
+    assert run.unseen and not run.warnings and run.table()[0][1] == "Cost on unseen roads"
+
+
+@pytest.mark.parametrize("wrong", [{"sed": 1}, {"settings": "steps=1"}, {"progress": True}, {"out": None}])
+def test_a_wrong_argument_is_refused_by_name(wrong):
+    with pytest.raises(pycosim.InputError, match=next(iter(wrong))):
+        pycosim.train(**{"recipe": "quickstart", "out": "run"} | wrong)
+
+
+def test_a_runs_record_opens_in_every_format_and_a_wrong_type_is_named():
+    first = {"format": 1, "seed": 4, "recipe": {"env": {"delay": "5ms"}}, "seconds": 2.5, "test_costs": {"lqr": 0.4}}
+    second = first | {"format": 2, "device": "cpu", "failures": 3, "test_costs": {"lqr": None}}
+    for stored in (first, second):
+        Path("run.json").write_text(json.dumps(stored))
+        record = vars(RunRecord.load(Path())) | {"format": stored["format"]}
+        assert stored.items() <= record.items()
+    for key, value in (("seed", "4"), ("recipe", {"env": 3}), ("recipe", {}), ("test_costs", [1])):
+        Path("run.json").write_text(json.dumps(second | {key: value}))
+        with pytest.raises(pycosim.InputError, match=f"run.json' is damaged: .*{key}"):
+            RunRecord.load(Path())
+
+
+def test_a_measured_road_is_tested_on_a_stretch_that_training_never_rode():
+    # The last stretch is ten times as rough as the rest, so the passive linear car costs a hundred times as much.
+    distance = np.arange(0, 400, 0.1)
+    height = 1e-3 * np.sin(distance) * np.where(distance > 339, 10, 1)
+    np.savetxt("road.csv", np.c_[distance, height], delimiter=",", header="distance [m],height [m]", comments="")
+    result = pycosim.train("quickstart", "run", 0, TINY | {"road": "road.csv", "prior": None, "exploration": 1e-6})
+    training, validation = np.genfromtxt("run/curve.csv", delimiter=",")[-1, 1:]
+    assert result.unseen and 30 * max(training, validation) < result.costs["passive"] < 300 * min(training, validation)
+
+
+def test_a_road_with_no_random_part_is_not_called_unseen():
+    result = pycosim.train("quickstart", "run", 0, TINY | {"road": "bump", "prior": None})
+    assert result.table()[0][1] == "Cost on the training roads" and RunRecord.load(Path("run")).unseen is False
+    assert "tested on road that it was trained on" in Path("run/report.html").read_text()
+
+
+def test_ending_early_does_not_win_a_validation():
+    # This gain leaves the travel's range within a few steps, at almost no cost until then.
+    settings = {"prior": "gain:-60000,0,0,0", "terminate": lambda signals: abs(signals["travel"]) > 0.04}
+    result = pycosim.train("quickstart", "run", 0, TINY | settings | {"duration": 3})
+    assert min(result.costs["policy"], result.costs[result.prior]) > 10 * result.costs["passive"]
+
+
+def test_a_users_law_is_a_prior_for_any_command():
+    Path("study").mkdir()
+    Path("study/laws.py").write_text(
+        "def soft(signals):\n    return {'damperCommand': 0.2 + 0.5 * (signals['bodyVelocity'] > 0)}\n"
+    )
+    Path("study/mine.toml").write_text(
+        '[env]\nvehicle = "air-sedan"\nactions = ["damperCommand"]\nprior = "laws.py:soft"\n'
+    )
+    result = pycosim.train("study/mine.toml", "run", 0, TINY | {"learning_rate": 1e-9})
+    assert result.costs["policy"] == pytest.approx(result.costs[result.prior], rel=1e-3)
+    assert result.costs["policy"] != pytest.approx(result.costs["passive"], rel=0.01) and "lqr" not in result.costs
+
+
+def test_an_option_of_a_choice_can_be_set_by_itself():
+    changes = {"prior.valve": 0, "env.prior": "lqg:valve=1,drift=5", "reward.tire": "2mm"}
+    env = Recipe.load("td3", changes).env
+    assert env["prior"] == "lqg:drift=5,valve=0" and env["reward"].endswith("force=500,velocity=0.1,tire=2mm")
 
 
 def test_tensorboards_file_holds_the_curve(run):

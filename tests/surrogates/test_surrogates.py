@@ -157,6 +157,14 @@ def test_the_dynamic_model_rides_like_the_modelica_spring(dynamic):
     assert "beyond the range of its logs: compression for" in wild.warnings[-1]
 
 
+def test_training_says_when_the_spring_was_beyond_its_logs(dynamic, caplog):
+    settings = {"vehicle": "air-sedan", "spring": dynamic, "road": "iso:F", "prior": None, "actions": ["valve"]}
+    result = pycosim.train("quickstart", "run", 0, settings | {"steps": 64, "envs": 2, "roads": 1, "duration": 1})
+    for said in (*result.warnings, caplog.text, Path("run/report.html").read_text()):
+        assert "beyond the range of its logs: compression for" in said
+    assert result.warnings
+
+
 @pytest.mark.parametrize("values", [{"bodyMass": 600}, {"motionRatio": 0.8, "rideHeight": 0.02, "valve": 0}])
 def test_a_surrogate_starts_in_equilibrium_at_any_load(dynamic, values):
     still = pycosim.ride(
@@ -245,7 +253,7 @@ def test_a_model_says_what_it_cannot_do_without(rig, model, message):
     assert not Path("out").exists()
 
 
-@pytest.mark.parametrize("change", [{"nominals": [1.0]}, {"network": []}, {"ranges": {}}, {"format": 2}])
+@pytest.mark.parametrize("change", [{"nominals": [1.0]}, {"network": []}, {"ranges": {}}, {"format": 99}])
 def test_a_damaged_surrogate_is_refused(dynamic, change):
     load_spring(dynamic).save(Path())
     Path("surrogate.json").write_text(json.dumps(json.loads(Path("surrogate.json").read_text()) | change))

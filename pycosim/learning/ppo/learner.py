@@ -10,19 +10,23 @@ import torch
 from torch import nn
 
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import check_known
+from pycosim.errors import InputError, check_known
 from pycosim.learning.actor_critic import ActorCritic, StepResults
 from pycosim.learning.adam import Adam
-from pycosim.learning.ppo.networks import Critic, PpoActor, memory_matrix
+from pycosim.learning.ppo.networks import Critic, PpoActor
 from pycosim.learning.ppo.quadratic import SHARED_WEIGHT, WIDEST, QuadraticForm
 from pycosim.learning.ppo.settings import PpoSettings
+from pycosim.vehicles.ports import describe
 
 Columns = list[torch.Tensor]
 
 
 @dataclass(frozen=True)
 class Experience:
-    """By step and env. A state is the actor's features, and then the signals that only the critic sees."""
+    """By step and env. A state is the actor's features, and then the signals that only the critic sees.
+
+    The features are the observations, the earlier observations, and the prior's memory.
+    """
 
     states: np.ndarray  # With one more step, for the state after the last.
     last_states: np.ndarray  # Those in which the episodes that are over ended, in order.
@@ -54,13 +58,21 @@ class Ppo(ActorCritic):
     def __init__(self, episodes: Episodes, settings: PpoSettings, device: torch.device, threads: int = 1) -> None:
         super().__init__(episodes, settings, device)
         self.settings, self._threads = settings, min(threads, 2)
-        for name in settings.critic_signals:
-            check_known("signal", str(name), episodes.batch.column)
-        self._secret_columns = [episodes.batch.column[name] for name in settings.critic_signals]
-        self._filter = memory_matrix(episodes.task, settings).T.copy()
-        self._features = len(self._filter)
+        # A kind stands for every corner's signal, and for none if the car lacks it.
+        column, self._secret_columns = episodes.batch.column, list[int]()
+        for wanted in map(str, settings.critic_signals):
+            if describe(wanted).kind != wanted or not describe(wanted).is_known:
+                check_known("signal", wanted, column)
+            self._secret_columns += [k for name, k in column.items() if wanted in (name, describe(name).kind)]
+        if settings.observe_prior and not episodes.prior_memory.size:
+            raise InputError("observe_prior needs a prior that has a memory, such as lqg. Set it to false.")
+        self.observes_prior = settings.observe_prior
+        self._remembered = self.observed * (1 + settings.history)
+        self._features = self._remembered + episodes.prior_memory.shape[1] * self.observes_prior
         self._state = np.zeros((episodes.size, self._features + len(self._secret_columns)), np.float32)
-        self.actor = PpoActor(self._filter.T, episodes.resting_actions, settings).to(device)
+        self.actor = PpoActor(self._features, self._remembered - self.observed, episodes.resting_actions, settings).to(
+            device
+        )
         self.critic = Critic(self._state.shape[1], settings).to(device)
         # The form takes the true signals if there are any, and otherwise the observations.
         formed = range(self._features, self._state.shape[1]) or range(self.observed)
@@ -80,7 +92,7 @@ class Ppo(ActorCritic):
         e = self._collect(max(self.warm_up_steps, self.settings.horizon))
         self.actor.whitening.fit(e.states[..., : self._features])
         self.critic.whitening.fit(e.states)
-        self.critic.offset.fill_(np.where(e.outcomes.failed, 0, e.rewards).mean() * self._horizon)
+        self.critic.offset.fill_(np.where(e.outcomes.terminated, 0, e.rewards).mean() * self._horizon)
 
     def restart(self, over: np.ndarray) -> np.ndarray:
         lanes = super().restart(over)
@@ -90,6 +102,8 @@ class Ppo(ActorCritic):
 
     def _observe(self) -> None:
         self._state[:, : self.observed] = self.episodes.observations
+        if self.observes_prior:
+            self._state[:, self._remembered : self._features] = self.episodes.prior_memory
         if self._secret_columns:
             self._state[:, self._features :] = self.episodes.batch.outputs[:, self._secret_columns]
 
@@ -103,7 +117,7 @@ class Ppo(ActorCritic):
             states[step] = state
             actions[step] += self.actor.mean(self.actor.whitening(self.tensor(features))).cpu().numpy()
             any_over = self.play(actions[step], outcomes, step)
-            features[:, self.observed :] = features @ self._filter
+            state[:, self.observed : self._remembered] = state[:, : self.actor.memory_size]
             self._observe()
             if any_over:
                 reached = state.copy()
@@ -130,8 +144,8 @@ class Ppo(ActorCritic):
         values, next_values = values[:-1], values[1:].copy()
         next_values[o.over] = found[ends:]
         gains = advantages(e.rewards, values, next_values, o.terminated, o.over, s.discount, s.gae_lambda).ravel()
-        # A failure's price is no quadratic, and is left to the network.
-        sound_pairs = ~o.failed.any(0).reshape(-1, 2).any(1)
+        # The price of ending early is no quadratic, and is left to the network.
+        sound_pairs = ~o.terminated.any(0).reshape(-1, 2).any(1)
         self.form.correct(terms[:, :count], gains, np.tile(sound_pairs, len(values)))
         targets = (gains + values.ravel() - self.form.value(terms[:, :count])).astype(np.float32)
 

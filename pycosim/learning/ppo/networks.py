@@ -8,8 +8,6 @@ import numpy as np
 import torch
 from torch import nn
 
-from pycosim.envs.spec import Task
-from pycosim.errors import InputError
 from pycosim.learning.ppo.settings import PpoSettings
 from pycosim.learning.whitening import Whitening
 
@@ -18,7 +16,7 @@ _MINUS_ONE = torch.tensor(-1.0)
 
 
 class _QuickPerceptron(torch.autograd.Function):
-    """Tanh layers and a linear one as a single operation, which works in place and takes half the time."""
+    """Tanh layers and a linear one as a single operation, which works in place. Deep or wide networks gain most."""
 
     @staticmethod
     def forward(context: Any, x: torch.Tensor, *parameters: torch.Tensor) -> torch.Tensor:
@@ -75,34 +73,12 @@ class Perceptron(nn.Module):
         return last(x)
 
 
-def memory_matrix(task: Task, settings: PpoSettings) -> np.ndarray:
-    """The actor's next memory from [observations, memory]: the earlier observations, then a copy of the prior's."""
-    names, observed = list(task.observations), len(task.observations)
-    kept, prior = observed * settings.history, task.prior if settings.observe_prior else None
-    if settings.observe_prior and not (prior and prior.memory_size):
-        raise InputError("observe_prior needs a prior that has a memory, such as lqg. Set it to false.")
-    size = kept + (prior.memory_size if prior else 0)
-    matrix = np.eye(size, observed + size, dtype=np.float32)
-    if prior:
-        if unseen := set(prior.signals).difference(names):
-            raise InputError(f"observe_prior needs all that the prior reads. Add {min(unseen)} to the observations.")
-        rows = prior.matrix[-prior.memory_size :]
-        matrix[kept:] = 0
-        matrix[kept:, observed + kept :] = rows[:, len(prior.signals) :]
-        for name, column in zip(prior.signals, rows.T, strict=False):
-            matrix[kept:, names.index(name)] += column * task.observations[name]
-    return matrix
-
-
 class PpoActor(nn.Module):
-    """The mean action. Its memory is a fixed linear filter, so that it learns as fast as a network with none."""
+    """The mean action. Its memory is its earlier observations, so that it learns as fast as a network with none."""
 
-    def __init__(self, memory: np.ndarray, resting: np.ndarray, settings: PpoSettings) -> None:
+    def __init__(self, width: int, memory_size: int, resting: np.ndarray, settings: PpoSettings) -> None:
         super().__init__()
-        self.memory_size, width = memory.shape
-        if self.memory_size:
-            self.filter = nn.Linear(width, self.memory_size, bias=False).requires_grad_(False)
-            self.filter.weight.copy_(torch.from_numpy(memory))
+        self.memory_size = memory_size
         self.whitening = Whitening(width)
         self.network = Perceptron([width, *settings.hidden, len(resting)], settings.gated)
         self.network.layers[-1].bias.data.copy_(torch.from_numpy(resting))
@@ -127,7 +103,7 @@ class PpoActor(nn.Module):
 
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         actions = self.mean(self.whitening(features))
-        return torch.cat([actions, self.filter(features)], 1) if self.memory_size else actions
+        return torch.cat([actions, features[:, : self.memory_size]], 1) if self.memory_size else actions
 
 
 class Critic(nn.Module):

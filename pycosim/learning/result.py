@@ -1,0 +1,56 @@
+"""The result of a training run, and how it is put in words."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pycosim.report.figures import number
+from pycosim.tables.results import Result
+
+
+@dataclass(frozen=True)
+class Training(Result):
+    folder: Path
+    seconds: float
+    prior: str
+    costs: dict[str, float]  # On the test roads.
+    failures: int = 0  # Training episodes that a failure inside the FMU ended.
+    unseen: bool = True  # Whether neither training nor validation rode any part of the test roads.
+    warnings: Sequence[str] = ()
+
+    @property
+    def gap_closed(self) -> float | None:
+        """The share of the way in cost from the prior to the LQR, if the LQR is the better."""
+        gap = self.costs[self.prior] - self.costs.get("lqr", math.inf)
+        return (self.costs[self.prior] - self.costs["policy"]) / gap if 0 < gap < math.inf else None
+
+    def table(self) -> list[list[str]]:
+        rows = (
+            [name, number(cost) if cost < math.inf else "failed", "" if math.isnan(ratio) else f"{ratio:.3f}"]
+            for name, cost, ratio in map(dict.values, self._data())
+        )
+        return [
+            ["Controller", f"Cost on {'unseen' if self.unseen else 'the training'} roads", "Ratio to passive"],
+            *rows,
+        ]
+
+    def verdict(self) -> str:
+        policy, prior, gap = self.costs["policy"], self.costs[self.prior], self.gap_closed
+        if policy >= prior:
+            verdict = f"The policy has not beaten {self.prior}."
+        elif gap is not None and gap < 1.1:
+            verdict = f"The policy closes {gap:.0%} of the gap in cost between {self.prior} and lqr."
+        elif 0 < prior < math.inf:
+            verdict = f"The policy costs {1 - policy / prior:.1%} less than {self.prior}."
+        else:
+            verdict = f"The policy has beaten {self.prior}."
+        return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")
+
+    def _data(self) -> list[dict[str, Any]]:
+        passive = self.costs["passive"] if 0 < self.costs["passive"] < math.inf else math.nan
+        return [{"controller": n, "cost": cost, "ratio_to_passive": cost / passive} for n, cost in self.costs.items()]
+
+    def _headline(self) -> str:
+        return f"'{self.folder}': {self.verdict()}"
