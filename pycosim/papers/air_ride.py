@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.envs.quarter_car import Scenario
-from pycosim.envs.rollout import STUDY, score
+from pycosim.envs.rollout import score
 from pycosim.envs.tuning import best_lqg
 from pycosim.learning.recipe import Recipe
 from pycosim.papers.comparison import Variant, policies, spread, targets, train_all, training
 from pycosim.report.figures import number
 from pycosim.report.page import Section
 from pycosim.sweeps.runner import portable, results, run_trials
+from pycosim.vehicles.on_road import STUDY
 
 _RECIPE, _RIVAL = "air-ride", "best LQG"
 _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
@@ -25,8 +26,8 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
 
     scenario, seeds = Scenario(**env), [(0, k, STUDY) for k in range(2 if quick else 256)]
     designed = {"passive": "passive", "skyhook": "skyhook", "lqg": "lqg", _RIVAL: spec}
-    contenders = {label: [scenario.classical(name)] for label, name in designed.items()} | policies(runs)
-    scores = {label: [score(scenario, law, seeds) for law in laws] for label, laws in contenders.items()}
+    controllers = {label: [scenario.classical(name)] for label, name in designed.items()} | policies(runs)
+    scores = {label: [score(scenario, law, seeds) for law in laws] for label, laws in controllers.items()}
     (rival,), ours = scores[_RIVAL], scores[_RECIPE]
     rows = [
         [

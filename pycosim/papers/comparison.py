@@ -11,26 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.control.catalogue import make_controller
 from pycosim.control.controller import Controller
+from pycosim.control.loop import close_loop
 from pycosim.control.policy import Policy
-from pycosim.envs.rollout import STUDY, rollout
-from pycosim.envs.spec import timing
-from pycosim.envs.trip import Trip
-from pycosim.errors import SimulationError
 from pycosim.learning.recipe import recipe
 from pycosim.metrics.trace import Summary, Trace
-from pycosim.report.figures import SHOWN, number
+from pycosim.report.figures import number
 from pycosim.report.page import Section, canvas, embed
-from pycosim.roads import parse_road
 from pycosim.sweeps.runner import TrialResult, portable, results, run_trials
-from pycosim.vehicles.vehicle import Vehicle
+from pycosim.vehicles.on_road import STUDY, CarOnRoad
+from pycosim.vehicles.ports import MOTION, REPORTED, describe
+
+FORCE_LIMIT = 8000.0
 
 Runs = Mapping[str, Sequence[TrialResult]]
 
 
 @dataclass(frozen=True)
 class Variant:
+    """A recipe with some changes."""
+
     recipe: str
     seeds: int = 1
     changes: Mapping[str, Any] = field(default_factory=dict)
@@ -94,33 +94,17 @@ class Rides:
 RidesByLabel = Mapping[str, Sequence[Rides]]
 
 
-@dataclass(frozen=True)
-class Course:
-    """A vehicle on samples of a road that no training, validation or design has seen."""
+def ride_all(setup: CarOnRoad, controllers: Mapping[str, Sequence[Controller]], samples: int = 1) -> RidesByLabel:
+    """On samples of the road that no training, validation or design has drawn. One at a time, to spare memory."""
 
-    vehicle: Vehicle
-    road: str
-    speed: float
-    duration: float
-    samples: int = 1
-    force_limit: float = 8000.0
-
-    def design(self, spec: str, period: float) -> Controller:
-        return make_controller(spec, self.vehicle, period, parse_road(self.road), self.speed)
-
-    def ride(self, controller: Controller) -> Rides:
-        prepare = Trip(parse_road(self.road), self.speed, self.duration).prepare
-        seeds = [(0, k, STUDY) for k in range(self.samples)]
-        steps = timing(controller.period, self.duration)[1]
-        try:
-            traces = rollout(self.vehicle, controller, steps, prepare, seeds, force_limit=self.force_limit, threads=1)
-        except SimulationError:
+    def ride(controller: Controller) -> Rides:
+        (result,) = close_loop(setup, [controller], [(0, k, STUDY) for k in range(samples)], record=True)
+        if result.failure:
             return Rides()
-        first = {name: traces[0].signals[name].copy() for name in (*SHOWN, "wheelVelocity")}
-        return Rides([trace.summary() for trace in traces], Trace(controller.period, first))
+        first = {name: result.traces[0].signals[name].copy() for name in setup.vehicle.ports.of(*REPORTED, *MOTION)}
+        return Rides([trace.summary() for trace in result.traces], Trace(controller.period, first))
 
-    def ride_all(self, contenders: Mapping[str, Sequence[Controller]]) -> RidesByLabel:
-        return {label: [self.ride(controller) for controller in seeds] for label, seeds in contenders.items()}
+    return {label: [ride(controller) for controller in seeds] for label, seeds in controllers.items()}
 
 
 def spread(values: Iterable[float], show: Callable[[float], str] = "{:.3f}".format) -> str:
@@ -133,7 +117,7 @@ def spread(values: Iterable[float], show: Callable[[float], str] = "{:.3f}".form
 
 
 def ratios(found: RidesByLabel, label: str, figure: Callable[..., float], *arguments: str) -> list[float]:
-    """A figure of each of a contender's seeds, over the passive car's."""
+    """A figure of each of a controller's seeds, over the passive car's."""
     return [figure(result, *arguments) / figure(found["passive"][0], *arguments) for result in found[label]]
 
 
@@ -147,11 +131,12 @@ def targets(rows: Iterable[tuple[str, Sequence[float], float]]) -> Section:
 
 
 def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], seconds: float) -> str:
-    """The start of the first road, for the first seed of each contender."""
+    """The start of the first road, for the first seed of each controller."""
     traces = {label: trace for label in labels if (trace := found[label][0].trace)}
     with canvas(0.6 + 1.6 * len(names), rows=len(names), sharex=True) as (figure, axes):
         for ax, name in zip(axes, names, strict=True):
-            title, unit, scale = SHOWN.get(name, (name, "N", 1))
+            signal = describe(name)
+            title, unit, scale = signal.label, signal.shown_unit or "N", signal.shown_factor
             for k, trace in enumerate(traces.values()):
                 if name in trace.signals and not (k and name == "road"):
                     series = scale * trace.series(name)[: round(seconds * trace.rate) : 2]

@@ -9,18 +9,18 @@ import numpy as np
 
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.design.linear_ride import LinearRide
-from pycosim.control.design.plant import is_stable
-from pycosim.control.design.problem import Brief
+from pycosim.control.design.problem import DesignProblem
 from pycosim.control.laws.linear import pid_law
 from pycosim.metrics.comfort import comfort_band
 from pycosim.papers.comparison import (
-    Course,
+    FORCE_LIMIT,
     Rides,
     RidesByLabel,
     Variant,
     histories,
     policies,
     ratios,
+    ride_all,
     spread,
     targets,
     train_all,
@@ -29,6 +29,7 @@ from pycosim.papers.comparison import (
 from pycosim.report.figures import number
 from pycosim.report.page import Section, canvas, embed
 from pycosim.roads.shapes import Square
+from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.ports import STATES
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -68,15 +69,15 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     runs = train_all(variants | rewards, folder, scheduler, _QUICK if quick else {})
     trained, compact = policies(runs), Vehicle.load("compact", {"tireLiftOff": False})
 
-    square = Course(compact, "square", _SPEED, 1.5 if quick else 15)
-    rivals = {"passive": [square.design("passive", _PERIOD)], **_rivals(square, 10 if quick else 200)}
-    found = square.ride_all(rivals | trained)
+    def on(road: str, duration: float) -> CarOnRoad:
+        return CarOnRoad.checked(compact, road, _SPEED, duration=duration, period=_PERIOD, force_limit=FORCE_LIMIT)
+
+    square = on("square", 1.5 if quick else 15)
+    rivals = {"passive": [LinearController.feedback(_PERIOD, (), ())], **_rivals(square, 10 if quick else 200)}
+    found = ride_all(square, rivals | trained)
     main = {label: seeds for label, seeds in (rivals | trained).items() if label not in rewards}
     # The car is linear, so the classes differ only where a policy or the force limit is not.
-    classes = {
-        grade: Course(compact, f"iso:{grade}", _SPEED, *((1, 1) if quick else (30, 8))).ride_all(main)
-        for grade in "ABCDEF"
-    }
+    classes = {grade: ride_all(on(f"iso:{grade}", 1 if quick else 30), main, 1 if quick else 8) for grade in "ABCDEF"}
     goals = [
         ("RMS acceleration, square road", ratios(found, "ppo", Rides.rms, _ACCELERATION), 0.19),
         ("Peak acceleration, square road", ratios(found, "ppo", Rides.peak, _ACCELERATION), 0.30),
@@ -98,18 +99,17 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     ]
 
 
-def _rivals(square: Course, evaluations: int) -> dict[str, list[Controller]]:
+def _rivals(square: CarOnRoad, evaluations: int) -> dict[str, list[Controller]]:
     """The PID and the state feedback with the least acceleration on the square road, within the limit on travel."""
     from scipy import optimize
 
-    plant = Brief(square.vehicle, _PERIOD, Square(), _SPEED).plant
-    profile = Square().profile(np.random.default_rng(0), 1, square.duration)
-    ride = LinearRide(plant, profile, square.duration)
+    plant = DesignProblem(square).plant
+    ride = LinearRide(plant, square.heights((0,)), square.duration)
 
     def best(law: Callable[[np.ndarray], LinearController], start: list[float]) -> Controller:
         def cost(x: np.ndarray) -> float:
             controller = law(x)
-            if not is_stable(plant.closed(controller)[0][:-1]):
+            if not plant.is_stable(controller):
                 return math.inf
             trace = ride.trace(controller, (_ACCELERATION, "travel"))
             peaks = [np.abs(trace.signals[name]).max() for name in ("travel", "force")]

@@ -5,26 +5,29 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.control.controller import Controller, LinearController
-from pycosim.control.design.problem import Brief
+from pycosim.control.catalogue import make_controller
+from pycosim.control.controller import Controller
+from pycosim.control.design.problem import DesignProblem
 from pycosim.learning.recipe import Recipe
 from pycosim.metrics.trace import Trace
 from pycosim.papers.comparison import (
-    Course,
+    FORCE_LIMIT,
     Rides,
     RidesByLabel,
     Variant,
     histories,
     policies,
     ratios,
+    ride_all,
     spread,
     targets,
     train_all,
     training,
 )
-from pycosim.report.figures import SHOWN, number
+from pycosim.report.figures import number
 from pycosim.report.page import Section
-from pycosim.roads import parse_road
+from pycosim.vehicles.on_road import CarOnRoad
+from pycosim.vehicles.ports import describe
 from pycosim.vehicles.vehicle import Vehicle
 
 _TUNED, _PAPERS, _LQR = "residual-td3", "residual-td3-paper", "the paper's LQR"
@@ -66,46 +69,54 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     runs = train_all(variants, folder, scheduler, _QUICK if quick else {})
     trained, sedan = policies(runs), Vehicle.load("sedan", {"tireLiftOff": False})
     tables, figures, goals = [], [], []
+    duration, samples = (8, 1) if quick else (60, 8)
     for grade, (speed, table, pictures, goal) in _CASES.items():
-        course = Course(sedan, f"filtered:{grade}", speed / 3.6, *((8, 1) if quick else (60, 8)))
-        contenders = _designed(course) | trained
-        found, place = course.ride_all(contenders), f"class {grade} at {speed} km/h"
-        tables.append(_table(f"{table}: {place}", course, found, _PRINTED[grade]))
-        figures.append(Section(f"{pictures}: {place}", image=_figures(found, contenders[_LQR][0])))
+        setup = CarOnRoad.checked(
+            sedan, f"filtered:{grade}", speed / 3.6, duration=duration, period=_PERIOD, force_limit=FORCE_LIMIT
+        )
+        controllers = _designed(setup) | trained
+        found, place = ride_all(setup, controllers, samples), f"class {grade} at {speed} km/h"
+        tables.append(_table(f"{table}: {place}", setup, found, _PRINTED[grade]))
+        figures.append(Section(f"{pictures}: {place}", image=_figures(found, controllers[_LQR][0])))
 
         printed = np.divide(_PRINTED[grade][_PAPERS], _PRINTED[grade]["passive"]).round(3)
         most = dict(zip((*_PRINTED_SIGNALS, "tireDeflection"), (goal, *printed[1:], _TIRE_RATIO), strict=True))
         goals += [
-            (f"{SHOWN[name][0]}, class {grade}", ratios(found, _TUNED, Rides.rms, name), x) for name, x in most.items()
+            (f"{describe(name).label}, class {grade}", ratios(found, _TUNED, Rides.rms, name), x)
+            for name, x in most.items()
         ]
     # On class E the linear tire pulls on the road, even when passive.
-    course = replace(course, vehicle=Vehicle.load(sedan, {"tireLiftOff": 1}))
-    tables.append(_table("Table 5 with a tire that can lift off", course, course.ride_all(contenders), {}))
+    setup = setup.changed({"tireLiftOff": True})
+    tables.append(_table("Table 5 with a tire that can lift off", setup, ride_all(setup, controllers, samples), {}))
     goals.append(("Training time [s]", [outcome.result["seconds"] for outcome in runs[_TUNED]], 300))
     return [targets(goals), *tables, training("Figure 5: training", runs), *figures]
 
 
-def _designed(course: Course) -> dict[str, list[Controller]]:
-    passive = LinearController.feedback(_PERIOD, (), ())
-    sample = Brief(course.vehicle, _PERIOD, parse_road(course.road), course.speed).ride
-    tire = sample.trace(passive, ["tireDeflection"]).rms(["tireDeflection"])["tireDeflection"]
+def _designed(setup: CarOnRoad) -> dict[str, list[Controller]]:
+    problem = DesignProblem(setup)
+    passive, sample = problem.passive, problem.ride
+    tire = sample.trace(None, ["tireDeflection"]).rms(["tireDeflection"])["tireDeflection"]
     # Next to nothing but the acceleration counts, within the road holding that the policy is allowed.
     best = f"lqr:rms.tireDeflection={_TIRE_RATIO * tire},travel=1,force=1e-10"
     others = {_LQR: _GAIN, "best LQR": best, "preview": "preview"}
-    return {"passive": [passive], **{label: [course.design(spec, _PERIOD)] for label, spec in others.items()}}
+    # The tables show what each design gains and pays, also where it costs more than the passive car in all.
+    designs = {label: [make_controller(spec, problem, prove=False)] for label, spec in others.items()}
+    return {"passive": [passive], **designs}
 
 
-def _table(title: str, course: Course, found: RidesByLabel, printed: dict[str, tuple[float, float, float]]) -> Section:
+def _table(
+    title: str, setup: CarOnRoad, found: RidesByLabel, printed: dict[str, tuple[float, float, float]]
+) -> Section:
     names, passive = (*_PRINTED_SIGNALS, "travel", "tireDeflection"), found["passive"][0]
 
     def absolute(name: str, value: float) -> str:
-        return f"{number(SHOWN[name][2] * value)} {SHOWN[name][1]}"
+        return f"{number(describe(name).shown_factor * value)} {describe(name).shown_unit}"
 
     def off_ground(result: Rides) -> float:
         times = [summary.contact.time_off_ground or 0 for summary in result.summaries]
-        return float(np.mean(times or np.inf)) / course.duration
+        return float(np.mean(times or np.inf)) / setup.duration
 
-    rows = [["", *(SHOWN[name][0] for name in names), "Force [N]", "Tire unloaded"]]
+    rows = [["", *(describe(name).label for name in names), "Force [N]", "Tire unloaded"]]
     for label, seeds in found.items():
         if label == "passive":
             ours = [absolute(name, passive.rms(name)) for name in names]
@@ -120,8 +131,9 @@ def _table(title: str, course: Course, found: RidesByLabel, printed: dict[str, t
             ]
             rows.append([f"{label}, as printed", *theirs, "", "", "", ""])
     note = (
-        f"RMS values as ratios to passive, simulated on {course.samples} x {course.duration:g} s of unseen road. With "
-        "three seeds: the median, and the range. Other policies have one. Rows 'without' are ablations of residual-td3."
+        f"RMS values as ratios to passive, simulated on {len(passive.summaries)} x {setup.duration:g} s of unseen "
+        "road. With three seeds: the median, and the range. Other policies have one. Rows 'without' are ablations of "
+        "residual-td3."
     )
     return Section(title, note, rows)
 

@@ -94,7 +94,7 @@ def train_trial(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     """Train a policy on the air car with one spring, and give its cost there and on the Modelica spring."""
     from pycosim.control.policy import Policy
     from pycosim.envs.quarter_car import Scenario
-    from pycosim.envs.rollout import TEST, score
+    from pycosim.vehicles.on_road import TEST
     from pycosim.workflows.train import train
 
     env: dict[str, Any] = {"vehicle": str(given["vehicle"]), "road": "iso:C"}
@@ -103,8 +103,6 @@ def train_trial(given: Mapping[str, Any], folder: Path) -> dict[str, Any]:
     train("quickstart", folder / "run", given["seed"], changes)
     policy, seeds = Policy.load(folder / "run"), [(k, TEST) for k in range(given["roads"])]
     real = Scenario(**env)
-    return {
-        "believed": score(Scenario(**own), policy, seeds).cost,
-        "real": score(real, policy, seeds).cost,
-        "passive": score(real, real.classical("passive"), seeds).cost,
-    }
+    (believed,) = Scenario(**own).play([policy], seeds)
+    ours, passive = real.play([policy, real.classical("passive")], seeds)
+    return {"believed": believed.cost, "real": ours.cost, "passive": passive.cost}

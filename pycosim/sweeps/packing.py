@@ -9,13 +9,13 @@ from typing import Any
 
 from pycosim.control.catalogue import is_run
 from pycosim.control.fmu import is_fmu
-from pycosim.envs.spec import as_list
 from pycosim.errors import InputError, check_known
 from pycosim.learning.provenance import beside, named_file
 from pycosim.learning.recipe import PARTS, Recipe, recipe, with_entry
 from pycosim.roads import parse_road
 from pycosim.sweeps.plan import Point, SweepPlan
 from pycosim.sweeps.runner import parcel, portable
+from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle

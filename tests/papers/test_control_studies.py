@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from pycosim.papers import air_ride, ppo, residual_rl
+import pycosim
+from pycosim.papers import ppo, residual_rl
 from pycosim.papers.comparison import spread, targets
 from pycosim.report.page import write_page
 
@@ -39,7 +40,13 @@ def test_ppo(tmp_path):
 
 
 def test_air_ride(tmp_path):
-    rows = tables(air_ride.run(tmp_path, quick=True), tmp_path)["Unseen roads"]
+    study = pycosim.study("air-ride", "out", quick=True)
+    rows = tables(study.sections, tmp_path)["Unseen roads"]
+    assert (
+        study.to_frame().set_index(["table", "row", "column"])["value"]["Unseen roads", "lqg", "Cost"] == rows["lqg"][0]
+    )
+    with pytest.raises(pycosim.InputError, match="another study"):
+        pycosim.study("ppo", "out", quick=True)
     costs = {name: float(row[0]) for name, row in rows.items()}
     assert costs["lqg"] < costs["passive"]
     assert np.isfinite([costs["best LQG"], costs["air-ride"]]).all()

@@ -67,6 +67,7 @@ def test_a_grid_of_rides_gives_what_each_ride_gives_and_a_rerun_only_what_is_mis
     assert [trial.outcome.was_kept for trial in grown.trials] == 2 * [True, True, True, True, False, False]
     means = np.reshape([row["aw"] for row in grown.rows()], (-1, 2)).mean(axis=1)
     assert grown.best == grown.trials[2 * means.argmin()].point
+    assert grown.to_frame()["aw"].tolist() == [row["aw"] for row in grown.rows()] and "12 trials" in repr(grown)
 
     with pytest.raises(InputError, match="4 trials that this sweep lacks"):
         pycosim.sweep(saved(RIDES.replace(", -1", "")))
@@ -139,6 +140,38 @@ def test_mapped_fmus_travel_and_one_that_crashes_or_hangs_fails_only_its_trial(t
     rows = pycosim.sweep(saved(f"[ride]\nduration = 1\ncontrollers = {names}", "project/sweep.toml"), workers=1).rows()
     assert "segmentation fault" in rows[0]["error"] and "hung for 1 s" in rows[1]["error"]
     assert [rows[2]["cost"]] == list(pycosim.ride(controllers=["project/none.toml"], duration=1).costs.values())
+
+
+def test_a_users_law_travels_and_an_fmus_options_vary(tmp_path):
+    foreign.lag(tmp_path / "project")
+    (fmu,) = Path("project").glob("*.fmu")
+    saved(f"fmu = '{fmu.name}'\n[signals]\nbodyVelocity = 'u'\nforce = '-y'\n", "project/lag.toml")
+    law = saved("def law(signals):\n    return {'force': -4000 * signals['bodyVelocity']}\n", "project/laws.py")
+    file = saved("[ride]\nduration = 1\ncontrollers = ['laws.py:law', 'skyhook:4000']", "project/own.toml")
+    own, built_in = (row["cost"] for row in pycosim.sweep(file, workers=1).rows())
+    assert own == pytest.approx(built_in)
+    Path(law).write_text(Path(law).read_text().replace("4000", "2000"))
+    assert [trial.outcome.was_kept for trial in pycosim.sweep(file, workers=1).trials] == [False, True]
+
+    file = saved(
+        "[ride]\nduration = 1\ncontroller = 'lag.toml'\n[grid]\ncontroller.tau = [0.02, 0.2]", "project/k.toml"
+    )
+    costs = pycosim.ride(controllers=[f"project/lag.toml:tau={tau}" for tau in (0.02, 0.2)], duration=1).costs
+    assert [row["cost"] for row in pycosim.sweep(file, workers=1).rows()] == list(costs.values())
+    assert len(set(costs.values())) == 2
+
+
+def test_a_sweep_of_the_first_format_runs_afresh_in_its_folder():
+    # As 0.2.0 left it, for this sweep file.
+    old = Path("out/trials/speed=10-seed=0-5f81b408d1/trial.json")
+    old.parent.mkdir(parents=True)
+    old.write_text(json.dumps({"format": 1, "seconds": 0.2, "result": {"cost": 99}}))
+    saved(json.dumps({"format": 1, "trials": ["7e674f24398ed7ea", "a8025066b9fb18a5"]}), "out/sweep.json")
+    saved("speed,cost\n10,99\n", "out/results.csv")
+    with pytest.raises(InputError, match="1 trials that this sweep lacks"):
+        pycosim.sweep(saved("[ride]\nduration = 1\n[grid]\nspeed = [10]"), "out")
+    result = pycosim.sweep(saved("[ride]\nduration = 1\n[grid]\nspeed = [10, 20]"), "out", workers=1)
+    assert result.to_frame()["cost"].between(0.1, 2).all() and old.exists()
 
 
 def until(condition, seconds=240):

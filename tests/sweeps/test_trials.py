@@ -1,3 +1,4 @@
+import json
 import os
 import time
 from pathlib import Path
@@ -51,3 +52,25 @@ def test_a_trial_runs_again_only_if_its_settings_or_files_change():
     assert [outcome.was_kept for outcome in second.values()] == [True, False, False]
     assert [result["texts"] for result in results(second).values()] == [["in a folder"], ["new"], []]
     assert (first["x"].folder / "deep" / "x.txt").read_text() == "2"
+
+
+def test_a_damaged_trial_runs_again_and_its_folder_stays(caplog):
+    trials = {name: {"x": 2} for name in ("file", "figure", "type", "whole")}
+    first = run_trials(square, trials, "trials", workers=1)
+    (first["file"].folder / "deep" / "x.txt").write_text("3")
+    (first["whole"].folder / "notes.txt").write_text("mine")
+    for name, change in (("figure", {"result": {"square": [5], "texts": []}}), ("type", {"seconds": "long"})):
+        record = first[name].folder / "trial.json"
+        record.write_text(json.dumps(json.loads(record.read_text()) | change))
+    second, third = (run_trials(square, trials, "trials", workers=1) for _ in range(2))
+    assert [outcome.was_kept for outcome in second.values()] == [False, False, False, True]
+    assert results(second) == results(first) and all(outcome.was_kept for outcome in third.values())
+    assert (first["file"].folder / "deep" / "x.txt").read_text() == "3"
+    assert "x.txt' is damaged" in caplog.text and "seconds is 'long'" in caplog.text
+
+
+def test_another_version_reuses_no_trial_and_mixes_with_no_worker(monkeypatch):
+    assert not run_trials(square, {"a": {"x": 2}}, "trials")["a"].error
+    monkeypatch.setattr("pycosim.sweeps.runner.code_version", lambda: "9.0")
+    again = run_trials(square, {"a": {"x": 2}}, "trials")["a"]
+    assert not again.was_kept and "and not 9.0" in again.error
