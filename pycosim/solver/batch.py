@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from pycosim.errors import InputError, SimulationError, check_count, check_range
+from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.binary import is_in_use, unpacked_binary
 from pycosim.numerics.curves import Curve
 from pycosim.solver.blocks import Block
 from pycosim.solver.communication_step import StepTrial, settle
-from pycosim.solver.engines.binary import BinaryEngine
+from pycosim.solver.engines.choice import ENGINES, local_engine
 from pycosim.solver.engines.engine import Engine
 from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
 from pycosim.solver.layout import Layout
@@ -72,9 +72,11 @@ class Batch:
         time_share: float = math.inf,
         threads: int | None = None,
         isolated: bool = False,
+        engine: str = "auto",
     ) -> None:
         check_count("The number of instances", size, 1, MAX_INSTANCES)
         check_range("tolerance", tolerance, 1e-12, 1e-2)
+        check_known("engine", engine, ENGINES)
         unpacked_binary(fmu)
         if threads is None:
             # An FMU that runs on Python would only wait for the interpreter's lock.
@@ -94,6 +96,7 @@ class Batch:
             tolerance=tolerance,
             tap=math.inf if tap is None else tap,
             time_share=time_share,
+            engine=engine,
         )
         self.parameter_column, self.input_column = layout.parameter_column, layout.input_column
         self.column = layout.column
@@ -106,7 +109,7 @@ class Batch:
         if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
             self._engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
         else:
-            self._engine = BinaryEngine(layout, size, threads)
+            self._engine = local_engine(layout, size, threads)
         self.close = weakref.finalize(self, self._engine.close)
         self._workspace = w = self._engine.workspace
         by_lane = [

@@ -38,8 +38,9 @@ class Layout:
         tolerance: float,
         tap: float,
         time_share: float,
+        engine: str,
     ) -> None:
-        self.fmu, self.wiring = fmu, Wiring(fmu, blocks)
+        self.fmu, self.engine, self.wiring = fmu, engine, Wiring(fmu, blocks)
         self.interval, self.samples, self.tolerance = interval, samples, tolerance
         self._tap, self._time_share = tap, time_share
         causalities = {name: fmu.settable(name).causality for name in values}

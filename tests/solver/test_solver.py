@@ -17,6 +17,9 @@ from pycosim.solver.batch import Batch
 from pycosim.vehicles.vehicle import Vehicle
 
 
+LINEAR = {"tireLiftOff": False}
+
+
 class Fixed(Road):
     def __init__(self, speed):
         self.curve = parse_road("iso:B").profile(np.random.default_rng(5), speed, 10)
@@ -28,7 +31,7 @@ class Fixed(Road):
 def worst_error(period, speed, seconds=3, **changes):
     road, steps = Fixed(speed), round(seconds / period)
     actions = np.random.default_rng(1).uniform(-0.4, 0.4, (steps, 1))
-    env = gymnasium.make("pycosim/QuarterCar-v0", road=road, speed=speed, period=period, parameters=changes)
+    env = gymnasium.make("pycosim/QuarterCar-v0", road=road, speed=speed, period=period, parameters=changes | LINEAR)
     ours = truth.play(env, actions)
     heights = road.curve(np.linspace(0, speed * seconds, round(seconds / 2e-5) + 1))
     return max(
@@ -103,7 +106,7 @@ def test_stiff_and_time_dependent_models_with_rare_rows(case, rate):
 @pytest.mark.parametrize(("implicit", "order"), [(False, 5), (True, 4)])
 def test_order_of_convergence(implicit, order):
     def error(steps):
-        values = {"force": 1000, "tireStiffness": 35e3}
+        values = {"force": 1000, "tireStiffness": 35e3} | LINEAR
         with Batch(Vehicle.load("sedan").fmu, interval=0.16 / steps, values=values, tolerance=1e-2) as batch:
             batch.reset()
             for _ in range(steps):

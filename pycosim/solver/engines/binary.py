@@ -4,6 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.equations import watched
+from pycosim.equations.graph import substitute
+from pycosim.equations.native import compile_function
+from pycosim.solver.engines.expressions import as_rows
 from pycosim.fmi import watchdog
 from pycosim.fmi.binary import Library
 from pycosim.numerics.jit.lanes import WIDTH
@@ -59,15 +63,21 @@ class BinaryEngine:
 
     def _prepare(self, layout: Layout, size: int) -> tuple[int, Any, dict[str, Any]]:
         """The kernel that serves the stepper, its `Struct`, and what these need of the workspace."""
-        fmu = layout.fmu
-        watch = Watch(0, layout.plan_reads(()), **allocate_rows({"variables": (0,)}, size))
+        fmu, function = layout.fmu, 0
         if fmu.is_cosimulated:
-            return serve_binary(), watch, {}
+            return serve_binary(), Watch(0, layout.plan_reads(()), **allocate_rows({"variables": (0,)}, size)), {}
+        found = watched(fmu)
+        if nodes := [*found.indicators, *(node for part in zip(*found.delays, strict=True) for node in part)]:
+            rows, meanings = as_rows(fmu, found.variables)
+            function = compile_function([[found.time], rows], [substitute(nodes, meanings)]).address
+        variables = allocate_rows({"variables": (len(found.variables),)}, size)
         needs = {
             "model_indicators": fmu.description.numberOfEventIndicators,
+            "relations": len(found.indicators),
+            "delays": len(found.delays),
             "completes_steps": self._libraries[0].completes_steps,
         }
-        return serve_binary(), watch, needs
+        return serve_binary(), Watch(function, layout.plan_reads(found.variables), **variables), needs
 
     def run(self, job: int, samples: int) -> bool:
         for library in self._libraries:

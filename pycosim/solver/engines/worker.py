@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pycosim.numerics.curves import Curve
-from pycosim.solver.engines.binary import BinaryEngine
+from pycosim.solver.engines.choice import local_engine
 from pycosim.solver.engines.engine import Account, Engine
 from pycosim.solver.workspace import LAST, Job, Workspace
 
@@ -55,7 +55,7 @@ def serve(requests: Iterator[Any]) -> Iterator[Reply]:
         return
     plan, size = first
     layout, curves = pickle.loads(plan).fn, {}
-    engine = BinaryEngine(layout, size, threads=1)
+    engine = local_engine(layout, size, threads=1)
     try:
         for request in requests:
             curves.update(request.curves)

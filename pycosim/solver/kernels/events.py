@@ -21,15 +21,16 @@ def resolution(w: Workspace, time: Lanes) -> Lanes:
 
 
 @inlined
-def _first_step(w: Workspace, t: Tile) -> Lanes:
-    """A step that only shows where the indicators are heading."""
+def _least_step(w: Workspace, t: Tile) -> Lanes:
+    """Looking ahead never asks for a shorter step."""
     return max(1e-3 * min(w.interval, _TIME_SCALE), 1e3 * instant(w, w.time[t]))
 
 
 @routine
 def forget_trends(w: Workspace, t: Tile, mask: Mask) -> None:
     if w.looks_ahead:
-        put(w.wary_step, t, mask, _first_step(w, t))
+        # A ball that has just bounced is back above the floor within this step, which needs no halving.
+        put(w.wary_step, t, mask, 0.9 * resolution(w, w.time[t]))
         put(w.last_step, t, mask, np.inf)
 
 
@@ -63,14 +64,14 @@ def look_ahead(w: Workspace, t: Tile, mask: Mask, step: Lanes) -> None:
         put(w.rates[j], t, mask, rate)
         put(w.least[j], t, mask, least)
         put(w.greatest[j], t, mask, greatest)
-    put(w.wary_step, t, mask, max(longest, _first_step(w, t)))
+    put(w.wary_step, t, mask, max(longest, _least_step(w, t)))
     put(w.last_step, t, mask, step)
 
 
 @routine
 def count_event(w: Workspace, t: Tile, mask: Mask) -> None:
     """Stop the lanes in which a switch chatters."""
-    is_slow = w.time[t] - w.events_start[t] > _CHATTER * max(100 * resolution(w, w.time[t]), 1e-3 * _first_step(w, t))
+    is_slow = w.time[t] - w.events_start[t] > _CHATTER * max(100 * resolution(w, w.time[t]), 1e-3 * _least_step(w, t))
     put(w.events, t, mask, where(is_slow, 0, w.events[t] + 1))
     put(w.events_start, t, mask & is_slow, w.time[t])
     fail_where(w, t, mask & (w.events[t] > _CHATTER), Status.CHATTERING.value)
@@ -120,7 +121,7 @@ def _try_middles(w: Workspace, lanes: Group) -> bool:
     """Put the trial point in the middle of each bracket that is still too wide, and say whether any is."""
     any_wide = False
     for t in lanes:
-        is_wide = w.after_event[t] - w.before_event[t] > resolution(w, w.time[t]) / 2
+        is_wide = w.after_event[t] - w.before_event[t] > resolution(w, w.time[t]) / 16
         w.bracketing[t] = marked = (w.bracketing[t] != 0) & is_wide & (w.status[t] == 0)
         if marked:
             any_wide, step, middle = True, w.end[t] - w.time[t], (w.before_event[t] + w.after_event[t]) / 2

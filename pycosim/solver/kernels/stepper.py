@@ -147,7 +147,7 @@ def _judge(w: Workspace, t: Tile, implicit: bool) -> Mask:
     rough = marked & ~failed & (error > 1) & (step > shortest)
     w.bracketing[t] = beyond = marked & ~failed & ~rough & (w.crossed[t] != 0) & (step > finest)
     accepted = marked & ~failed & ~rough & ~beyond
-    doubtful = accepted & ((step < w.interval / 16) | implicit)
+    doubtful = accepted & ((step < w.interval / 16) | implicit) & (4 * step > min(wanted, w.interval))
     if doubtful:
         _choose_method(w, t, doubtful, step, implicit)
 

@@ -1,0 +1,66 @@
+"""An FMU's equations in terms of a batch's own rows."""
+
+from collections.abc import Mapping, Sequence
+
+from pycosim.equations import translate
+from pycosim.equations.graph import Node, constant, floor, hoist, select, substitute, symbols, unique_symbol
+from pycosim.fmi.archive import Fmu
+
+
+def as_rows(fmu: Fmu, raw: Mapping[str, Node]) -> tuple[list[Node], dict[Node, Node]]:
+    """A symbol for a row with each of these variables as we have it, and what each raw symbol is in those."""
+    rows, meanings = [unique_symbol(name) for name in raw], {}
+    for (name, node), row in zip(raw.items(), rows, strict=True):
+        value = (row - fmu.storages[name].offset) * (1 / fmu.storages[name].scale)
+        meanings[node] = value if fmu.variables[name].kind == "Real" else floor(value + 0.5)
+    return rows, meanings
+
+
+class Expressions:
+    """What a batch needs of the equations, less all that affects none of it.
+
+    The lists of symbols are `time`, `states`, `inputs`, `written`, `constants` and `held`. `initial` names the
+    variables that stay as they are after initialisation, and `prepared` gives the constants in terms of `initial_rows`.
+    """
+
+    def __init__(
+        self, fmu: Fmu, inputs: Sequence[str], written: Sequence[str], outputs: Sequence[str], reads: Sequence[str]
+    ) -> None:
+        equations = translate(fmu)
+        self.time, self.states, self.asserts = equations.time, equations.states, equations.asserts
+        failed = constant(0)
+        for number, check in reversed(list(enumerate(self.asserts, start=1))):
+            failed = select(check.violated, number, failed)
+        groups = [
+            equations.derivatives,
+            [equations.value(name) for name in outputs],
+            [equations.value(name) for name in reads],
+            [failed, *(value for check in self.asserts for value in check.values)],
+        ]
+        used, relations = set(symbols([node for nodes in groups for node in nodes])), []
+        for relation in reversed(equations.relations):
+            if relation.held in used:
+                relations.insert(0, relation)
+                used.update(symbols([relation.indicator]))
+        groups.append([relation.indicator for relation in relations])
+        self.held = [relation.held for relation in relations]
+
+        fed = {*inputs, *written}
+        steady = {name: node for name, node in equations.inputs.items() if name not in fed} | dict(equations.parameters)
+        self.initial = [name for name, node in steady.items() if node in used]
+        self.initial_rows, fixed = as_rows(fmu, {name: steady[name] for name in self.initial})
+        self.inputs, given = as_rows(fmu, {name: equations.inputs[name] for name in inputs})
+        # A block that writes an input sits in front of its column.
+        self.written, overriding = as_rows(fmu, {name: equations.inputs[name] for name in written})
+        nodes = substitute([node for nodes in groups for node in nodes], given | overriding)
+        nodes, hoisted = hoist(nodes, fixed.__contains__)
+        self.constants = [node for node in symbols(nodes) if node in hoisted or node in fixed]
+        self.prepared = substitute([hoisted.get(node, node) for node in self.constants], fixed)
+        remaining = iter(nodes)
+        self.derivatives, self.outputs, self.reads, self.checks, self.indicators = (
+            [next(remaining) for _ in group] for group in groups
+        )
+
+    @property
+    def arguments(self) -> list[Sequence[Node]]:
+        return [[self.time], self.states, self.inputs, self.written, self.constants, self.held]
