@@ -4,7 +4,7 @@ import logging
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from OMPython import ModelicaSystemError, ModelicaSystemRunner
 
 from pycosim.compiler import omc
 from pycosim.compiler.model import Model
+from pycosim.compiler.syntax import quoted
 from pycosim.errors import SimulationError
 from pycosim.numerics.curves import Polyline
 
@@ -22,12 +23,22 @@ logging.getLogger("OMPython").addHandler(logging.NullHandler())
 
 
 def simulate_natively(
-    model: Model, stop: float, step: float, curves: Mapping[str, Polyline] = {}, values: Mapping[str, str] = {}
+    model: Model,
+    stop: float,
+    step: float,
+    curves: Mapping[str, Polyline] = {},
+    values: Mapping[str, str] = {},
+    outputs: Sequence[str] = (),
 ) -> dict[str, np.ndarray]:
-    """Every variable over time, with extra rows at events. Each real input needs a curve; values are Modelica text."""
+    """These outputs, or else all variables, with extra rows at events.
+
+    Each real input needs a curve, and values are Modelica text.
+    """
     with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as name:
         folder = Path(name)
         options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
+        if outputs:
+            options += f", variableFilter={quoted('|'.join(re.sub(r'[^A-Za-z0-9_]', '.', name) for name in outputs))}"
         omc.run(model, [f'buildModel({model.name}, {options}, fileNamePrefix="native")'], folder)
         flags = {"maxStepSize": repr(step)}
         if values:

@@ -15,6 +15,8 @@ from pycosim.tables.writer import grid
 
 MAX_VALUES = 400_000_000
 _CHUNK = 256  # Rows in one advance.
+# However few rows are asked for, a model at rest is looked at often enough to notice what time does to it.
+_TIME_SHARE = 0.002
 
 
 def run(
@@ -28,6 +30,7 @@ def run(
     slopes: Mapping[str, str] = {},
     blocks: Sequence[Block] = (),
     tolerance: float = TOLERANCE,
+    engine: str = "auto",
 ) -> dict[str, np.ndarray]:
     """`time` and the outputs, with a row every step from 0 until the stop or until the model terminates.
 
@@ -51,8 +54,8 @@ def run(
         values=values,
         blocks=blocks,
         tolerance=tolerance,
-        # However few rows are asked for, a model at rest is looked at often enough to notice what time does to it.
-        time_share=0.002,
+        engine=engine,
+        time_share=_TIME_SHARE,
     ) as batch:
         for name, curve in curves.items():
             # A discrete input has no values between, so it keeps each until the next.

@@ -320,8 +320,8 @@ def test_verify_agrees_on_events():
 
 
 def test_verify_notices_a_wrong_fmu(monkeypatch):
-    def heavier(model, stop, step, curves, values):
-        return simulate_natively(model, stop, step, curves, {"bodyMass": "370"})
+    def heavier(model, stop, step, curves, values, outputs):
+        return simulate_natively(model, stop, step, curves, {"bodyMass": "370"}, outputs)
 
     monkeypatch.setattr("pycosim.workflows.verify.simulate_natively", heavier)
     assert not pycosim.verify("Suspension.FMUs.QuarterCar").passed

@@ -2,7 +2,7 @@ package Cases "Small models with known answers"
   model Events "A bouncing ball, a sampler, and signals that are not real"
     parameter Real restitution = 0.8;
     parameter Integer increment = 1;
-    parameter Integer lastBounce = 100;
+    parameter Integer lastBounce = 1000;
     input Boolean pressed;
     input Integer level;
     output Real height(start=1, fixed=true);
@@ -48,6 +48,30 @@ package Cases "Small models with known answers"
     root^2 + 0.5*cos(root) = target;
     assert(x < limit, "x went past its limit");
   end Hard;
+
+  model Switches "A short blow in time, a narrow gate in space, and dry friction"
+    parameter Real start = 2.3017, length = 4e-4, friction = 0;
+    output Real blown(start=0, fixed=true), gated(start=0, fixed=true), peaked(start=0, fixed=true);
+    output Real x(start=0.21, fixed=true), v(start=0, fixed=true);
+    Real s(start=0, fixed=true);
+  equation
+    der(blown) = if time >= start and time < start + length then 1/length else 0;
+    der(s) = 2;
+    der(gated) = if abs(s - 3.1234) < 2e-4 then 5000 else 0;
+    der(peaked) = if sin(3*time) > 0.999999 then 1 else 0;
+    der(x) = v;
+    der(v) = -64*x - friction*(if v > 0 then 1 else -1);
+  end Switches;
+
+  model Delays "A loop with dead time, an input given back late, and a blow that only the binary can run"
+    input Real u;
+    output Real echo = delay(u, 0.08);
+    output Real z(start=1, fixed=true);
+    output Real blown(start=0, fixed=true);
+  equation
+    der(z) = -60*delay(z, 0.02);
+    der(blown) = if time >= 0.3017 and time < 0.3019 then 5000 else 0;
+  end Delays;
 
   model Coil "A spring with no valve or pressure, and a helper spring that engages with an event"
     parameter Real stiffness = 24000;

@@ -16,7 +16,6 @@ from pycosim.roads import Road, parse_road
 from pycosim.solver.batch import Batch
 from pycosim.vehicles.vehicle import Vehicle
 
-
 LINEAR = {"tireLiftOff": False}
 
 

@@ -7,13 +7,13 @@ import numpy as np
 from pycosim.equations import watched
 from pycosim.equations.graph import substitute
 from pycosim.equations.native import compile_function
-from pycosim.solver.engines.expressions import as_rows
 from pycosim.fmi import watchdog
 from pycosim.fmi.binary import Library
 from pycosim.numerics.jit.lanes import WIDTH
 from pycosim.numerics.jit.tiles import allocate_rows, padded
 from pycosim.solver.blocks import Coupling
 from pycosim.solver.engines.engine import Account
+from pycosim.solver.engines.expressions import as_rows
 from pycosim.solver.engines.instances import Instances
 from pycosim.solver.kernels.binary import Watch, serve_binary
 from pycosim.solver.kernels.block_exchange import serve_blocks
