@@ -17,6 +17,7 @@ from pycosim.control.design.problem import DesignProblem
 from pycosim.control.design.proof import NoBenefitError
 from pycosim.control.design.tradeoff import curve
 from pycosim.control.loop import close_loop
+from pycosim.control.objective import Objective
 from pycosim.control.python import PythonController
 from pycosim.errors import InputError, SimulationError, check_count, check_range
 from pycosim.errors.arguments import checked
@@ -128,7 +129,7 @@ def _observing(name: str, law: Controller, observations: Sequence[str], car: Veh
 
 def _rides(problem: DesignProblem, laws: Mapping[str, Controller], seed: int) -> dict[str, ControllerRide]:
     rides, weights = {}, default_weights(problem.setup.vehicle.ports)
-    results = close_loop(problem.setup, list(laws.values()), [(seed, RIDE)], record=True)
+    results = close_loop(problem.setup, list(laws.values()), [(seed, RIDE)], Objective(weights), record=True)
     for (name, law), result in zip(laws.items(), results, strict=True):
         if result.failure:
             raise SimulationError(f"With the controller '{name}': {result.failure}")

@@ -54,14 +54,14 @@ def test_a_moving_cars_body_mode_has_its_friction_sliding():
 
 
 @pytest.mark.parametrize("road", ["iso:A", "iso:C"])
-def test_a_dampers_rate_is_the_least_squares_one_at_the_rides_speeds(road):
+def test_a_dampers_rate_is_its_mean_slope_at_the_rides_speeds(road):
     (trace,) = pycosim.ride(car("van"), road, controllers=["passive"], duration=20).traces.values()
     v = trace.series("bodyVelocity") - trace.series("wheelVelocity")
-    force = np.where(v > 0, 7500, 4200) * (0.16 * v + 0.84 * 0.09 * np.tanh(v / 0.09))
+    slopes = np.where(v > 0, 7500, 4200) * (0.16 + 0.84 / np.cosh(v / 0.09) ** 2)
     plant = posed("van", road).plant
     states = plant.sensing(["bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity"])
     rate = 600 * plant.sensing(["bodyAcceleration"]) @ np.linalg.pinv(states)[:, 3]
-    assert rate == pytest.approx(force @ v / (v @ v), rel=0.1)
+    assert rate == pytest.approx(slopes.mean(), rel=0.1)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ def test_a_ride_has_frames_plots_and_short_displays():
 def test_a_runs_vehicle_brings_its_delay_and_noise_and_says_so():
     senses = {"delay": "20ms", "noise": {"bodyVelocity": 0.05}}
     env = {"duration": 0.2, "parameters": {"bodyMass": [300, 500]}, **senses}
-    quick = {"steps": 1, "validation.roads": 1, "validation.rounds": 1}
+    quick = {"steps": 64, "envs": 2, "roads": 1, "rounds": 1}
     pycosim.train("quickstart", "run", settings=quick | {f"env.{key}": value for key, value in env.items()})
 
     def cost(vehicle, **settings):
