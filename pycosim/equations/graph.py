@@ -18,7 +18,7 @@ COMPARISONS = ("less", "less_equal", "equal")
 _COMMUTATIVE = ("add", "multiply", "equal", "minimum", "maximum")
 # An operation that bears the name of a NumPy function does what that function does.
 _FOLDED = {
-    name: getattr(np, name)
+    name: np.errstate(all="ignore")(getattr(np, name))
     for names in (
         (*COMPARISONS, "add", "subtract", "multiply", "divide", "negative", "absolute", "minimum", "maximum"),
         ("floor", "sqrt", "power", "exp", "log", "sin", "cos", "tanh", "sinh", "cosh", "arctan2", "copysign"),
@@ -31,21 +31,18 @@ _LARGEST_MULTIPLIED_POWER = 32
 class Node:
     """An operation on other nodes. `==` asks whether two are the same expression; `equal` makes a comparison."""
 
-    __slots__ = ("__weakref__", "args", "is_boolean", "key", "op", "value")
+    __slots__ = ("__weakref__", "args", "is_boolean", "is_constant", "key", "op", "value")
 
     def __init__(self, op: str, args: tuple["Node", ...], value: Any) -> None:
         self.op, self.args, self.value = op, args, value
         # The same in every process, and so is the code that follows from it.
         self.key: int = hash((zlib.crc32(f"{op} {value}".encode()), *(arg.key for arg in args)))
+        self.is_constant = op == "constant"
         self.is_boolean: bool = (
             op in (*COMPARISONS, "test")
             or (op == "constant" and value in (0, 1))
             or (op in ("select", "blend") and args[1].is_boolean and args[2].is_boolean)
         )
-
-    @property
-    def is_constant(self) -> bool:
-        return self.op == "constant"
 
     def __repr__(self) -> str:
         return f"{self.op}(...)" if self.args else str(self.value)
@@ -140,10 +137,8 @@ def unique_symbol(name: str) -> Node:
 def apply(op: str, *operands: Operand, value: Any = None) -> Node:
     """The node of an operation, or a simpler one with the same value."""
     args = tuple(map(constant, operands))
-    if op in _FOLDED and all(arg.is_constant for arg in args):
-        numbers = [arg.value for arg in args]
-        with np.errstate(all="ignore"):
-            return NAN if any(map(math.isnan, numbers)) else constant(_FOLDED[op](*numbers))
+    if op in _FOLDED and args[0].is_constant and args[-1].is_constant:
+        return NAN if NAN in args else constant(_FOLDED[op](*[arg.value for arg in args]))
     if op in _COMMUTATIVE and (args[0].is_constant, args[0].key) > (args[1].is_constant, args[1].key):
         args = args[::-1]
     simpler = _simplified(op, args)

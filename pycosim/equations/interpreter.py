@@ -13,9 +13,10 @@ from pycosim.equations.scopes import Parts, Scope, conjunction, merged
 from pycosim.equations.syntax import Declaration, Function, Tree, Untranslatable
 from pycosim.equations.values import Text, Value
 
-MAX_WORK = 2_000_000  # Values computed for one model.
-MAX_PASSES = 2_000  # Of one while loop.
+MAX_WORK = 500_000  # Values computed for one model.
+MAX_PASSES = 1_000  # Of one while loop.
 MAX_CALL_DEPTH = 12
+OUTSIDE_ARRAY = Text(("An index lies outside its array",))
 
 
 @dataclass(frozen=True)
@@ -90,6 +91,11 @@ class Interpreter:
                 return self._call(tree, scope)
             case "each":
                 return self._each(tree, scope)
+            case "index" if tree.children[0].kind == "array" and len(tree.children) == 2:
+                # OpenModelica writes f(xs) as f({all of xs}[i]) for each i.
+                items, index = tree.children[0].children, self.evaluate(tree.children[1], scope)
+                if values.is_within(index, len(items)) and items[0].kind != "each":
+                    return self.evaluate(items[values.whole(index) - 1], scope)
         args = [self.evaluate(child, scope) for child in tree.children]
         match tree.kind:
             case "unary":
@@ -102,8 +108,21 @@ class Interpreter:
             case "range":
                 return values.span(*args)
             case "index":
-                return values.indexed(args[0], args[1:])
+                return self._indexed(args[0], args[1:])
         raise Untranslatable(f"its {tree.kind} is not understood")
+
+    def _indexed(self, value: Value, subscripts: Sequence[Value]) -> Value:
+        for size, subscript in zip(np.shape(value), subscripts, strict=False):
+            for index in () if subscript is None else np.ravel(subscript):
+                if not values.is_within(index, size):
+                    self._spend(value.size)
+                    self._fail_where([values.is_outside(index, size)], OUTSIDE_ARRAY)
+        return values.indexed(value, subscripts)
+
+    def _fail_where(self, conditions: Sequence[Node], text: Text) -> None:
+        if ZERO not in conditions:
+            self._spend(len(self._reached))
+            self.assertions[Assertion(conjunction((*self._reached, *conditions)), text)] = None
 
     def _parts(self, name: Tree, scope: Scope) -> Parts:
         return [(part.text, [self.evaluate(child, scope) for child in part.children]) for part in name.children]
@@ -112,7 +131,7 @@ class Interpreter:
         if name.path in scope.indices:
             return scope.indices[name.path]
         if scope.knows(parts := self._parts(name, scope)):
-            return scope.read(parts)
+            return scope.read(parts, self._indexed)
         if name.path not in self._literals:
             raise Untranslatable(f"the FMU does not show {name.path}")
         return self._literals[name.path]
@@ -222,9 +241,7 @@ class Interpreter:
         """Paths whose counters differ stay apart, so that the loop can tell when each has ended."""
         groups: dict[tuple, list[Scope]] = {}
         for path in paths:
-            counts = [path.values.get(name) for name in self._counters]
-            key = tuple(count if isinstance(count, Node) and count.is_constant else None for count in counts)
-            groups.setdefault(key, []).append(path)
+            groups.setdefault(tuple(_if_known(path.values.get(name)) for name in self._counters), []).append(path)
         return list(map(merged, groups.values()))
 
     def _execute(self, statement: Tree, scope: Scope) -> list[Scope]:
@@ -265,8 +282,7 @@ class Interpreter:
         with self._within(_makes_events=False):
             conditions = (*scope.conditions, ~self._evaluate_where(scope.conditions, test, scope))
             text = self._evaluate_where(conditions, message, scope)
-        if (violated := conjunction(self._reached + conditions)) is not ZERO:
-            self.assertions[Assertion(violated, text)] = None
+        self._fail_where(conditions, text)
 
     def _branches(self, statement: Tree, scope: Scope) -> list[Scope]:
         paths: list[Scope] = []
@@ -293,18 +309,25 @@ class Interpreter:
     def _while(self, statement: Tree, scope: Scope) -> list[Scope]:
         test, block = statement.children
         counters = tuple(tree.children[0].text for tree in test.walk() if tree.kind == "name")
-        ended, running = [], [scope]
+        ended, running = [], [(scope, list[Node | None]())]
         with self._within(_makes_events=False, _counters=self._counters + counters):
             for _ in range(MAX_PASSES):
-                path = running.pop()
+                path, known_before = running.pop()
                 condition = ZERO if path.stopped else self._evaluate_where(path.conditions, test, path)
                 if condition is not ONE:
                     ended.append(path.where(~condition))
                 if condition is not ZERO:
-                    running += reversed(self._run(block, path.where(condition)))
+                    # A pass that changes no known number, as in Newton's method, brings the end no nearer.
+                    if (known := list(map(_if_known, path.values.values()))) == known_before:
+                        break
+                    running += [(after, known) for after in reversed(self._run(block, path.where(condition)))]
                 if not running:
                     return _after_loop(ended, scope.indices)
         raise Untranslatable(f"its while loop has no counter that ends it within {MAX_PASSES:,} passes")
+
+
+def _if_known(value: Value) -> Node | None:
+    return value if isinstance(value, Node) and value.is_constant else None
 
 
 def _after_loop(paths: list[Scope], indices: dict[str, Value]) -> list[Scope]:

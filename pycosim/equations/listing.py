@@ -50,8 +50,6 @@ class Listing:
         info = json.loads(self._read(found[0]))
         self.equations: list[Equation] = info["equations"]
         self.slots = {v.name: _slot(v.type, v.valueReference) for v in description.modelVariables}
-        # The rest are negated aliases, which have slots of their own.
-        self.stored = {self.slots[name] for name in map(declared_name, info["variables"]) if name in self.slots}
         self.literals: dict[str, Node] = {
             f"{kind.name}.{item.name}": constant(int(item.value))
             for kind in description.typeDefinitions
@@ -85,14 +83,19 @@ class Listing:
 
     @functools.cached_property
     def aliases(self) -> dict[Slot, tuple[Slot, bool]]:
-        """The slot that each of these stands for, and whether it is negated. Only the C sources tell."""
+        """The slot that each of these stands for, and whether it is negated.
+
+        Only the C sources tell. Without them an alias passes for a parameter, and the check with the binary fails.
+        """
         source, aliases = self._read(f"sources/{self._prefix}_FMU.c"), {}
-        table = re.search(r"realAliasIndexes\[\d+\] = \{([-\d\s,]*)\}", source)
-        if table and (first := re.search(r"realAliasIndexes\[vr-(\d+)\]", source)):
-            for reference, index in enumerate(map(int, re.findall(r"-?\d+", table[1])), int(first[1])):
-                aliases["Real", reference] = ("Real", max(index, ~index)), index < 0
-        cases = re.findall(r"case (\d+) ?: return \(?([-!]?) ?get(Integer|Boolean)\(comp, (\d+)\)", source)
-        return aliases | {(kind, int(case)): ((kind, int(to)), bool(sign)) for case, sign, kind, to in cases}
+        for kind, table in (("Real", "realAliasIndexes"), ("Integer", "intAliasIndexes")):
+            indices = re.search(table + r"\[\d+\] = \{([-\d\s,]*)\}", source)
+            if indices and (first := re.search(table + r"\[vr-(\d+)\]", source)):
+                for reference, index in enumerate(map(int, re.findall(r"-?\d+", indices[1])), int(first[1])):
+                    aliases[kind, reference] = (kind, max(index, ~index)), index < 0
+        for reference, sign, index in re.findall(r"case (\d+) : return \(?(!?) ?getBoolean\(comp, (\d+)\)", source):
+            aliases["Boolean", int(reference)] = ("Boolean", int(index)), bool(sign)
+        return aliases
 
     def only_warns(self, equation: Equation) -> list[bool]:
         """For each assert in an equation. Again, only the C sources tell."""

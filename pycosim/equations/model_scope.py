@@ -2,12 +2,12 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pycosim.equations.graph import Node
+from pycosim.equations.graph import Node, constant
 from pycosim.equations.listing import Listing, Slot, declared_name
 from pycosim.equations.scopes import Parts, Scope
 from pycosim.equations.syntax import Untranslatable
@@ -25,30 +25,30 @@ class ModelScope(Scope):
         self._structure = functools.cache(lambda: _structure(listing))
 
     def knows(self, parts: Parts) -> bool:
-        return parts[0][0] == "time" or self._names(parts) is not None
+        *owners, (name, subscripts) = parts
+        return name == "time" or self._names(parts if _are_known(subscripts) else [*owners, (name, [])]) is not None
 
-    def read(self, parts: Parts) -> Value:
+    def read(self, parts: Parts, index: Callable[[Value, Sequence[Value]], Value]) -> Value:
         if parts[0][0] == "time":
             return self._time
-        if self._element_name(parts) in self._listing.slots:
-            return self._value(self._element_name(parts))
-        # Only what is named may be read, because the rest of a component may not be defined yet.
-        *owners, (_, subscripts) = parts
-        if all(isinstance(k, Node) and k.is_constant for k in subscripts):
+        # The other elements of an array may not be defined yet, so they are read only for an open subscript.
+        *owners, (name, subscripts) = parts
+        if _are_known(subscripts):
             return mapped(self._value, self._names(parts))
-        return indexed(mapped(self._value, self._names([*owners, (parts[-1][0], [])])), subscripts)
+        return index(mapped(self._value, self._names([*owners, (name, [])])), subscripts)
 
     def write(self, parts: Parts, value: Value) -> None:
-        mapped(self._store, self._names(parts), value)
+        names = self._names(parts)
+        if names is None or np.shape(names) != np.shape(value):
+            raise Untranslatable("it defines a variable that the FMU does not show, or one of another shape")
+        mapped(self._store, names, value)
 
     def value_in(self, slot: Slot) -> Node:
         if slot in self.values:
             return self.values[slot]
-        if slot in self._listing.stored:
+        if slot not in self._listing.aliases:
             return self._unassigned(slot)
-        original, is_negated = self._listing.aliases.get(slot, (slot, False))
-        if original not in self._listing.stored:
-            raise Untranslatable("it has aliases, and lacks the sources that explain them")
+        original, is_negated = self._listing.aliases[slot]
         value = self.value_in(original)
         return (~value if slot[0] == "Boolean" else -value) if is_negated else value
 
@@ -57,9 +57,7 @@ class ModelScope(Scope):
         return Text() if slot[0] == "String" else self.value_in(slot)
 
     def _store(self, name: str, value: Value) -> None:
-        if not isinstance(value, Node | Text):
-            raise Untranslatable(f"{name} is given a value of another shape")
-        self.values[self._listing.slots[name]] = value
+        self.values[self._listing.slots[name]] = value if isinstance(value, Text) else constant(value)
 
     @staticmethod
     def _element_name(parts: Parts) -> str:
@@ -69,17 +67,21 @@ class ModelScope(Scope):
         return declared_name(".".join(texts))
 
     def _names(self, parts: Parts) -> Value:
-        """The names of the elements that a name stands for, in its shape, or None. Open subscripts are left off."""
+        """The names of the elements that a name stands for, in its shape, or None."""
         if (name := self._element_name(parts)) in self._listing.slots:
             return name
         found: Any = self._structure()
         for name, subscripts in parts:
             if not isinstance(found, dict) or declared_name(name) not in found:
                 return None
-            found = found[declared_name(name)]
-            if all(k is None or all(j.is_constant for j in np.ravel(k)) for k in subscripts):
-                found = indexed(found, subscripts)
+            if not _are_known(subscripts):
+                raise Untranslatable(f"it does not say in advance which element of {name} it means")
+            found = indexed(found[declared_name(name)], subscripts)
         return found
+
+
+def _are_known(subscripts: Sequence[Value]) -> bool:
+    return all(k is None or all(element.is_constant for element in np.ravel(k)) for k in subscripts)
 
 
 def _structure(listing: Listing) -> Value:

@@ -3,7 +3,7 @@
 import copy
 import functools
 import operator
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Self
 
 from pycosim.equations.graph import ONE, Node
@@ -25,8 +25,8 @@ class Scope:
     def knows(self, parts: Parts) -> bool:
         return parts[0][0] in self.values
 
-    def read(self, parts: Parts) -> Value:
-        return functools.reduce(lambda value, part: indexed(value[part[0]], part[1]), parts, self.values)
+    def read(self, parts: Parts, index: Callable[[Value, Sequence[Value]], Value]) -> Value:
+        return functools.reduce(lambda value, part: index(value[part[0]], part[1]), parts, self.values)
 
     def write(self, parts: Parts, value: Value) -> None:
         self.values = _replaced(self.values, parts, value)

@@ -84,21 +84,31 @@ def indexed(value: Value, subscripts: Sequence[Value]) -> Value:
         raise Untranslatable("it has more subscripts than dimensions")
     first, *rest = subscripts
     if isinstance(first, Node):
-        return _by_cases(first, len(value), lambda k: indexed(value[k], rest))
+        return _by_cases(first, lambda position: _element(value, position, rest))
     return array([indexed(value, [k, *rest]) for k in (span(ONE, constant(len(value))) if first is None else first)])
 
 
-def _by_cases(index: Node, size: int, element: Callable[[int], Value]) -> Value:
-    """A search leaves its index as selects among constants. The same selects then choose among the elements."""
+def _element(rows: np.ndarray, position: Node, subscripts: Sequence[Value]) -> Value:
+    """NaN outside the array."""
+    if is_within(position, len(rows)):
+        return indexed(rows[int(position.value) - 1], subscripts)
+    found = mapped(lambda _: NAN, indexed(rows[0], subscripts))
+    for k in range(0 if position.is_constant else len(rows)):
+        found = chosen(equal(position, k + 1), indexed(rows[k], subscripts), found)
+    return found
 
-    def at(position: Node) -> Value:
-        if position.is_constant and position.value % 1 == 0 and 1 <= position.value <= size:
-            return element(int(position.value) - 1)
-        found = mapped(lambda _: NAN, element(0))
-        for k in range(0 if position.is_constant else size):
-            found = chosen(equal(position, k + 1), element(k), found)
-        return found
 
+def is_within(index: Value, size: int) -> bool:
+    """Whether it is known to be."""
+    return isinstance(index, Node) and index.is_constant and index.value % 1 == 0 and 1 <= index.value <= size
+
+
+def is_outside(index: Node, size: int) -> Node:
+    return _by_cases(index, lambda position: (position < 1) | (position > size))
+
+
+def _by_cases(index: Node, at: Callable[[Node], Value]) -> Value:
+    """A search leaves its index as selects among constants. The same selects then choose among the results."""
     root, steps = index, []
     while root.op != "select" and len(varying := [arg for arg in root.args if not arg.is_constant]) == 1:
         steps.append(root)
@@ -134,7 +144,7 @@ def with_elements(whole_array: np.ndarray, subscripts: Sequence[Value], value: V
 
 def _power(base: Node, exponent: Node) -> Node:
     """OpenModelica takes odd roots of negative numbers."""
-    is_odd_root = (abs(exponent) < 0.5) & (abs(_mod(1 / exponent, constant(2)) - 1) < 1e-10)
+    is_odd_root = (abs(exponent) < 0.5) & (abs(exponent) > 1e-9) & (abs(_mod(1 / exponent, constant(2)) - 1) < 1e-10)
     return select(is_odd_root, graph.sign(base), 1) * select(is_odd_root, abs(base), base) ** exponent
 
 

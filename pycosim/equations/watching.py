@@ -84,27 +84,29 @@ class _Watcher:
                     yield equation, Tree("unknown")
 
     def _influential(self, blocks: list[tuple[Equation, Tree]]) -> list[Tree]:
-        """Leave out each assignment to a variable that nothing uses, and that is no derivative or output."""
+        """Those that a derivative, an output, a when or an assert depends on. A when's own body makes no events."""
+        listing = self._listing
         ports = {slot_of(self._fmu.variables[name]) for name in self._fmu.names("output")}
-        ports |= {self._listing.slots[unknown.variable.name] for unknown in self._fmu.description.derivatives}
-        ports |= {self._listing.aliases[slot][0] for slot in ports if slot in self._listing.aliases}
-        needed: set[str] = set()
-        kept, needs_all = [], False
-        # A when may use the earlier value of a variable that is defined after it.
-        is_plain = {id(equation): equation["tag"] == "assign" and "pre" not in _calls(b) for equation, b in blocks}
-        for equation, block in sorted(blocks[::-1], key=lambda pair: is_plain[id(pair[0])]):
-            needs_all = needs_all or block.kind == "unknown"
-            if is_plain[id(equation)] and not needs_all:
-                name, target = equation["defines"][0], block.children[0].children[0]
-                is_port = self._listing.slots.get(declared_name(name), next(iter(ports), None)) in ports
-                if not (is_port or name.startswith(("$whenCondition", "der(")) or target.path in needed):
-                    continue
-            for tree in block.walk():
-                if tree.kind == "name":
-                    needed.update(".".join(p.text for p in tree.children[: k + 1]) for k in range(len(tree.children)))
-            if equation["tag"] != "when":
-                kept.append(block)
-        return kept[::-1]
+        ports |= {listing.aliases[slot][0] for slot in ports if slot in listing.aliases}
+        is_unclear = any(block.kind == "unknown" for _, block in blocks)
+        idle: dict[str, list[Tree]] = {}
+        pending = []
+        for equation, block in blocks:
+            name = equation["defines"][0] if equation["tag"] == "assign" else ""
+            slot = listing.slots.get(declared_name(name))
+            if is_unclear or not slot or slot in ports or name.startswith(("$whenCondition", "der(")):
+                pending.append(block)
+            else:
+                idle.setdefault(block.children[0].children[0].path, []).append(block)
+        needed = set()
+        while pending:
+            needed.add(block := pending.pop())
+            for path in {tree.path for tree in block.walk() if tree.kind == "name"}:
+                # The name of a record stands for all of its fields.
+                names = [path] if path in idle or path in listing.slots else idle
+                for name in [name for name in names if f"{name}.".startswith(f"{path}.")]:
+                    pending += idle.pop(name, [])
+        return [block for equation, block in blocks if block in needed and equation["tag"] != "when"]
 
     def _unrolled(self, block: Tree, scope: ModelScope) -> Iterator[tuple[Tree, ModelScope]]:
         """Each piece of a block that can make events, for each value of the indices of the loops around it."""
@@ -129,10 +131,6 @@ def _parsed(equation: Equation) -> Tree:
         texts = [text for matrix in matrices for text in (*matrix["b"], *(entry["exp"] for entry in matrix["A"]))]
         return Tree("block", "", tuple(map(parse_expression, texts)))
     return statements_of(equation)
-
-
-def _calls(block: Tree) -> set[str]:
-    return {tree.text for tree in block.walk() if tree.kind == "call"}
 
 
 def _makes_events(tree: Tree) -> bool:

@@ -74,8 +74,18 @@ package Constructs "Many kinds of equation in few models, because each FMU takes
     own := curve;
     own.offsets[1] := x;
     p := own.gain*x + max(own.offsets);
-    q := if x > 0 and sqrt(x) > 0.5 then log(x) else ceil(3*x) + rem(x, 0.3);
+    q := if x > 0.25 and x < 9 then log(x) else ceil(3*x) + rem(x, 0.3);
   end pair;
+
+  function wave "A table of constants"
+    input Real x;
+    output Real y;
+  protected
+    constant Real xs[5] = linspace(-1, 1, 5);
+    constant Real ys[5] = sin(3*xs);
+  algorithm
+    y := search(x, xs, ys);
+  end wave;
 
   model Smooth "All of it translates"
     input Real u;
@@ -92,6 +102,7 @@ package Constructs "Many kinds of equation in few models, because each FMU takes
     Real v(start = 0, fixed = true), y[3], a[3], z[3], p, q, s1, s2, opposite, same, 'odd name', twice = 2*w[1];
     Boolean high, low, idle;
     Integer j, minusJ;
+    Real fine = wave(x);
   equation
     der(x) = v;
     der(v) = u - x - (if damped then v else 0) + sum(y) + a[1] + z[1] + s2 + (if high then 1 else 0);
@@ -111,7 +122,7 @@ package Constructs "Many kinds of equation in few models, because each FMU takes
     tables = search(x, xs, ys) + bisect(v, xs, ys) + grid(x, v, m);
     elementary = exp(-x) + log(2 + x^2) + log10(3 + v^2) + sqrt(1 + v^2) + sin(x)*cos(v) + tan(tanh(x)) + atan(v)
       + atan2(x, v) + asin(sin(x)/2) + acos(cos(v)/2) + sinh(x) - cosh(v) + 2^x + (1 + x^2)^(-1.4) - (2 + v^2)^(-2);
-    choices = smooth(1, if v > 0.5 then v^2 else 0.25) + noEvent(floor(x) + mod(v, 0.7)) + abs(x) + sign(v)
+    choices = smooth(1, if v > 0.5 then v^2 else 0.25) + noEvent(floor(x)) + noEvent(mod(v, 0.7)) + abs(x) + sign(v)
       + semiLinear(x, 2, 3) + homotopy(max({x, v, u}), 0) + min(x, u) + noEvent(if x > 0 then sqrt(x) else 0);
     assert(x < 5, "x only warns", AssertionLevel.warning);
     assert(v < 6, "v is \"" + String(v, significantDigits = 3) + "\" in gear " + String(gear));
