@@ -7,11 +7,13 @@ import numpy as np
 
 from benchmarks.harness import heading, row
 from pycosim.control.catalogue import make_controller
+from pycosim.control.controller import LinearController
 from pycosim.control.cost import WEIGHTS
 from pycosim.control.design import optimal
 from pycosim.control.design.margins import margins
-from pycosim.control.design.problem import Brief
-from pycosim.roads import parse_road
+from pycosim.control.design.problem import DesignProblem
+from pycosim.vehicles.on_road import CarOnRoad
+from pycosim.vehicles.ports import MASSES
 from pycosim.vehicles.vehicle import Vehicle
 
 SPECS = ("skyhook", "pid", "lqr", "lqg", "preview", "lqr:rms.travel=8mm,rms.tireLoad=1kN,rms.force=150")
@@ -22,29 +24,32 @@ def milliseconds(function):
 
 
 def main():
-    road, cars = parse_road("iso:B"), [Vehicle.load(name) for name in ("sedan", "air-sedan")]
-    heading("Design, with 10 ms of delay", *(f"`{car.name}`, ms" for car in cars))
+    cars = [Vehicle.load(name) for name in ("sedan", "air-sedan")]
+    setups = [CarOnRoad.checked(car, "iso:B", 20, delay=0.01) for car in cars]
+    heading("Design and proof, with 10 ms of delay", *(f"`{car.name}`, ms" for car in cars))
+    row("The linear model, once a ride", *(f"{milliseconds(lambda s=s: DesignProblem(s).model):.1f}" for s in setups))
+    problems = [DesignProblem(setup) for setup in setups]
     for spec in SPECS:
-        times = [milliseconds(lambda c=car, s=spec: make_controller(s, c, 0.01, road, 20, delay=0.01)) for car in cars]
-        row(f"`{spec}`", *(f"{time:.1f}" for time in times))
+        row(f"`{spec}`", *(f"{milliseconds(lambda p=p, s=spec: make_controller(s, p)):.1f}" for p in problems))
 
-    brief = Brief(cars[0], 0.01, road, 20)
-    plant, n = brief.plant, brief.plant.size
-    law, cost, step = optimal.lqr(plant, WEIGHTS), plant.cost(WEIGHTS), plant.transition
-    loop = control.ss(step[:, :n], step[:, [n]], -law.matrix @ plant.sensing(law.signals), 0, 0.01)
-    closed = control.ss(plant.closed(law)[0][:-1], step[:, -1:], plant.sensing(list(WEIGHTS)), 0, 0.01)
+    problem = DesignProblem(CarOnRoad.checked(cars[0], "iso:B", 20))
+    plant, n = problem.plant, problem.plant.size
+    gain, cost, names = optimal.regulator(plant, WEIGHTS)[0], plant.cost(WEIGHTS), [*plant.of(*MASSES), "road"]
+    law = LinearController.feedback(0.01, names, gain @ np.linalg.pinv(plant.sensing(names)))
+    loop = control.ss(plant.a, plant.b, gain, 0, 0.01)
+    closed = control.ss(plant.closed(law)[0][:-1], plant.e, plant.sensing(list(WEIGHTS)), 0, 0.01)
     shaking, frequencies = np.random.default_rng(0).standard_normal(10_000), np.geomspace(0.01, 314, 4000)
     pairs = {
         "LQR gain; ours also integrates the cost": (
             lambda: optimal.regulator(plant, WEIGHTS),
-            lambda: control.dlqr(step[:, :n], step[:, [n]], cost[:n, :n], cost[n, n], cost[:n, [n]]),
+            lambda: control.dlqr(plant.a, plant.b, cost[:n, :n], cost[n, n], cost[:n, [n]]),
         ),
         "Margins from 4,000 frequencies": (
             lambda: margins(plant, law),
             lambda: control.stability_margins(control.frd(loop, frequencies)),
         ),
         "100 s of the linear loop; ours at ten samples a period": (
-            lambda: brief.ride.trace(law, WEIGHTS),
+            lambda: problem.ride.trace(law, WEIGHTS),
             lambda: control.forced_response(closed, inputs=shaking),
         ),
     }

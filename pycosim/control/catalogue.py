@@ -15,7 +15,7 @@ from pycosim.control.design.problem import DesignProblem
 from pycosim.control.fmu import FMU_SUFFIXES, FmuController
 from pycosim.control.laws import linear
 from pycosim.control.policy import SETTINGS_FILE, Policy
-from pycosim.control.python import PythonController, load_law
+from pycosim.control.python import PythonController, law_name, load_law
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.storage.formats import PathLike
 from pycosim.tables.choices import Choice
@@ -65,15 +65,7 @@ class _Request:
         return gains
 
 
-def make_controller(spec: Any, *old: Any, **keywords: Any) -> Any:
-    if isinstance(old[0], CarOnRoad | DesignProblem):
-        return _make_controller(spec, *old, **keywords)
-    sensors = keywords.pop("sensors", ())
-    setup = CarOnRoad.checked(old[0], old[2], old[3], period=old[1], **keywords)
-    return _make_controller(spec, setup, *old[4:], sensors=sensors)
-
-
-def _make_controller(
+def make_controller(
     spec: ControllerLike,
     problem: CarOnRoad | DesignProblem,
     weights: Mapping[str, float] | None = None,
@@ -115,10 +107,7 @@ def is_run(spec: object) -> bool:
 
 def name_of(spec: ControllerLike) -> str:
     """What results call a controller."""
-    if isinstance(spec, str | os.PathLike):
-        return os.fspath(spec)
-    named = spec.func if isinstance(spec, functools.partial) else spec
-    return str(getattr(named, "__name__", type(named).__name__))
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else law_name(spec)
 
 
 def _is_made(spec: object) -> bool:

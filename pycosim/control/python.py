@@ -28,8 +28,7 @@ class PythonController:
     memory_size = 1  # Whether the law has been reset.
 
     def __init__(self, law: Any, setup: CarOnRoad, sensors: Sequence[str] = (), name: str | None = None) -> None:
-        named = law.func if isinstance(law, functools.partial) else law
-        self.name = name or str(getattr(named, "__name__", type(named).__name__))
+        self.name = name or law_name(law)
         self.law = law = self._guarded(law) if isinstance(law, type) else law
         if not callable(law):
             raise InputError(
@@ -93,6 +92,11 @@ class PythonController:
 class _Readings(dict[str, np.ndarray]):
     def __missing__(self, name: str) -> None:
         check_known("signal", name, self)
+
+
+def law_name(law: Any) -> str:
+    named = law.func if isinstance(law, functools.partial) else law
+    return str(getattr(named, "__name__", type(named).__name__))
 
 
 def load_law(choice: Choice) -> Any:

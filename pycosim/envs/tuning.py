@@ -11,7 +11,6 @@ from scipy import optimize
 from pycosim.control.catalogue import make_controller
 from pycosim.control.controller import Controller
 from pycosim.control.design.optimal import FORCE_ERROR
-from pycosim.control.design.problem import DesignProblem
 from pycosim.envs.quarter_car import Scenario
 from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.vehicles.sensors import noise_levels
@@ -44,7 +43,7 @@ def best_lqg(scenario: Scenario, seeds: Sequence[Sequence[int]], evaluations: in
     to design for, and the valve and damper if the scenario commands them. It tries those two on a grid first.
     """
     check_count("evaluations", evaluations, 1)
-    problem, ports = DesignProblem(scenario.setup), scenario.vehicle.ports
+    problem, ports = scenario.problem, scenario.vehicle.ports
     held = [_Knob(n, ports[n].low, ports[n].high) for n in scenario.task.actions if n not in ports.forces]
 
     def design(spec: str, prove: bool = False) -> Controller:

@@ -10,16 +10,6 @@ from pycosim.vehicles.ports import REPORTED, describe
 
 #: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.
 Optima = Mapping[str, Mapping[str, np.ndarray]]
-#: How each signal is shown: its label, its unit, and its value per SI unit.
-SHOWN = {
-    "road": ("Road", "mm", 1e3),
-    "bodyAcceleration": ("Body acceleration", "m/s²", 1.0),
-    "bodyVelocity": ("Body velocity", "mm/s", 1e3),
-    "bodyPosition": ("Body position", "mm", 1e3),
-    "travel": ("Travel", "mm", 1e3),
-    "tireDeflection": ("Tire deflection", "mm", 1e3),
-    "force": ("Force", "N", 1.0),
-}
 
 
 def reported(signals: Iterable[str], kinds: Sequence[str] = REPORTED[1:]) -> list[str]:

@@ -93,12 +93,12 @@ class SampledPlant:
         return loop, effect @ law[:, :count]
 
     def is_stable(self, controller: LinearController) -> bool:
-        return is_stable(self.closed(controller)[0][: -len(self.forces)])
+        return _decays(self.closed(controller)[0][: -len(self.forces)])
 
     def stationary_cost(self, controller: LinearController, cost: np.ndarray) -> float:
         """What a controller with exact readings and no preview costs in the long run, for a form from `cost`."""
         step, forces = np.vsplit(self.closed(controller)[0], [-len(self.forces)])
-        if not is_stable(step):
+        if not _decays(step):
             return math.inf
         closure = np.vstack([np.eye(self.size, len(step)), forces])
         # Doubling, unlike SciPy's solver, is indifferent to the states' very different units.
@@ -113,7 +113,7 @@ def _of(names: Iterable[str], *kinds: str) -> tuple[str, ...]:
     return tuple(signal.name for kind in kinds for signal in found if signal.kind == kind)
 
 
-def is_stable(transition: np.ndarray) -> bool:
+def _decays(transition: np.ndarray) -> bool:
     return bool(np.abs(np.linalg.eigvals(transition)).max() < 1)
 
 

@@ -151,7 +151,3 @@ class DesignProblem:
     @functools.cached_property
     def _heights(self) -> Heights:
         return self._sample.heights((1, DESIGN))
-
-
-def Brief(vehicle: Any, period: float, road: Any, speed: float) -> DesignProblem:
-    return DesignProblem(CarOnRoad.checked(vehicle, road, speed, period=period))
