@@ -1,21 +1,12 @@
 """Which engine runs an FMU."""
 
-from pycosim.equations import Untranslatable, translate
-from pycosim.fmi.archive import Fmu
+from pycosim.equations.check import disagreement
 from pycosim.solver.engines.binary import BinaryEngine
 from pycosim.solver.engines.equations import EquationEngine
 from pycosim.solver.layout import Layout
 
 #: What users may ask for. The first takes the equations wherever they can be translated and agree with the binary.
 ENGINES = ("auto", "fmu")
-
-
-def disagreement(fmu: Fmu) -> str | None:
-    try:
-        translate(fmu)
-    except Untranslatable as error:
-        return str(error)
-    return None
 
 
 def local_engine(layout: Layout, size: int, threads: int) -> BinaryEngine:

@@ -21,9 +21,9 @@ class EquationEngine(BinaryEngine):
         reads = () if layout.wiring.read_states else layout.wiring.reads
         ports = layout.input_column, layout.wiring.writes, layout.column, reads
         expressions, addresses = _compiled(layout.fmu, *map(tuple, ports))
-        self._asserts = expressions.asserts
         shapes = {"initial": (len(expressions.initial),), "constants": (len(expressions.constants),)}
         rows = allocate_rows(shapes | dict.fromkeys(("checks", "failed_checks"), (len(expressions.checks),)), size)
+        self.expressions, self.constants = expressions, rows["constants"]
         model = CompiledModel(**addresses, initial_runs=layout.plan_reads(expressions.initial), **rows)
         return serve_equations(), model, {"relations": len(expressions.held)}
 
@@ -31,7 +31,7 @@ class EquationEngine(BinaryEngine):
         failed, *numbers = self._context.failed_checks[:, lane].tolist()
         if not failed or self.workspace.fault[lane] != Status.REFUSED:
             return super().account(lane)
-        *earlier, check = self._asserts[: int(failed)]
+        *earlier, check = self.expressions.asserts[: int(failed)]
         first = sum(len(other.values) for other in earlier)
         return Account(f"an assert failed: {check.message(numbers[first : first + len(check.values)])}")
 
