@@ -54,3 +54,4 @@ from pycosim.errors import SimulationError as SimulationError
 from pycosim.control.design.proof import NoBenefitError as NoBenefitError
 
 __version__: str
+from pycosim.learning.torch_step import TorchStep as TorchStep

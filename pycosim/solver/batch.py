@@ -12,6 +12,7 @@ from pycosim.errors import InputError, SimulationError, check_count, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.binary import is_in_use, unpacked_binary
 from pycosim.numerics.curves import Curve
+from pycosim.numerics.jit import Struct
 from pycosim.solver.blocks import Block
 from pycosim.solver.communication_step import StepTrial, settle
 from pycosim.solver.engines.choice import ENGINES, local_engine
@@ -102,16 +103,16 @@ class Batch:
         self.column = layout.column
         self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
-        self._engine: Engine
+        self.engine: Engine
         is_solitary = fmu.interface.canBeInstantiatedOnlyOncePerProcess
         if is_solitary and size > MAX_WORKERS:
             raise InputError(f"{fmu.name} needs a process for each instance. Use {MAX_WORKERS} or fewer, not {size}.")
         if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
-            self._engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
+            self.engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
         else:
-            self._engine = local_engine(layout, size, threads)
-        self.close = weakref.finalize(self, self._engine.close)
-        self._workspace = w = self._engine.workspace
+            self.engine = local_engine(layout, size, threads)
+        self.close = weakref.finalize(self, self.engine.close)
+        self._workspace = w = self.engine.workspace
         by_lane = [
             np.moveaxis(rows[..., :size], -1, 0) for rows in (w.inputs, w.outputs, w.samples, w.tapped, w.states)
         ]
@@ -160,6 +161,25 @@ class Batch:
         if self.cosimulated:
             self._workspace.glances[: self.size][lanes] = self.glances
         self._run(Job.RESET.value)
+
+    def place(self, states: np.ndarray, time: Any, rest: np.ndarray) -> None:
+        """Put every lane at a point, with no memory of how it got there. Errors are measured from the states at rest."""
+        w, size = self._workspace, self.size
+        self.states[:], self.time[:], self.status[:] = states, time, Status.RUNNING
+        margin = 0.05 * w.nominal * (w.nominal != 1)
+        w.lowest[:, :size], w.highest[:, :size] = (
+            np.minimum(states, rest - margin).T,
+            np.maximum(states, rest + margin).T,
+        )
+        w.ticks[:], w.checkpoint[:], w.step[:], w.attempts[:] = w.time / self.interval, w.time, self.interval, 0
+        if w.looks_ahead:
+            w.before_event[:] = w.after_event[:] = w.last_step[:] = np.inf
+            w.accepted[:] = w.rates[:] = w.events[:] = 0
+            w.wary_step[:] = 1e-6 * self.interval
+
+    def record_steps(self, function: int, memory: Struct) -> None:
+        """Have a kernel write each accepted step to its memory, as `Tape` does."""
+        self._workspace.tape[:], self._tape = (function, memory.address), memory
 
     def pause(self, lanes: Any) -> None:
         """Leave lanes as they are until their next reset. That is no failure, and clears any that they had."""
@@ -248,11 +268,11 @@ class Batch:
         return f"{self.fmu.name} stopped at t = {self.time[lane]:.6g} s: {reason.rstrip('.')}."
 
     def has_faulty_block(self, lane: int) -> bool:
-        return self._engine.account(lane).is_bug
+        return self.engine.account(lane).is_bug
 
     def last_error(self, lane: int) -> str:
         """What stopped a lane, or else what the FMU or a block said when a call to it last failed."""
-        return _REASONS.get(Status(self.status[lane])) or self._engine.account(lane).reason
+        return _REASONS.get(Status(self.status[lane])) or self.engine.account(lane).reason
 
     def raise_failure(self, lanes: Any = slice(None)) -> None:
         """Raise if any of these lanes has stopped."""
@@ -263,7 +283,7 @@ class Batch:
     @property
     def messages(self) -> list[str]:
         """The FMU's latest messages, which are never printed."""
-        return self._engine.messages
+        return self.engine.messages
 
     def _select(self, lanes: Any) -> None:
         self._selected[:] = False
@@ -272,7 +292,7 @@ class Batch:
     def _run(self, job: int, samples: int = 0) -> bool:
         if not self.close.alive:
             raise InputError("This simulation has been closed. Make a new one.")
-        return self._engine.run(job, samples)
+        return self.engine.run(job, samples)
 
     def _converged(self, plays: Sequence[tuple[Callable[[], np.ndarray], int]], lanes: Any) -> np.ndarray:
         """Settle the communication step on the first play that converges. Each comes with its number of intervals."""

@@ -142,6 +142,7 @@ class Layout:
             part_bounds=padded(bounds),
             board=np.zeros(board_size(len(bounds) - 1), np.int64),
             links=np.zeros(len(LINKS), np.int64),
+            tape=np.zeros(2, np.int64),
             queues=np.zeros((len(QUEUES), size), np.uint32),
             interval=self.interval,
             tap=self._tap,

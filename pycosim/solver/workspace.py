@@ -114,6 +114,7 @@ class Workspace(Struct):
     part_bounds: Indices
     board: Indices  # Where threads find their job and claim its parts.
     links: Indices
+    tape: Indices  # A function that records the steps, and its memory, or zeros.
     queues: Annotated[np.ndarray, np.uint32, 2]  # Unsigned, so that indexing needs no check for negatives.
 
     present: Row  # Zero for the lanes that only fill the last tile.

@@ -9,8 +9,8 @@ from pycosim.solver.kernels.access import stage_time
 from pycosim.solver.kernels.evaluation import evaluate
 from pycosim.solver.workspace import LAST, SCRATCH, Point, Workspace
 
-_NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
-_WEIGHTS = np.array(
+NODES = np.array([0, 1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1])
+WEIGHTS = np.array(
     [
         [0, 0, 0, 0, 0, 0],
         [1 / 5, 0, 0, 0, 0, 0],
@@ -46,9 +46,9 @@ def _stage(w: Workspace, lanes: Group, stage: int) -> None:
     for t in lanes:
         if w.stepping[t] != 0:
             step = w.end[t] - w.time[t]
-            w.trial_time[t] = stage_time(w, t, _NODES[stage], LAST - stage)
+            w.trial_time[t] = stage_time(w, t, NODES[stage], LAST - stage)
             for j in range(len(w.states)):
-                w.trial[j, t] = w.states[j, t] + step * _combine(w, t, j, _WEIGHTS[stage], stage)
+                w.trial[j, t] = w.states[j, t] + step * _combine(w, t, j, WEIGHTS[stage], stage)
     evaluate(w, lanes, w.stepping, stage, Point.END.value if stage == LAST else Point.STAGE.value)
 
 
@@ -66,7 +66,7 @@ def is_stiff(w: Workspace, t: Tile) -> Mask:
     change = distance = 0.0
     for j in range(len(w.states)):
         weight = 1 / (w.highest[j, t] - w.lowest[j, t] + 1e-13 * w.nominal[j])
-        gap = weight * (_combine(w, t, j, _WEIGHTS[LAST], LAST) - _combine(w, t, j, _WEIGHTS[LAST - 1], LAST - 1))
+        gap = weight * (_combine(w, t, j, WEIGHTS[LAST], LAST) - _combine(w, t, j, WEIGHTS[LAST - 1], LAST - 1))
         turn = weight * (w.slopes[LAST, j, t] - w.slopes[LAST - 1, j, t])
         change, distance = change + turn * turn, distance + gap * gap
     return change > distance

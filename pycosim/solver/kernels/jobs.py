@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycosim.numerics.jit import c_function, inlined, routine, seconds
+from pycosim.numerics.jit import c_function, call, inlined, routine, seconds
 from pycosim.numerics.jit.lanes import where
 from pycosim.numerics.jit.tiles import Group, group
 from pycosim.solver.kernels.access import copy, copy_where, instant, put, serve
@@ -10,7 +10,7 @@ from pycosim.solver.kernels.evaluation import evaluate
 from pycosim.solver.kernels.events import count_event, forget_trends, look_ahead
 from pycosim.solver.kernels.restart import handle_events, restart, start
 from pycosim.solver.kernels.stepper import integrate, is_running
-from pycosim.solver.workspace import COSIMULATION, ENGINE, LAST, Job, Point, Request, Status, Workspace
+from pycosim.solver.workspace import COSIMULATION, ENGINE, LAST, SELF, Job, Point, Request, Status, Workspace
 
 #: What `work` gives, as bits.
 ANY_STOPPED, UNFINISHED = 1, 2
@@ -57,6 +57,8 @@ def _take_first_samples(w: Workspace, lanes: Group) -> None:
             copy(w.outputs, w.tapped, t)
             if w.tap > instant(w, 0.0):
                 w.next_tap[t] = w.ticks[t] * w.interval + w.tap
+        if w.tape[0]:
+            call(w.tape[0], (w.links[SELF], t.first, 1))
 
 
 @inlined

@@ -7,7 +7,7 @@ other.
 
 import numpy as np
 
-from pycosim.numerics.jit import inlined, routine, seconds
+from pycosim.numerics.jit import call, inlined, routine, seconds
 from pycosim.numerics.jit.lanes import Lanes, Mask, ceil, first_true, rough_power, where
 from pycosim.numerics.jit.tiles import Group, Tile
 from pycosim.solver.kernels.access import copy, copy_where, fail_where, instant, put, serve
@@ -24,6 +24,7 @@ from pycosim.solver.workspace import (
     FIRST,
     LAST,
     SCRATCH,
+    SELF,
     Point,
     Request,
     Status,
@@ -98,6 +99,8 @@ def _conclude(w: Workspace, lanes: Group, implicit: bool) -> None:
             w.stepping[t] = accepted = _judge(w, t, implicit)
             any_bracketing |= bool(w.bracketing[t] != 0)
             if accepted:
+                if w.tape[0]:
+                    call(w.tape[0], (w.links[SELF], t.first, 0))
                 _accept(w, t, accepted)
     if w.completes_steps:
         serve(w, ENGINE, Request.COMPLETE.value, lanes, w.stepping, 0, 0)
@@ -148,7 +151,7 @@ def _judge(w: Workspace, t: Tile, implicit: bool) -> Mask:
     w.bracketing[t] = beyond = marked & ~failed & ~rough & (w.crossed[t] != 0) & (step > finest)
     accepted = marked & ~failed & ~rough & ~beyond
     doubtful = accepted & ((step < w.interval / 16) | implicit) & (4 * step > min(wanted, w.interval))
-    if doubtful:
+    if doubtful and not w.tape[0]:
         _choose_method(w, t, doubtful, step, implicit)
 
     factor = _SAFETY * rough_power(error, where(rough, -0.25, -0.2))
