@@ -163,7 +163,7 @@ class Batch:
         self._run(Job.RESET.value)
 
     def place(self, states: np.ndarray, time: Any, rest: np.ndarray) -> None:
-        """Put every lane at a point, with no memory of how it got there. Errors are measured from the states at rest."""
+        """Put every lane at a point, with no memory of its way there. Errors are measured from the states at rest."""
         w, size = self._workspace, self.size
         self.states[:], self.time[:], self.status[:] = states, time, Status.RUNNING
         margin = 0.05 * w.nominal * (w.nominal != 1)
