@@ -19,6 +19,8 @@ from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 
 _KEPT_SIZES = 4
+# A step across a kink, such as a stop, is far less exact in its gradient than in its result.
+_TOLERANCE = 1e-9
 
 
 class Advance(torch.autograd.Function):
@@ -59,7 +61,7 @@ class TorchStep:
         parameters: Mapping[str, Quantity] = {},
         *,
         spring: Any = None,
-        tolerance: float = 1e-6,
+        tolerance: float = _TOLERANCE,
     ) -> None:
         self.period = quantity("period", period, "s")
         check_range("period", self.period, 1e-6, unit="s")
@@ -68,7 +70,7 @@ class TorchStep:
         batch = self._tape(1)[0].batch
         e = batch.engine.expressions  # type: ignore[attr-defined]
         self._is_timed = e.time in symbols([*e.derivatives, *e.outputs, *e.indicators, *e.checks])
-        self._size, own = batch.states.shape[1], [name.removeprefix("$outputAlias_") for name in batch.fmu.states]
+        self._size, own = batch.states.shape[1], [name.removeprefix("_D_outputAlias_") for name in batch.fmu.states]
         self.states = (
             *own,
             *(f"spring.state[{k + 1}]" for k in range(self._size - len(own))),
