@@ -1,9 +1,11 @@
 """An FMU's loaded binary, which makes and frees its instances.
 
 Many tools' Reset is faulty, and some keep state in the binary itself. So each run gets a new instance, and a binary is
-unloaded with its last instance. OpenModelica's are the exception: their Reset is sound, and a new instance leaks.
+unloaded with its last instance. OpenModelica's are the exception: their Reset is sound, and each instance that is freed
+leaks tens of kilobytes. Those that have nothing to release are therefore kept as spares until the process ends.
 """
 
+import atexit
 import contextlib
 import ctypes
 import filecmp
@@ -75,6 +77,8 @@ class Library:
         self._addresses: dict[str, int] = {}
         self._instances = 0
         self._retired: deque[tuple[int, bool]] = deque()
+        self._spares: list[tuple[int, bool]] = []
+        self._keeps_spares = openmodelica.has_no_destructors(fmu.content, fmu.description)
         self._runtime: openmodelica.Runtime | None = None
         declared = fmu.description
         needs_completion = fmu.version == 2 and not getattr(fmu.interface, "completedIntegratorStepNotNeeded", False)
@@ -98,25 +102,24 @@ class Library:
         return self._addresses[function]
 
     def instantiate(self) -> int:
-        """A new instance. Hold `lock`."""
+        """An instance as new. Hold `lock`."""
+        if self.is_fatal:
+            self.free_spares()
+        if self.is_fatal and self._dll:
+            raise SimulationError(f"{self._fmu.name} has had a fatal error. Close all that use it, and start again.")
         with watchdog.calling(self._fmu.name):
-            if self.is_fatal and self._dll:
-                raise SimulationError(
-                    f"{self._fmu.name} has had a fatal error. Close all that use it, and start again."
-                )
-            if self._dll is None:
-                self._load()
-            self.messages.clear()
-            with self._runtime.instantiating(self._instantiate) if self._runtime else contextlib.nullcontext():
-                component = self._instantiate()
-            if not component:
-                cause = " ".join(self.messages) or "it gave no reason"
-                self._unload_if_idle()
-                raise SimulationError(f"{self._fmu.name} refused to make an instance: {cause}")
+            while self._spares:
+                component, _ = self._spares.pop()
+                if self._call("Reset", component, result=ctypes.c_int) <= WARNING:
+                    return component
+                self._free(component, terminate=False)
+            # Counted first, so that the garbage collector cannot unload the binary meanwhile.
             self._instances += 1
-            if count := len(self._categories):
-                self._call("SetDebugLogging", component, 1, count, (ctypes.c_char_p * count)(*self._categories))
-            return component
+            try:
+                return self._new_instance()
+            except BaseException:
+                self._release()
+                raise
 
     def free(self, component: int, terminate: bool) -> None:
         """End an instance. Terminate is allowed only for one that is initialised, and has had no error.
@@ -128,15 +131,37 @@ class Library:
         if self.lock.acquire(blocking=False):
             try:
                 while self._retired:
-                    self._free(*self._retired.popleft())
+                    if self._runtime and self._keeps_spares and not self.is_fatal:
+                        self._spares.append(self._retired.popleft())
+                    else:
+                        self._free(*self._retired.popleft())
             finally:
                 self.lock.release()
+
+    def free_spares(self) -> None:
+        """Free them, and keep none from now on."""
+        self._keeps_spares = False
+        while self._spares:
+            self.free(*self._spares.pop())
 
     def take_messages(self) -> list[str]:
         """Those since they were last taken, each once and on one line."""
         texts = list(dict.fromkeys(re.sub(r"\s+", " ", text).strip() for text in self.messages))
         self.messages.clear()
         return texts
+
+    def _new_instance(self) -> int:
+        if self._dll is None:
+            self._load()
+        self.messages.clear()
+        with self._runtime.instantiating(self._instantiate) if self._runtime else contextlib.nullcontext():
+            component = self._instantiate()
+        if not component:
+            cause = " ".join(self.messages) or "it gave no reason"
+            raise SimulationError(f"{self._fmu.name} refused to make an instance: {cause}")
+        if count := len(self._categories):
+            self._call("SetDebugLogging", component, 1, count, (ctypes.c_char_p * count)(*self._categories))
+        return component
 
     def _free(self, component: int, terminate: bool) -> None:
         with watchdog.calling(self._fmu.name):
@@ -145,8 +170,7 @@ class Library:
             if not self.is_fatal:
                 with self._runtime.freeing(self._instances == 1) if self._runtime else contextlib.nullcontext():
                     self._call("FreeInstance", component)
-            self._instances -= 1
-            self._unload_if_idle()
+            self._release()
 
     def _call(self, function: str, *arguments: Any, result: Any = None) -> Any:
         """Every argument is a pointer or a whole number."""
@@ -199,10 +223,18 @@ class Library:
         self.is_fatal, self._addresses = False, {}
         self._runtime = openmodelica.runtime(self._dll, self._fmu.description, self.messages.append, self.end_flag)
 
-    def _unload_if_idle(self) -> None:
-        if not self._instances and (self.is_fatal or not self._runtime):
+    def _release(self) -> None:
+        """Count one instance fewer, and unload the binary after the last."""
+        self._instances -= 1
+        if self._dll and not self._instances and (self.is_fatal or not self._runtime):
             handle, self._dll = self._dll._handle, None
             fmpy.freeLibrary(handle)
+
+
+@atexit.register
+def _free_all_spares() -> None:
+    for library in list(_libraries.values()):
+        library.free_spares()
 
 
 def is_in_use(fmu: Fmu) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from pycosim.fmi import files
+
 
 class _FileInfo(ctypes.Structure):
     _fields_ = [("file", ctypes.c_char_p), *((name, ctypes.c_int) for name in ("line", "a", "b", "c", "d"))]
@@ -103,6 +105,15 @@ def hides_model_exchange(description: Any) -> bool:
     """A Co-Simulation export has the Model Exchange functions too, and they spare it its Euler steps."""
     is_ours = description.fmiVersion == "2.0" and "OpenModelica" in (description.generationTool or "")
     return is_ours and description.coSimulation is not None and bool(description.derivatives)
+
+
+def has_no_destructors(content: bytes, description: Any) -> bool:
+    """Whether its sources show that freeing an instance would close no file, and return no licence."""
+    identifier = (description.modelExchange or description.coSimulation).modelIdentifier
+    try:
+        return b"_destructor" not in files.read(content, f"sources/{identifier}_01exo.c")
+    except KeyError:
+        return False
 
 
 def reading_completes_a_step(description: Any) -> bool:

@@ -92,7 +92,7 @@ def test_a_build_replaces_its_own_fmu_and_no_other_unasked(monkeypatch, tmp_path
 
 @pytest.fixture
 def linked_package(tmp_path):
-    """It has a subpackage behind a symbolic link, a link back to itself, and a data file that C code reads."""
+    """It has a subpackage behind a symbolic link, a link back to itself, a data file, and a log that C code keeps."""
     package, linked = tmp_path / "Zoë's work" / "Lab", tmp_path / "private" / "Parts"
     files = {
         package / "package.mo": "package Lab end Lab;",
@@ -104,7 +104,13 @@ def linked_package(tmp_path):
             if (f) { fscanf(f, \"%lf\", &y); fclose(f); } return y; }"); end load;
           parameter String file = OpenModelica.Scripting.uriToFilename("modelica://Lab/Resources/gain.txt");
           output Real gain = load(file);
+          Log log = Log();
         equation assert(time < 5, "too late"); end Top;""",
+        package / "Log.mo": r"""within Lab; class Log extends ExternalObject;
+          function constructor output Log log; external "C" log = begin() annotation(Include="#include <stdio.h>
+            void *begin(void) { FILE *f = fopen(\"log.txt\", \"a\"); fputs(\"x\", f); return f; }"); end constructor;
+          function destructor input Log log; external "C" finish(log) annotation(Include="#include <stdio.h>
+            void finish(void *f) { fclose(f); }"); end destructor; end Log;""",
         linked / "package.mo": "within Lab; package Parts end Parts;",
         linked / "Base.mo": """within Lab.Parts; model Base output Real x(start=1, fixed=true); parameter Real k = 1;
         equation der(x) = -k*x; assert(x > 0.1, "too low"); end Base;""",
@@ -124,7 +130,7 @@ def test_an_edit_behind_a_symbolic_link_is_noticed(linked_package):
     assert model.digest() != before
 
 
-def test_an_fmu_holds_no_path_of_its_builder_and_needs_none(linked_package, tmp_path):
+def test_an_fmu_holds_no_path_of_its_builder_needs_none_and_flushes_its_files(linked_package, tmp_path):
     (path,) = pycosim.build("Lab.Top", [linked_package], "Top.fmu")
     shutil.rmtree(linked_package.parent)
     with zipfile.ZipFile(path) as archive:
@@ -133,9 +139,10 @@ def test_an_fmu_holds_no_path_of_its_builder_and_needs_none(linked_package, tmp_
         assert os.fsencode(private) not in content
     assert "function Lab.Top.load" in flat_text(path)
     assert pycosim.simulate(path, 1, 1)["gain"][-1] == 2.5
-    for k, message in [(1, r"too low.*\(Base\.mo:2\)"), (0, r"too late.*\(Lab/Top\.mo:8\)")]:
+    for k, message in [(1, r"too low.*\(Base\.mo:2\)"), (0, r"too late.*\(Lab/Top\.mo:9\)")]:
         with pytest.raises(pycosim.SimulationError, match=message):
             pycosim.simulate(path, 6, 1, parameters={"k": k})
+    assert Path("log.txt").read_text() == "xxx"
 
 
 @pytest.mark.soak

@@ -19,6 +19,7 @@ class Instances:
     def __init__(self, layout: Layout, homes: Sequence[Library], instance_of: np.ndarray) -> None:
         self.reasons = [""] * len(instance_of)
         self._layout, self._homes, self._instance_of = layout, homes, instance_of
+        self._libraries = {library: [k for k, home in enumerate(homes) if home is library] for library in set(homes)}
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64)(self._on_error)
         self.on_error = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
 
@@ -26,7 +27,7 @@ class Instances:
         self._table, self._accessors, self._phases = w.instances, w.accessors, w.instances["phase"]
         self._selected, self._status = w.selected[: len(self.reasons)], w.status[: len(self.reasons)]
         self._table["end_flag"] = [ctypes.addressof(home.end_flag) for home in self._homes]
-        for library in set(self._homes):
+        for library in self._libraries:
             library.users += 1
 
     def renew(self) -> None:
@@ -41,7 +42,7 @@ class Instances:
         chosen, phases = np.unique(self._instance_of[lanes]), self._phases
         stale = chosen[(phases[chosen] != Phase.FRESH) & ~((phases[chosen] == _RUNNING) & resets_well)].tolist()
         # All go before any comes, so that a binary which has no others is loaded anew.
-        for k in {*stale, *(k for k, home in enumerate(self._homes) if home.is_fatal)}:
+        for k in (*stale, *(k for library, own in self._libraries.items() if library.is_fatal for k in own)):
             self._free(k)
         for k in stale:
             library = self._homes[k]
@@ -51,7 +52,7 @@ class Instances:
 
     def abandon(self, library: Library) -> None:
         """Call none of a library's instances again, after a fatal error in one."""
-        for k in (k for k, home in enumerate(self._homes) if home is library and self._phases[k] != Phase.ABSENT):
+        for k in self._libraries[library]:
             self._silence(k)
             for lane in np.flatnonzero(self._instance_of == k):
                 self.reasons[lane] = self.reasons[lane] or "another of its instances had a fatal error"
@@ -59,7 +60,7 @@ class Instances:
     def close(self) -> None:
         for k in range(len(self._homes)):
             self._free(k)
-        for library in set(self._homes):
+        for library in self._libraries:
             library.users -= 1
         # It refers back to this object, which would otherwise wait for the garbage collector.
         del self._callback
