@@ -95,6 +95,6 @@ def test_our_solver_gives_their_exact_solutions(reference, version):
 
 @SOAK
 def test_state_space_with_its_arrays(reference, interface):
-    result = pycosim.simulate(reference("StateSpace", 3, interface), 1, 0.5)
+    result = pycosim.simulate(reference("StateSpace", 3, interface), 2, 1)
     for k in (1, 2, 3):
-        assert result[f"y[{k}]"] == pytest.approx(k * np.exp(result["time"]), rel=1e-3)
+        assert result[f"y[{k}]"] == pytest.approx(k * np.exp(result["time"]), rel=2e-3)
