@@ -247,7 +247,9 @@ def test_long_preview_gives_the_best_of_all_force_sequences(sedan, delay):
 def test_the_linear_ride_is_the_fmus(sedan, spec):
     ride = pycosim.ride(sedan, "iso:C", SPEED, [spec], duration=3, delay=0.015)
     problem = posed(sedan, "iso:C", duration=3, delay=0.015)
-    trace = LinearRide(problem.plant, problem.setup.heights((0, RIDE)), 3).trace(make_controller(spec, problem), WEIGHTS)
+    trace = LinearRide(problem.plant, problem.setup.heights((0, RIDE)), 3).trace(
+        make_controller(spec, problem), WEIGHTS
+    )
     for name in WEIGHTS:
         assert truth.error(trace.signals[name], ride.traces[spec].signals[name]) < 0.01
 

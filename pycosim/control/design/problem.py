@@ -24,7 +24,7 @@ _LONGEST = 100.0  # In seconds, of a road that is looked at.
 _MOST_PERIODS = 10_000  # Of a trial ride.
 _FURTHER_TRIALS = 12
 _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
-_SPEED_SPREAD = 0.15
+_SPEED_SPREAD = 0.05  # What a pothole does to a wheel changes so fast with the speed that more would prove nothing.
 _POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
 _ENVELOPE = 0.5  # In seconds, most of a cycle of the body.
 

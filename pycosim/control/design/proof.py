@@ -78,9 +78,9 @@ def proved(
         why = "Try another kind of controller, other sensors, less noise or delay, or a gentler road"
     best = min(costs[1:], key=np.sum)
     raise NoBenefitError(
-        f"'{name}' does not reliably help {problem.setup.vehicle.name} on this road: its best design beat the passive car in "
-        f"{(best < costs[0]).sum()} of {len(best)} trial rides, at a mean cost of {best.mean():.4g} against "
-        f"{costs[0].mean():.4g}. {why}."
+        f"'{name}' does not reliably help {problem.setup.vehicle.name} on this road: its best design beat the "
+        f"passive car in {(best < costs[0]).sum()} of {len(best)} trial rides, at a mean cost of {best.mean():.4g} "
+        f"against {costs[0].mean():.4g}. {why}."
     )
 
 
