@@ -165,6 +165,7 @@ class Policy:
             )
             check_range("period", policy.period, 1e-6, 10, "s")
             check_count("network_memory", policy.network_memory, 0, 1e6)
+            check_count("The size of the memory", policy.memory_size, policy.network_memory, 2e6)
             seen = len(policy.observations) + (policy.memory_size if policy.observes_prior else policy.network_memory)
             if policy.network(np.zeros((1, seen))).shape[1] != len(policy.actions) + policy.network_memory:
                 raise ValueError("the network does not give one value for each action")

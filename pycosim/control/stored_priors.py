@@ -11,7 +11,8 @@ from pycosim.control.controller import Controller, LinearController
 from pycosim.control.fmu import FmuController
 from pycosim.control.graphs import GraphController, as_graph, responses
 from pycosim.control.python import PythonController, load_law
-from pycosim.errors import InputError
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.errors.annotations import mismatch
 from pycosim.networks.graph import Graph
 from pycosim.tables.choices import Choice
 from pycosim.vehicles.on_road import CarOnRoad
@@ -19,6 +20,13 @@ from pycosim.vehicles.vehicle import Vehicle
 
 Weights = Mapping[str, np.ndarray]
 _REMEMBERED_STEPS = 8
+# What each kind stores beside its period and its signals. A linear prior from before format 3 states no kind.
+_ENTRIES: dict[str, dict[str, Any]] = {
+    "linear": {"matrix": list[list[float]], "commands": list[str], "offset": list[float], "limit": float},
+    "fmu": {"values": dict[str, float]},
+    "graph": {"commands": list[str], "memory": int, "network": list[list[str]]},
+    "code": {"name": str, "commands": list[str], "responses": list[list[list[float]]]},
+}
 
 
 class MissingPriorError(InputError):
@@ -43,14 +51,17 @@ def save_prior(prior: Controller, folder: Path, keep_memory: bool) -> tuple[dict
 
 def load_prior(stored: Mapping[str, Any], weights: Weights, folder: Path, given: Any) -> Controller:
     kind = stored.get("kind", "linear")
+    check_known("kind of prior", kind, _ENTRIES)
+    for key, annotation in ({"period": float, "signals": list[str]} | _ENTRIES[kind]).items():
+        if key in stored and (fault := mismatch(f"the prior's {key}", stored[key], annotation)):
+            raise ValueError(fault)
+    check_range("the prior's period", stored["period"], 1e-6, 10, "s")
     if kind == "code":
         return _recognised(stored, folder, given)
     if kind == "graph":
         ports = tuple(stored["signals"]), tuple(stored["commands"])
         return GraphController(stored["period"], *ports, Graph(stored["network"], weights), stored["memory"])
-    return {"fmu": lambda: FmuController.load(folder, stored), "linear": lambda: LinearController.from_json(stored)}[
-        kind
-    ]()
+    return FmuController.load(folder, stored) if kind == "fmu" else LinearController.from_json(stored)
 
 
 def _recognised(stored: Mapping[str, Any], folder: Path, given: Any) -> Controller:

@@ -58,8 +58,9 @@ def peak(rows: np.ndarray) -> float:
         return largest
     before, middle, after = rows[row, first : first + 3] * np.sign(rows[row, column])
     slope, bend = (after - before) / 2, 2 * middle - before - after
-    # Equal samples lie on a limit, and a sharp bend is a jump.
-    is_smooth = before != middle != after and abs(slope) < bend < largest / 4
+    # Equal samples lie on a limit or a plateau, and a sharp bend is a jump.
+    is_flat = np.count_nonzero(sizes[max(0, row - 1) : row + 2] > 0.999 * largest) > 3
+    is_smooth = not is_flat and before != middle != after and abs(slope) < bend < largest / 4
     return float(middle + slope**2 / bend / 2) if is_smooth else largest
 
 

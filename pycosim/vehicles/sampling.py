@@ -21,7 +21,7 @@ def longest_interval(profile: Curve, speed: float, period: float) -> float:
         periods = profile.knots / speed / period
         gaps = np.diff(profile.knots) / speed
         on_the_grid = np.abs(periods - periods.round()).max() < 1e-6
-        return _LONGEST if on_the_grid else float(np.clip(gaps.min(initial=math.inf) / 2, _OVER_A_JUMP, _LONGEST))
+        return float(np.clip(math.inf if on_the_grid else gaps.min(initial=math.inf) / 2, _OVER_A_JUMP, _LONGEST / 2))
     step = profile.spacing / speed
     lag = max(1, round(_WHEEL_LAG / step))
     heights = np.pad(profile.coefficients.astype(float), (0, lag), "wrap" if profile.periodic else "edge")
@@ -31,4 +31,6 @@ def longest_interval(profile: Curve, speed: float, period: float) -> float:
     shares = np.add.reduceat(rates**2, np.arange(0, len(rates), lag))
     if not changes.any() or shares.sum() ** 2 > _MANY * (shares @ shares):
         return _LONGEST
-    return float(np.clip(_RADIANS * math.sqrt((changes @ changes) / (rates @ rates)), _SHORTEST, _LONGEST))
+    interval = _RADIANS * math.sqrt((changes @ changes) / (rates @ rates))
+    # On the sharpest features the wheel stands still, and the whole cost is the tire's.
+    return float(np.clip(interval * (0.75 if interval < _LONGEST / 2 else 1), _SHORTEST, _LONGEST))

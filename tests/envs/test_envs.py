@@ -8,8 +8,11 @@ import pytest
 import truth
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import AutoresetMode
+from scipy import stats
 
 import pycosim
+from pycosim.control.cost import WEIGHTS
+from pycosim.envs.quarter_car import QuarterCarEnv
 
 ID = "pycosim/QuarterCar-v0"
 DRAWN = {
@@ -93,10 +96,39 @@ def test_a_drawn_mass_takes_effect():
 
 @pytest.mark.parametrize("delay", [0.01, 0.03, 0.005, 0.0175])
 def test_readings_are_as_old_as_the_delay(delay):
-    env = gymnasium.make(ID, road="sine:amplitude=0.01,frequency=1", observations={"road": 0.01}, delay=delay)
+    env = gymnasium.make(ID, road="sine:amplitude=0.001,frequency=37", observations={"road": 0.001}, delay=delay)
     env.reset(seed=0)
     seen = [env.step([0])[0][0] for _ in range(30)]
-    assert seen == pytest.approx(np.sin(2 * np.pi * np.maximum(0.01 * np.arange(1, 31) - delay, 0)), abs=1e-4)
+    assert seen == pytest.approx(np.sin(74 * np.pi * np.maximum(0.01 * np.arange(1, 31) - delay, 0)), abs=1e-4)
+
+
+def test_late_readings_are_the_exact_response():
+    env = gymnasium.make(ID, delay="5ms", observations={"tireDeflection": 1, "wheelVelocity": 1})
+    env.reset(seed=4)
+    seen = np.array([env.step([0])[0] for _ in range(100)])
+    road = pycosim.Scenario().setup.heights((4,))(np.linspace(0, 1, 20_001))
+    exact = truth.exact([0] * 200, road, 0.005)
+    for k, name in enumerate(("tireDeflection", "wheelVelocity")):
+        assert truth.error(seen[:, k], exact[name][-200::2]) < 1e-3
+
+
+@pytest.mark.parametrize(("length", "speed"), [(0.3, 30), (0.1, 80), (0.2, 12)])
+def test_the_return_and_the_peaks_on_a_short_bump_are_right(length, speed):
+    road, linear = f"bump:length={length},height=0.02,start=0.53", {"tireLiftOff": False}
+    env = gymnasium.make(ID, road=road, speed=speed, duration=0.3, parameters=linear)
+    env.reset(seed=0)
+    x = np.clip((np.linspace(0, 0.3, 15_001) * speed - 0.53) / length, 0, 1)
+    exact = truth.exact([0] * 15_000, 0.01 * (1 - np.cos(2 * np.pi * x)), 2e-5)
+    cost = sum(weight * np.mean(exact[name] ** 2) for name, weight in WEIGHTS.items() if name != "force")
+    assert np.mean([env.step([0])[1] for _ in range(30)]) == pytest.approx(-cost, rel=0.01)
+    ride = pycosim.ride("sedan", road, speed, ["passive"], duration=0.3, parameters=linear)
+    for name in ("tireDeflection", "wheelVelocity", "bodyAcceleration"):
+        assert ride.summaries["passive"].peak[name] == pytest.approx(np.abs(exact[name]).max(), rel=3e-3)
+
+
+@pytest.mark.parametrize("speed", [5, 22.2, 50])
+def test_a_random_road_takes_no_further_samples(speed):
+    assert pycosim.Scenario(road=["iso:B", "iso:E"], speed=speed).setup.samples(0.01) == 3
 
 
 def test_noise_has_its_level_and_reaches_only_the_readings():
@@ -106,6 +138,7 @@ def test_noise_has_its_level_and_reaches_only_the_readings():
     seen, rewards = map(np.array, zip(*(envs.step(np.zeros(8))[:2] for _ in range(400)), strict=True))
     assert seen.std(axis=(0, 1)) == pytest.approx([0.002, 0], rel=0.05)
     assert len(np.unique(seen[..., 0])) > 3190
+    assert stats.kstest(seen[..., 0].ravel() / 0.002, "norm").pvalue > 0.01
     assert not rewards.any()
 
 
@@ -130,6 +163,33 @@ def test_one_failure_ends_one_env_and_never_pays(case):
     assert all(np.array_equal(a[0][:7], b[0][:7]) for a, b in zip(calm, failing, strict=True))
 
 
+def test_a_finished_env_is_neither_stepped_nor_scored(case):
+    """One more step would pass the model's limit, and leave the reward's domain."""
+    settings = {"actions": {"u": (0, 2)}, "observations": ["x"], "period": 0.1, "parameters": {"limit": 0.45}}
+    ends = {"reward": lambda s: np.sqrt(0.41 - s["x"]), "terminate": lambda s: s["x"] > 0.35}
+    envs = pycosim.FmuVectorEnv(case("Hard"), 2, **settings, **ends)
+    envs.reset(seed=0)
+    results = [envs.step([1, -1]) for _ in range(3)]
+    assert [result[2][0] for result in results] == [False, True, False]
+    assert 0 < results[1][1][0] < 1, "an episode that only earns is not charged for its end"
+    assert (results[2][0][0], results[2][1][0], results[2][4]) == (0, 0, {})
+
+
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [
+        ({"max_episode_steps": 1100}, 1100),
+        ({"max_episode_steps": 7}, 7),
+        ({"max_episode_steps": 30, "duration": 0.1}, 10),
+        ({"max_episode_steps": -1, "duration": 0.1}, 10),
+    ],
+)
+def test_max_episode_steps_is_as_gymnasium_defines_it(settings, length):
+    for env in (gymnasium.make(ID, **settings), gymnasium.make_vec(ID, 1, **settings)):
+        env.reset(seed=0)
+        assert np.flatnonzero([env.step([0])[3] for _ in range(length)]).tolist() == [length - 1]
+
+
 def test_flags_come_on_the_step_that_crosses(case):
     settings = {"actions": {"u": (0, 2)}, "observations": ["x"], "reward": lambda s: s["x"], "period": 0.1}
     env = pycosim.FmuEnv(case("Hard"), duration=0.3, terminate=lambda s: s["x"] > 0.35, **settings)
@@ -152,6 +212,9 @@ def test_flags_come_on_the_step_that_crosses(case):
         ({"duration": 1e7}, "Shorten the duration"),
         ({"parameters": 5}, "parameters is 5"),
         ({"prior": True}, "prior is"),
+        ({"max_episode_steps": 0}, "max_episode_steps is 0"),
+        ({"render_mode": "ansi"}, "rgb_array"),
+        ({"vehicle": "air-sedan", "prior": "skyhook:3000", "actions": ["valve"]}, "must include 'force'"),
         ({"speed": 0}, "speed is 0"),
         ({"period": 0}, "period is 0"),
         ({"reward": "comfort"}, "function of the signals"),
@@ -160,7 +223,7 @@ def test_flags_come_on_the_step_that_crosses(case):
 )
 def test_a_wrong_setting_is_refused(settings, message):
     with pytest.raises(pycosim.InputError, match=message):
-        gymnasium.make(ID, **settings)
+        QuarterCarEnv(**settings)
 
 
 def test_a_wrong_step_is_refused():
@@ -171,16 +234,32 @@ def test_a_wrong_step_is_refused():
     for action, message in (([np.nan], "NaN"), ([0, 0], "shape")):
         with pytest.raises(pycosim.InputError, match=message):
             env.step(action)
+    envs = gymnasium.make_vec(ID, 4, **DRAWN)
+    envs.reset()
+    for action in (np.zeros((3, 4)), np.zeros(12), np.zeros(3), 0, [["0"] * 3] * 4, [[0], [0, 0]], None):
+        with pytest.raises(pycosim.InputError, match=r"must have shape \(4, 3\)"):
+            envs.step(action)
+
+
+@pytest.mark.parametrize("function", ["reward", "terminate"])
+def test_one_value_for_all_envs_is_refused(function):
+    envs = gymnasium.make_vec(ID, 4, **{function: lambda signals: (signals["travel"] > 1).any()})
+    envs.reset()
+    with pytest.raises(pycosim.InputError, match=f"{function}.* returned a single value"):
+        envs.step(np.zeros(4))
 
 
 def test_stable_baselines_learns_on_the_vector_env_and_runs_on_the_single():
     from stable_baselines3 import PPO
     from stable_baselines3.common.env_checker import check_env
+    from stable_baselines3.common.env_util import make_vec_env
     from stable_baselines3.common.evaluation import evaluate_policy
     from stable_baselines3.common.vec_env import VecNormalize
 
     check_env(gymnasium.make(ID).unwrapped)
-    assert PPO("MlpPolicy", gymnasium.make(ID), n_steps=64, device="cpu").learn(64).num_timesteps == 64
+    for env in (ID, make_vec_env(ID, 2)):
+        assert PPO("MlpPolicy", env, n_steps=64, n_epochs=1, device="cpu").learn(64).num_timesteps >= 64
+    assert env.render().shape[-1] == 3
 
     def make():
         return pycosim.Sb3VecEnv(gymnasium.make_vec(ID, 64, vehicle="compact", duration=4, force_limit=500, threads=1))

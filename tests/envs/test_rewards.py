@@ -62,6 +62,38 @@ def test_a_score_pays_a_reward_that_reads_the_residual_force():
     assert named.cost == pytest.approx(quadratic.cost, rel=5e-3)
 
 
+def test_a_weight_on_the_tire_load_is_on_the_dynamic_load():
+    settings = {"parameters": {"bodyMass": (300, 500), "tireStiffness": 2e5, "tireLiftOff": False}, "duration": 1}
+    load, deflection = (
+        score(Scenario(reward=reward, **settings), "passive", [(0,), (1,)]).cost
+        for reward in ({"tireLoad": 1e-6}, {"tireDeflection": 1e-6 * 2e5**2})
+    )
+    assert load == pytest.approx(deflection, rel=1e-6)
+
+
+def too_far(signals):
+    return abs(signals["travel"]) > 0.04
+
+
+@pytest.mark.parametrize("reward", [{"bodyAcceleration": 1}, {"bodyAcceleration": 1e5}, "ppo:9"])
+def test_ending_early_never_pays(reward):
+    scenario = Scenario(terminate=too_far, reward=reward, duration=3)
+    unstable, passive = scenario.play([scenario.classical(name) for name in ("gain:-30000,0,0,0", "passive")], [(0,)])
+    assert 10 * passive.cost < unstable.cost < math.inf
+
+
+@pytest.mark.parametrize("price", [None, 0, -2.5])
+def test_an_env_and_a_score_charge_the_same_for_the_steps_left(price):
+    settings = {"terminate": too_far, "terminal_reward": price, "duration": 3, "prior": "gain:-30000,0,0,0"}
+    env, rewards, over = gymnasium.make(ID, **settings), [], False
+    env.reset(seed=5)
+    while not over:
+        _, reward, over, *_ = env.step([0])
+        rewards.append(reward)
+    assert rewards[-1] == pytest.approx(rewards[-2] + (300 - len(rewards)) * (-100 if price is None else price), abs=2)
+    assert score(Scenario(**settings), settings["prior"], [(5,)]).cost == pytest.approx(-sum(rewards) / 300, rel=5e-3)
+
+
 def test_each_road_can_have_its_own_speed():
     roads = {"bump:height=0.01,start=4": 10, "bump:height=-0.01,start=4": 20}
     envs = gymnasium.make_vec(ID, 16, road=list(roads), speed=roads, observations={"road": 1})

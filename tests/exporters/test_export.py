@@ -217,7 +217,7 @@ def test_onnx_turns_to_double_precision_where_single_is_too_coarse(tmp_path):
     )
 
 
-@given(st.text())
+@given(st.lists(st.sampled_from([*"aZ09_ */\\?#\"'\n\r\t\0é中\u2028", "*/", "/*", "//", "??/", "int"])).map("".join))
 def test_any_signal_name_and_description_stay_text_in_c(text):
     port = Port(text + "*/", text, f"*/ {text} /* ??/")
     assert re.fullmatch(r"[A-Za-z]\w*", port.name, re.ASCII)
@@ -230,10 +230,32 @@ def test_any_signal_name_and_description_stay_text_in_c(text):
 
 @pytest.mark.parametrize("controller", ["skyhook", "pid", "lqr", "lqg", "preview", "gain:9000,3000,0,-200"])
 def test_a_classical_controllers_vectors_are_its_ride(controller):
-    settings = {"vehicle": "compact", "road": "iso:C", "force_limit": 300, "delay": "10ms", "seed": 3}
+    settings = {"vehicle": "compact", "road": "iso:C", "force_limit": 300, "delay": "10ms", "seed": 3, "duration": 3}
     assert pycosim.export(controller, "c", "law", **settings).error < 1e-9
     forces = pycosim.ride(controllers=[controller], **settings).traces[controller].signals["force"][:300, -1]
     assert pd.read_csv("law/vectors.csv")["force"].to_numpy() == pytest.approx(forces, abs=1e-6)
+
+
+def on_off(signals):
+    velocity = signals["bodyVelocity"]
+    firm = (velocity * (velocity - signals["wheelVelocity"]) > 0) & (abs(signals["travel"]) <= 0.01)
+    return {"damperCommand": np.where(firm, 0.9, 0.1), "force": np.clip(-4e4 * velocity**3, -20, 30)}
+
+
+def test_a_python_formula_exports_and_its_vectors_are_its_ride():
+    result = pycosim.export(on_off, "c", "law", vehicle="air-sedan")
+    assert list(result.to_frame()["name"]) == ["bodyVelocity", "wheelVelocity", "travel", "damperCommand", "force"]
+    assert "3 in, 2 out" in repr(result)
+    ride = pycosim.ride("air-sedan", controllers=[on_off], duration=3).traces["on_off"]
+    vectors = pd.read_csv("law/vectors.csv")
+    assert set(vectors["damperCommand"].round(9)) == {0.1, 0.9}
+    for name in ("damperCommand", "force"):
+        assert vectors[name].to_numpy() == pytest.approx(ride.signals[name][:, -1], abs=1e-9)
+
+
+def test_an_export_keeps_the_actuators_limit():
+    pycosim.export("lqr", "c", "law", vehicle="air-sedan", parameters={"actuatorLimit": 100})
+    assert pd.read_csv("law/vectors.csv")["force"].abs().max() == pytest.approx(100, rel=0.02)
 
 
 def test_the_command_names_what_a_car_does_not_measure(cli):
@@ -261,6 +283,8 @@ def test_an_export_that_departs_from_torch_is_not_kept(run, monkeypatch):
         ("lqr", "ssp", "a.ssp", {"delay": 0.01}, "no delay"),
         ("lqr", "ssp", "a.ssp", {"duration": "1h"}, "duration"),
         ("passive", "c", "a", {}, "reads no signal"),
+        ("lqg", "c", "a", {"vehicle": "air-sedan", "parameters": {"actuatorLimit": 0}}, "act"),
+        (lambda signals: {"force": np.sin(signals["travel"])}, "c", "a", {}, "more than a graph has"),
         ("runs/none", "c", "a", {}, "not the folder"),
         ("lqr", "modelica", "mine/Own.mo", {}, "--overwrite"),
         ("lqr", "c", "mine", {"overwrite": True}, "holds other things"),
@@ -329,6 +353,16 @@ def test_the_fmu_gives_each_sample_once_in_other_tools(fmu, master):
 def test_the_fmu_rides_as_the_policy_does(run, fmu):
     original, exported = pycosim.ride(run, controllers=[run, fmu], duration=2).traces.values()
     assert truth.error(exported.signals["force"], original.signals["force"]) < 1e-9
+
+
+def test_an_fmu_is_a_prior_that_is_stored_with_its_policy(run, fmu):
+    scenario = pycosim.Scenario(vehicle=run, prior=fmu, actions=OUTPUTS, duration=0.5)
+    silent = Graph([["y", "linear", "input", "zeros"]], {"zeros": np.zeros((2, 4))})
+    Policy(0.01, scenario.task.observations, scenario.task.actions, silent, scenario.task.prior).save(Path())
+    stored, original = scenario.play([Policy.load("."), Policy.load(run)], [(0,), (1,)])
+    assert stored.costs == pytest.approx(original.costs, rel=1e-6)
+    with pytest.raises(pycosim.InputError, match="FMU cannot be exported"):
+        pycosim.export(Policy.load("."), "c", "code", vehicle=run)
 
 
 def test_the_fmus_switches_and_its_fault(fmu):
