@@ -1,1 +1,1 @@
-"""Gymnasium envs, and the rollout that rides and validates."""
+"""Gymnasium envs, and the scores of controllers on their episodes."""

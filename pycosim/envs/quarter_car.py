@@ -86,9 +86,7 @@ class Scenario:
         prior = None if s.prior is None else self.classical(s.prior)
         failure_reward = _failure_reward(reward) if s.failure_reward is None else s.failure_reward
         objective = Objective(reward, s.terminate, failure_reward, s.terminal_reward, prior)
-        self.task = EnvTask(
-            setup.period, steps, self._actions(prior), self._observations, objective, s.noise, setup.ranges
-        )
+        self.task = EnvTask(setup.period, steps, self._actions(prior), self._observations, objective)
 
     def classical(self, controller: ControllerLike) -> Controller:
         """Any controller, as `ride` takes it. A design is made for the middle of this scenario, and for its cost."""
@@ -118,9 +116,6 @@ class Scenario:
     ) -> list[LoopResult]:
         """Let each controller drive an episode for each seed, side by side."""
         return close_loop(self.setup, controllers, seeds, self._objective(reward), record)
-
-    def cost(self, controller: Controller, seeds: Sequence[Seed]) -> float:
-        return self.play([controller], seeds)[0].cost
 
     def _objective(self, reward: Reward | str | None) -> Objective:
         return dataclasses.replace(self.task.objective, reward=self._reward(reward)) if reward else self.task.objective

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from pycosim.envs.quarter_car import Scenario
 from pycosim.errors import check_count
 from pycosim.errors.arguments import checked
 from pycosim.tables.results import Result
-from pycosim.vehicles.on_road import RIDE, STUDY, TEST, VALIDATION, Seed  # noqa: F401
+from pycosim.vehicles.on_road import Seed
 
 
 @dataclass(frozen=True)
@@ -37,17 +36,3 @@ def score(scenario: Scenario, controller: ControllerLike, seeds: Sequence[Seed |
         sum(contact.bump_stop_hits or 0 for contact in contacts),
         sum(contact.time_off_ground or 0.0 for contact in contacts),
     )
-
-
-def rollout(vehicle: Any, controller: Any, steps: int, prepare: Any, seeds: Any, **settings: Any) -> Any:
-    from pycosim.control.loop import close_loop
-    from pycosim.vehicles.on_road import CarOnRoad
-
-    trip, limit = prepare.__self__, settings.pop("force_limit", float("inf"))
-    settings["force_limit"] = None if limit == float("inf") else limit
-    setup = CarOnRoad.checked(
-        vehicle, trip.road, trip.speed, duration=trip.duration, period=controller.period, **settings
-    )
-    (result,) = close_loop(setup, [controller], seeds, record=True)
-    result.raise_failure()
-    return result.traces

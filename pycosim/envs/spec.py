@@ -1,7 +1,7 @@
 """What an env asks of its agent, whatever the FMU."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,8 @@ from pycosim.control.controller import Controller
 from pycosim.control.objective import Objective
 from pycosim.errors import InputError, check_count, check_range
 from pycosim.solver.batch import Batch
-from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.units import quantity
 from pycosim.vehicles.draws import as_list
-from pycosim.vehicles.on_road import periods_in
 
 #: Draws the road and the parameters of one lane, before its reset.
 Prepare = Callable[[Batch, int, np.random.Generator], None]
@@ -26,8 +25,6 @@ class EnvTask:
     actions: Mapping[str, Action]
     observations: Mapping[str, float]  # Each signal, and its scale.
     objective: Objective
-    noise: Mapping[str, Quantity] = field(default_factory=dict)
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if not self.actions or not self.observations:
@@ -58,11 +55,3 @@ def scaled(
     if isinstance(observations, Mapping):
         return {name: quantity(f"The scale of {name}", scale, "") for name, scale in observations.items()}
     return {name: default(name) for name in as_list(observations)}
-
-
-Task = EnvTask
-
-
-def timing(period: Quantity, duration: Quantity) -> tuple[float, int]:
-    period = quantity("period", period, "s")
-    return period, periods_in(quantity("duration", duration, "s"), period)
