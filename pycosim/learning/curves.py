@@ -16,7 +16,7 @@ Row = tuple[float, float, float, float]
 FILES = ("curve.csv", "events.out.tfevents.curve")
 
 
-def write_curves(folder: Path, rows: Sequence[Row]) -> None:
+def write_curves(folder: Path, rows: Sequence[Row], events_folder: Path | None = None) -> None:
     """Both files are written anew, so after a resumption they hold nothing that the checkpoint does not."""
     write_csv(folder / FILES[0], dict(zip(COLUMNS, np.array(rows).T, strict=False)))
     events = [Event(wall_time=rows[0][-1], file_version="brain.Event:2")]
@@ -24,7 +24,7 @@ def write_curves(folder: Path, rows: Sequence[Row]) -> None:
         values = [{"tag": n, "simple_value": c} for n, c in zip(COLUMNS[1:], costs, strict=True) if math.isfinite(c)]
         events.append(Event(wall_time=moment, step=int(step), summary={"value": values}))
     # With an absolute path, no folder's name is taken for the address of a cloud store.
-    writer = RecordWriter(str((folder / FILES[1]).absolute()))
+    writer = RecordWriter(str(((events_folder or folder) / FILES[1]).absolute()))
     for event in events:
         writer.write(event.SerializeToString())
     writer.close()

@@ -1,6 +1,5 @@
 """A learner taken through its budget of steps: validation, the best policy, the curve and checkpoints."""
 
-import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -99,6 +98,5 @@ class Trainer:
 
     def _show_curves(self) -> None:
         # TensorBoard keeps its file open, and would not see another that took its name.
-        folder = self._folder
-        with contextlib.nullcontext(folder.path) if all(map(folder.holds, FILES)) else folder.adding() as place:
-            write_curves(place, self.rows)
+        with self._folder.adding() as draft:
+            write_curves(draft, self.rows, self._folder.path if self._folder.holds(FILES[1]) else None)

@@ -45,7 +45,7 @@ def test_a_run_goes_on_from_its_last_checkpoint(recipe):
     pycosim.train(recipe, "run", 0, SMALL, resume=True, progress=lambda done, cost: shares.append(done))
     assert 0.5 <= shares[0] == saved["steps"] / 4096 < 0.6 and saved["actor_adam.moments"].any()
     assert len(before) == 3 and len(curve()) == 5 and np.array_equal(curve()[:3], before, equal_nan=True)
-    assert not CHECKPOINT.exists()
+    assert not CHECKPOINT.exists() and [path.name for path in Path("run").glob("*.csv")] == ["curve.csv"]
     with pytest.raises(pycosim.InputError, match="is finished"):
         pycosim.train(recipe, "run", 0, SMALL, resume=True)
 
