@@ -211,7 +211,3 @@ def _declared(fmu: Fmu, name: str, values: Mapping[str, float]) -> Signal:
     rest = 0.0 if row.is_fed else values.get(name, variable.start or 0.0)
     low, high = max(row.low, variable.low), min(row.high, variable.high)
     return replace(row, role="input" if row.role == "output" else row.role, rest=rest, low=low, high=high)
-
-
-def missing_signals(fmu: Fmu) -> list[str]:
-    return Ports(fmu).missing

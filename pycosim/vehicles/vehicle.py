@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.errors import InputError
+from pycosim.errors import InputError, check_known
 from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
 from pycosim.solver.batch import REHEARSAL, Batch
+from pycosim.solver.engines.choice import ENGINES
 from pycosim.solver.linearize import LinearModel, identify, linearize
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
@@ -42,14 +43,19 @@ class Vehicle:
     values: Mapping[str, float] = field(default_factory=dict)  # Parameters, and inputs that nothing commands.
     parts: Mapping[str, Any] = field(default_factory=dict)  # Under `spring` for every corner, or `spring[2]` for one.
     absent: Sequence[str] = ()  # Outputs of the FMU that come from a part which is out of action.
+    engine: str = "auto"  # `fmu` runs the FMU's binary even where its equations could be. It is not saved.
     _logged: set[str] = field(default_factory=set, repr=False, compare=False)  # Shared with its changed copies.
 
     @staticmethod
     @checked
     def load(
-        source: "Vehicle | PathLike", values: Mapping[str, Any] = {}, spring: Any = None, parts: Mapping[str, Any] = {}
+        source: "Vehicle | PathLike",
+        values: Mapping[str, Any] = {},
+        spring: Any = None,
+        parts: Mapping[str, Any] = {},
+        engine: str | None = None,
     ) -> "Vehicle":
-        """From a preset, an FMU or its settings file, or the folder of a training run."""
+        """From a preset, an FMU or its settings file, or the folder of a training run. A vehicle keeps its engine."""
         given = {key: open_part(part) for key, part in {"spring": spring, **parts}.items() if part is not None}
         if isinstance(source, Vehicle):
             base = source
@@ -58,10 +64,13 @@ class Vehicle:
         else:
             fmu, preset = open_fmu(source)
             base = Vehicle(Path(source).name, in_si(fmu), preset)
+        if engine is not None:
+            base = replace(base, engine=engine)
         checked_values = base.fmu.checked({**base.values, **values})
         return base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
 
     def __post_init__(self) -> None:
+        check_known("engine", self.engine, ENGINES)
         if missing := self.ports.missing:
             raise InputError(
                 f"{self.fmu.name} is not a vehicle: it lacks {', '.join(missing)}. Map its own names to these in a "
@@ -89,10 +98,6 @@ class Vehicle:
     def rest(self) -> dict[str, float]:
         """The value of each signal before anything moves, such as the static load on a tire. This runs the FMU."""
         return self._read_at_rest(self.signals)
-
-    @property
-    def spring(self) -> Any:
-        return self.parts.get("spring")
 
     @property
     def undriven_warning(self) -> str:
@@ -150,10 +155,8 @@ class Vehicle:
         """Instances that hold these inputs. The options are those of `Batch`."""
         blocks = [*(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
         values = {**self.values, **{slot.switch: 1.0 for slot in self._slots}}
-        options = {"outputs": self.signals, "tolerance": TOLERANCE, **options}
+        options = {"outputs": self.signals, "tolerance": TOLERANCE, "engine": self.engine, **options}
         return Batch(self.fmu, size, interval=interval, inputs=inputs, values=values, blocks=blocks, **options)
-
-    _batch = open_batch
 
     @functools.cached_property
     def _slots(self) -> dict[Slot, Any]:

@@ -37,6 +37,11 @@ package Cars "Cars that the library was not built on"
       redeclare SoftTire tire, pressure=0);
   end RedeclaredAir;
 
+  block LateSpring "A quarter of its force comes 30 ms late"
+    input Real compression, compressionVelocity;
+    output Real force = 18000*compression + 6000*delay(compression, 0.03);
+  end LateSpring;
+
   model Tripod "A body that pitches and rolls on three corners"
     parameter Real cornerX[3] = {1.2, 1.1, -1.5}, cornerY[3] = {0.8, -0.7, 0.1};
     parameter Real sprungWeight[3] = {3500, 3600, 4200};

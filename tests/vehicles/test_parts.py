@@ -100,6 +100,7 @@ def test_a_function_that_gives_the_total_force_is_refused(mass, preload):
         ({"source": 3}, "neither the name of a preset"),
         ({"values": ["bodyMass"]}, "values is"),
         ({"spring": 24e3}, "must be a function"),
+        ({"engine": "fum"}, "Did you mean 'fmu'"),
         ({"sprung": coil}, "Did you mean 'spring'"),
         ({"values": {"externalSpring": True}}, "with no spring"),
         ({"values": {"road": 0.1}}, "cannot be set"),
@@ -129,3 +130,13 @@ def test_a_redeclared_spring_acts_and_gives_way_to_one_from_outside(name, spring
     own = over_a_kerb(Vehicle.load(built(name)))
     assert difference(over_a_kerb(Vehicle.load(built(name), spring=spring)), own) < 1e-3
     assert own["tireLoad"] == pytest.approx(408 * 9.80665 - 9e4 * own["tireDeflection"])
+
+
+@pytest.mark.soak
+def test_a_spring_fmu_hears_of_accepted_steps():
+    """Its delay keeps a history only if it does."""
+    car, period = Vehicle.load("sedan", {"tireLiftOff": False}, built("LateSpring")), 0.01
+    s = over_a_kerb(car)
+    late = np.r_[np.zeros(round(0.03 / period)), s["travel"]][: len(s["travel"])]
+    force = -18000 * s["travel"] - 6000 * late - 1000 * (s["bodyVelocity"] - s["wheelVelocity"])
+    assert truth.error(365 * s["bodyAcceleration"], force) < 1e-3

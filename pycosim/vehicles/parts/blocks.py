@@ -89,6 +89,8 @@ class _FunctionPart(MountedPart):
 
 
 class _FmuPart(MountedPart):
+    engine = "auto"
+
     def __init__(self, fmu: Fmu, slot: Slot, values: Mapping[str, float] = {}) -> None:
         check_part(fmu, slot.kind.name)
         super().__init__(slot, takes_command=slot.kind.command in fmu.names("input"), takes_setup=True)
@@ -99,7 +101,9 @@ class _FmuPart(MountedPart):
 
     def open(self, lanes: int) -> None:
         super().open(lanes)
+        self._inner.engine = self.engine
         self._inner.open(lanes)
+        self.listens, self.has_delay = self._inner.listens, self._inner.has_delay
 
     def close(self) -> None:
         self._inner.close()
@@ -111,6 +115,7 @@ class _FmuPart(MountedPart):
             self._inner.reset(lanes, self._linkage.at_part(signals), states)
             return self._inner.batch.outputs[lanes, 0]
 
+        self._inner.glances = self.glances
         start = self._starts["initialPressure"] or 1e5 if "initialPressure" in self._starts else None
         self._inflate(lanes, signals, start, force_at)
 
@@ -126,6 +131,9 @@ class _FmuPart(MountedPart):
 
     def handle_event(self, lanes: np.ndarray, states: np.ndarray) -> None:
         self._inner.handle_event(lanes, states)
+
+    def accept(self, lanes: np.ndarray) -> tuple[np.ndarray | bool, np.ndarray | float]:
+        return self._inner.accept(lanes)
 
     def complaint(self, lane: int) -> str:
         return self._inner.complaint(lane)

@@ -43,10 +43,3 @@ def keep_part(part: Fmu | FittedSpring, folder: Path) -> None:
 
 def kept_part(folder: Path) -> Fmu | FittedSpring:
     return load_spring(folder) if is_fitted(folder) else Fmu.open(folder / FMU_FILE)
-
-
-check_spring = check_part
-
-
-def range_warning(vehicle: Any, rides: Any) -> str:
-    return vehicle.range_warning(rides)

@@ -1,1 +1,0 @@
-from pycosim.vehicles.source import in_si as in_si
