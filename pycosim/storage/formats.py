@@ -37,8 +37,8 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping[str, Any] = {}) -> dict[str, Any]:
-    """Read one of our JSON files, which states its format. `keys` gives the type of each entry, as an annotation.
+def read_versioned(path: Path, version: int, types: Mapping[str, Any], added: Mapping[str, Any] = {}) -> dict[str, Any]:
+    """Read one of our JSON files, which states its format. `types` gives the type of each entry, as an annotation.
 
     Older formats lack the `added` entries, which then take the values given there.
     """
@@ -49,7 +49,6 @@ def read_versioned(path: Path, version: int, keys: Iterable[str], added: Mapping
         _check_format(path, stored["format"], version)
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError, KeyError, TypeError) as error:
         raise InputError(f"'{path}' is damaged. {remedy}") from error
-    types = keys if isinstance(keys, Mapping) else dict.fromkeys(keys, Any)
     for key, kind in types.items():
         if fault := mismatch(key, stored[key], kind) if key in stored else key not in added and f"it lacks {key}.":
             raise InputError(f"'{path}' is damaged: {fault} {remedy}")

@@ -326,31 +326,3 @@ def staged(target: PathLike) -> Iterator[Path]:
         if os.path.lexists(old) and not target.exists():
             old.rename(target)
         shutil.rmtree(scratch, ignore_errors=True)
-
-
-def check_vacant(folder: PathLike, marker: str, owned: Collection[str], overwrite: bool) -> None:
-    """Refuse to replace a folder, unless it is empty, or the user has asked and it holds only a run of ours.
-
-    A run has the marker file, and besides only files whose names match the owned patterns.
-    """
-    folder = Path(folder)
-    if folder.resolve() == Path.cwd():
-        raise InputError("--out is the current folder. Name a new one, such as runs/first.")
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    if not (folder / marker).is_file():
-        raise InputError(f"'{folder}' exists and holds other things. Choose a new folder for --out.")
-    for entry in folder.iterdir():
-        if entry.is_dir() or not any(entry.match(pattern) for pattern in (marker, *owned, ".DS_Store")):
-            raise InputError(f"'{folder}' holds {entry.name}, which is not part of the run. Choose a new folder.")
-    if not overwrite:
-        raise InputError(f"'{folder}' holds a finished run. Choose a new folder, or pass --overwrite to replace it.")
-
-
-def check_table_target(path: PathLike, inputs: Iterable[object] = ()) -> None:
-    """Refuse to write a table over a folder, a model or one of the command's own inputs."""
-    target = Path(path).resolve()
-    if any(isinstance(source, str | os.PathLike) and Path(source).resolve() == target for source in inputs):
-        raise InputError(f"'{path}' is an input of this command. Choose another file for --out.")
-    if target.is_dir() or target.suffix.lower() not in (".csv", ".txt"):
-        raise InputError(f"--out is '{path}', but must be a file whose name ends in .csv.")
