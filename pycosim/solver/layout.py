@@ -41,6 +41,8 @@ class Layout:
         engine: str,
     ) -> None:
         self.fmu, self.engine, self.wiring = fmu, engine, Wiring(fmu, blocks)
+        for block in blocks:
+            block.engine = engine
         self.interval, self.samples, self.tolerance = interval, samples, tolerance
         self._tap, self._time_share = tap, time_share
         causalities = {name: fmu.settable(name).causality for name in values}

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, check_known
+from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Alias, declared_conversion, signed
 from pycosim.solver.batch import Batch
@@ -14,6 +16,7 @@ from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity
 
 
+@checked
 class FmuBlock(Block):
     """With Model Exchange, its states and events join the host's. With only Co-Simulation, it steps beside the host.
 
@@ -22,13 +25,14 @@ class FmuBlock(Block):
     """
 
     batch: Batch
+    engine = "auto"
 
     def __init__(
         self,
         fmu: Fmu | PathLike,
         inputs: Mapping[str, str],
         outputs: Mapping[str, str],
-        parameters: Mapping[str, Quantity] = {},
+        parameters: Mapping[str, Any] = {},
         communication_step: Quantity | None = None,
     ) -> None:
         self.fmu = self._given = (fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)).adapted(step=communication_step)
@@ -63,6 +67,7 @@ class FmuBlock(Block):
             outputs=self._outputs,
             values=self._parameters,
             threads=1,
+            engine=self.engine,
         )
         batch.communication_step = self.fmu.fixed_step or math.inf
         self.listens, self.has_delay = batch.listens, batch.has_delay

@@ -3,15 +3,17 @@
 import copy
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError
+from pycosim.errors.arguments import checked
 from pycosim.solver.blocks import Block
 
 
+@checked
 class FunctionBlock(Block):
     """Feeds FMU inputs from FMU variables at every stage of the solver.
 
@@ -21,7 +23,7 @@ class FunctionBlock(Block):
     """
 
     def __init__(
-        self, function: Callable[..., Any], reads: Sequence[str], writes: Sequence[str], name: str | None = None
+        self, function: Any, reads: Sequence[str], writes: Sequence[str], name: str | None = None
     ) -> None:
         if not callable(function):
             raise InputError(f"A block must be a function, a torch module or the path of an FMU, not {function!r}.")

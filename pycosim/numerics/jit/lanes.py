@@ -131,7 +131,7 @@ def where(_: Any, mask: Any, chosen: Any, other: Any) -> Any:
 
 @intrinsic
 def rough_power(_: Any, base: Any, exponent: Any) -> Any:
-    """To within 7%, for exponents between -0.5 and 0.5: the bits of a double are nearly its logarithm."""
+    """To within 10%, for exponents between -0.5 and 0.5: the bits of a double are nearly its logarithm."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         one = _filled(_WORDS, _ONE)
