@@ -166,10 +166,11 @@ class Workspace(Struct):
     drive_step: Row  # The longest step that still sees every feature of the drives.
     next_knot: Row
 
-    # `indicators` has a row for each switch, whose sign makes events, then for each delayed value and for each delay.
+    # `indicators` has a row for each switch, whose sign makes events, then for each delayed value, delay and kink.
     switches: int
     delays: int
-    looks_ahead: int  # Whether the model or a block has either.
+    kinks: int
+    looks_ahead: int  # Whether the model or a block has a switch or a delay.
     remembers: int  # Whether the model or a block has a delay.
     indicators: Rows
     accepted: Rows  # The indicators at the last accepted point.

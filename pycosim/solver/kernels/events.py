@@ -132,3 +132,22 @@ def _try_middles(w: Workspace, lanes: Group) -> bool:
                 bend = (1 - u) * (w.slopes[FIRST, j, t] - chord) - u * (w.slopes[LAST, j, t] - chord)
                 put(w.trial[j], t, marked, w.states[j, t] + step * u * (chord + (1 - u) * bend))
     return any_wide
+
+
+@routine
+def passes_kink(w: Workspace, t: Tile, mask: Mask) -> Mask:
+    """The lanes whose attempt has a kink well inside it. Their next attempt is to end on that kink.
+
+    A relation that no equation uses needs no event, but it may mark where a force bends, as a tire's does when it
+    leaves the road. There the estimate of a step's error is far too low.
+    """
+    step, first = w.end[t] - w.time[t], np.inf
+    margin = 0.01 * w.tolerance**0.5
+    for j in range(len(w.indicators) - w.kinks, len(w.indicators)):
+        now, before = w.indicators[j, t], w.accepted[j, t]
+        reach = step * before / (before - now)
+        first = where((now * before < 0) & (reach > margin) & (reach < step - margin), min(first, reach), first)
+    passing = mask & (first < step)
+    put(w.before_event, t, passing, w.time[t] + first)
+    put(w.after_event, t, passing, w.time[t] + first)
+    return passing

@@ -14,7 +14,7 @@ from pycosim.solver.kernels.access import copy, copy_where, fail_where, instant,
 from pycosim.solver.kernels.dopri5 import attempt_explicit, is_stiff
 from pycosim.solver.kernels.drives import pass_knots
 from pycosim.solver.kernels.evaluation import evaluate
-from pycosim.solver.kernels.events import bracket_events, count_event, look_ahead, resolution
+from pycosim.solver.kernels.events import bracket_events, count_event, look_ahead, passes_kink, resolution
 from pycosim.solver.kernels.restart import restart
 from pycosim.solver.kernels.rodas import attempt_implicit
 from pycosim.solver.workspace import (
@@ -150,6 +150,9 @@ def _judge(w: Workspace, t: Tile, implicit: bool) -> Mask:
     rough = marked & ~failed & (error > 1) & (step > shortest)
     w.bracketing[t] = beyond = marked & ~failed & ~rough & (w.crossed[t] != 0) & (step > finest)
     accepted = marked & ~failed & ~rough & ~beyond
+    for j in range(len(w.indicators) - w.kinks, len(w.indicators)):
+        if accepted & (w.indicators[j, t] * w.accepted[j, t] < 0):
+            accepted &= ~passes_kink(w, t, accepted)
     doubtful = accepted & ((step < w.interval / 16) | implicit) & (4 * step > min(wanted, w.interval))
     if doubtful and not w.tape[0]:
         _choose_method(w, t, doubtful, step, implicit)
@@ -182,6 +185,8 @@ def _accept(w: Workspace, t: Tile, accepted: Mask) -> None:
         w.highest[j, t] = where(accepted, max(w.highest[j, t], value), w.highest[j, t])
         put(w.slopes[FIRST, j], t, accepted, w.slopes[LAST, j, t])
     copy_where(w.trial_outputs, w.outputs, t, accepted)
+    for j in range(len(w.indicators) - w.kinks, len(w.indicators)):
+        put(w.accepted[j], t, accepted, w.indicators[j, t])
     if w.looks_ahead:
         look_ahead(w, t, accepted, step)
     crossed = accepted & (w.crossed[t] != 0)
