@@ -9,7 +9,8 @@ import llvmlite.binding as llvm
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pycosim.equations.assembly import LANES, Rows, module
+from pycosim.equations.assembly import Group, module
+from pycosim.equations.instructions import LANES
 
 _compiling = threading.Lock()
 # Others hold bare addresses, so code stays loaded for as long as the process lives.
@@ -43,7 +44,7 @@ class NativeFunction:
         return [group[:, :lanes] for group in groups[len(given) :]]
 
 
-def compile_function(arguments: Sequence[Rows], results: Sequence[Rows]) -> NativeFunction:
+def compile_function(arguments: Sequence[Group], results: Sequence[Group]) -> NativeFunction:
     """The arguments are groups of symbols. A row that is None is neither read nor written."""
     text = module(arguments, results)
     key = hashlib.sha256(text.encode()).digest()

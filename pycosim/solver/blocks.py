@@ -4,12 +4,16 @@ import ctypes
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pycosim.equations.graph import Node, symbol
+from pycosim.equations.native import compile_function
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.fmi.archive import Fmu
+from pycosim.numerics.jit.tiles import allocate_rows
+from pycosim.solver.kernels.block_equations import CompiledBlock, run_block
 from pycosim.solver.kernels.block_exchange import IS_DUE, LONGEST_STEP, RESULTS
 from pycosim.solver.workspace import ASKED_QUEUE, Glance, Job, Workspace
 
@@ -29,8 +33,13 @@ class Block:
     writes: tuple[str, ...]
     nominals: Sequence[float] = ()  # The usual size of each state, or 1 if that is not known.
     cosimulated: Sequence[Fmu] = ()  # The FMUs in it that step themselves. With any, calls come in order of time.
-    is_compiled = False  # Such blocks need no Python between resets, and so run on many threads.
+    has_equations = False  # They take the place of `evaluate`. Python then only resets it, so it runs on many threads.
+    setting_count = 0
+    settings: (
+        np.ndarray
+    )  # For `equations`, a row for each number that `reset` fixes for a lane. It is set before `open`.
     glances = Glance.NONE  # For those FMUs. The solver says so before each reset.
+    engine = "auto"  # That of its host, for any FMU in it.
     listens = False  # Whether it needs `accept`. `open` may decide this and the next.
     has_delay = False  # Whether it keeps a history of what it reads.
 
@@ -44,13 +53,8 @@ class Block:
     def open(self, lanes: int) -> None:
         """Prepare for a batch of this many lanes."""
 
-    def compile(
-        self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
-    ) -> tuple[int, int]:
-        """If `is_compiled`, give the addresses of a C function and of its context.
-
-        `int function(context, first, count)` does the work of `evaluate` on these columns of the arrays, and gives 1.
-        """
+    def equations(self, signals: Sequence[Node], states: Sequence[Node], settings: Sequence[Node]) -> list[Node]:
+        """If `has_equations`, what `evaluate` would write."""
         raise NotImplementedError
 
     def close(self) -> None:
@@ -81,6 +85,21 @@ class Block:
         return ""
 
 
+class BlockEquations(NamedTuple):
+    """Three groups of symbols, and a block's results in terms of them. Those of like blocks are equal."""
+
+    signals: tuple[Node, ...]
+    states: tuple[Node, ...]
+    settings: tuple[Node, ...]
+    results: tuple[Node, ...]
+
+    @staticmethod
+    def of(block: Block) -> "BlockEquations":
+        counts = {"signal": len(block.reads), "state": block.size, "setting": block.setting_count}
+        signals, states, settings = (tuple(symbol(f"{kind} {k}") for k in range(n)) for kind, n in counts.items())
+        return BlockEquations(signals, states, settings, tuple(block.equations(signals, states, settings)))
+
+
 class Wiring:
     """What a list of blocks reads and writes, in the order of their rows."""
 
@@ -97,7 +116,7 @@ class Wiring:
         self.read_states = [states.index(name) for name in self.reads] if are_states else []
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)
-        self.needs_python = not all(block.is_compiled for block in blocks)
+        self.needs_python = not all(block.has_equations for block in blocks)
         # Each block's results are adjacent, so that it writes straight into the solver's memory.
         ends = np.cumsum([RESULTS, *(len(block.writes) + block.size for block in blocks)]).tolist()
         self.result_rows = [range(first, last) for first, last in itertools.pairwise(ends)]
@@ -114,20 +133,32 @@ class Coupling:
         self._error: BaseException | None = None
         self._callback = _Callback(self._answer)
         self.address = (ctypes.cast(self._callback, ctypes.c_void_p).value or 0) if self.blocks else 0
-        for block in self.blocks:
+        self.is_in_model = False  # Whether the engine has made the blocks' equations part of the model's.
+        # An idle lane keeps these NaN, which spares a network its work.
+        shape = (sum(block.setting_count for block in self.blocks),)
+        self.settings, self._gathered = allocate_rows({"settings": shape, "gathered": shape}, lanes).values()
+        self.settings[:] = np.nan
+        ends = itertools.accumulate((block.setting_count for block in self.blocks), initial=0)
+        self._setting_rows = list(itertools.starmap(slice, itertools.pairwise(ends)))
+        for block, rows in zip(self.blocks, self._setting_rows, strict=True):
+            block.settings = self.settings[rows]
             block.open(lanes)
 
     def connect(self, w: Workspace) -> None:
         self._lanes, self._culprits, self._glances = w.queues[ASKED_QUEUE], w.culprit, w.glances
         self._asked, self._answered = w.asked[:, : len(self._lanes)], w.answered[:, : len(self._lanes)]
-        self._wired = []
+        self._wired, self._compiled = [], []
         read, state = 1, 1 + len(w.signals)
-        for block, rows, compiled in zip(self.blocks, self._wiring.result_rows, w.compiled_blocks, strict=True):
+        for k, (block, rows) in enumerate(zip(self.blocks, self._wiring.result_rows, strict=True)):
             signals = self._asked[read : (read := read + len(block.reads))]
             states = self._asked[state : (state := state + block.size)]
             results = self._answered[rows.start : rows.stop]
-            if block.is_compiled:
-                compiled[:] = block.compile(self._lanes, signals, states, results)
+            if block.has_equations and not self.is_in_model:
+                *arguments, nodes = BlockEquations.of(block)
+                function = compile_function(arguments, [nodes]).address
+                arrays = signals, states, results, block.settings, self._gathered[self._setting_rows[k]]
+                self._compiled.append(CompiledBlock(function, w.stride, self._lanes, *arrays))
+                w.compiled_blocks[k] = run_block(), self._compiled[-1].address
             self._wired.append((block, signals, states, results))
 
     def close(self) -> None:
@@ -162,7 +193,7 @@ class Coupling:
         try:
             for block, signals, states, results in self._wired:
                 if job == _PROBE:
-                    if not block.is_compiled:
+                    if not block.has_equations:
                         time = self._asked[0, columns]
                         block.evaluate(lanes, time, signals[:, columns], states[:, columns], results[:, columns])
                     if full:

@@ -6,24 +6,36 @@ from typing import Any
 from pycosim.equations.native import compile_function
 from pycosim.fmi.archive import Fmu
 from pycosim.numerics.jit.tiles import allocate_rows
+from pycosim.solver.blocks import BlockEquations
 from pycosim.solver.engines.binary import BinaryEngine
 from pycosim.solver.engines.engine import Account
 from pycosim.solver.engines.expressions import Expressions
-from pycosim.solver.kernels.equations import CompiledModel, serve_equations
+from pycosim.solver.kernels.block_exchange import serve_blocks
+from pycosim.solver.kernels.equations import CompiledModel, serve_equations, serve_resets
 from pycosim.solver.layout import Layout
-from pycosim.solver.workspace import Status
+from pycosim.solver.workspace import BLOCKS, Status
 
 
 class EquationEngine(BinaryEngine):
     _GROUP, _SHARES_INSTANCES = 16, True
 
+    def __init__(self, layout: Layout, size: int, threads: int) -> None:
+        super().__init__(layout, size, threads)
+        if self._coupling.is_in_model:
+            self.workspace.links[BLOCKS] = serve_resets()
+
     def _prepare(self, layout: Layout, size: int) -> tuple[int, Any, dict[str, Any]]:
-        reads = () if layout.wiring.read_states else layout.wiring.reads
-        ports = layout.input_column, layout.wiring.writes, layout.column, reads
-        expressions, addresses = _compiled(layout.fmu, *map(tuple, ports))
+        wiring = layout.wiring
+        blocks = () if wiring.needs_python else tuple(map(BlockEquations.of, wiring.blocks))
+        self._coupling.is_in_model = bool(blocks)
+        reads = () if wiring.read_states and not blocks else wiring.reads
+        ports = layout.input_column, wiring.writes, layout.column, reads
+        expressions, addresses = _compiled(layout.fmu, blocks, *map(tuple, ports))
+        addresses = addresses | {"reset_blocks": serve_blocks() if blocks else 0}
         shapes = {"initial": (len(expressions.initial),), "constants": (len(expressions.constants),)}
         rows = allocate_rows(shapes | dict.fromkeys(("checks", "failed_checks"), (len(expressions.checks),)), size)
         self.expressions, self.constants = expressions, rows["constants"]
+        rows["settings"] = self._coupling.settings
         model = CompiledModel(**addresses, initial_runs=layout.plan_reads(expressions.initial), **rows)
         return serve_equations(), model, {"relations": len(expressions.held)}
 
@@ -37,10 +49,13 @@ class EquationEngine(BinaryEngine):
 
 
 @functools.lru_cache(maxsize=64)
-def _compiled(fmu: Fmu, *ports: tuple[str, ...]) -> tuple[Expressions, dict[str, int]]:
-    e = Expressions(fmu, *ports)
+def _compiled(
+    fmu: Fmu, blocks: tuple[BlockEquations, ...], *ports: tuple[str, ...]
+) -> tuple[Expressions, dict[str, int]]:
+    inputs, written, outputs, reads = ports
+    e = Expressions(fmu, inputs, written, outputs, reads, blocks)
     return e, {
-        "prepare": compile_function([e.initial_rows], [e.prepared]).address,
+        "prepare": compile_function([e.initial_rows, e.settings], [e.prepared]).address,
         "stage": compile_function(e.arguments, [e.derivatives]).address,
         "full": compile_function(e.arguments, [e.derivatives, e.outputs, e.indicators, e.checks]).address,
         "read": compile_function(e.arguments, [e.reads]).address if e.reads else 0,

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pycosim.equations import translate
 from pycosim.equations.graph import Node, constant, floor, hoist, select, substitute, symbols, unique_symbol
 from pycosim.fmi.archive import Fmu
+from pycosim.solver.blocks import BlockEquations
 
 
 def as_rows(fmu: Fmu, raw: Mapping[str, Node]) -> tuple[list[Node], dict[Node, Node]]:
@@ -20,11 +21,21 @@ class Expressions:
     """What a batch needs of the equations, less all that affects none of it.
 
     The lists of symbols are `time`, `states`, `inputs`, `written`, `constants` and `held`. `initial` names the
-    variables that stay as they are after initialisation, and `prepared` gives the constants in terms of `initial_rows`.
+    variables that stay as they are after initialisation, and `prepared` gives the constants in terms of `initial_rows`
+    and `settings`.
+
+    If `blocks` has the equations of all blocks, they become part of these. Their states then follow the model's, their
+    settings are `settings`, and nothing is `written`.
     """
 
     def __init__(
-        self, fmu: Fmu, inputs: Sequence[str], written: Sequence[str], outputs: Sequence[str], reads: Sequence[str]
+        self,
+        fmu: Fmu,
+        inputs: Sequence[str],
+        written: Sequence[str],
+        outputs: Sequence[str],
+        reads: Sequence[str],
+        blocks: Sequence[BlockEquations] = (),
     ) -> None:
         equations = translate(fmu)
         self.time, self.states, self.asserts = equations.time, equations.states, equations.asserts
@@ -53,6 +64,13 @@ class Expressions:
         # A block that writes an input sits in front of its column.
         self.written, overriding = as_rows(fmu, {name: equations.inputs[name] for name in written})
         nodes = substitute([node for nodes in groups for node in nodes], given | overriding)
+        self.settings: list[Node] = []
+        if blocks:
+            forces, slopes = self._join(blocks, substitute(groups[2], given))
+            nodes = substitute(nodes, dict(zip(self.written, forces, strict=True)))
+            nodes[len(groups[0]) : len(groups[0])] = slopes
+            groups[0], self.written = [*groups[0], *slopes], []
+            fixed |= {setting: setting for setting in self.settings}
         nodes, hoisted = hoist(nodes, fixed.__contains__)
         self.constants = [node for node in symbols(nodes) if node in hoisted or node in fixed]
         self.prepared = substitute([hoisted.get(node, node) for node in self.constants], fixed)
@@ -60,6 +78,19 @@ class Expressions:
         self.derivatives, self.outputs, self.reads, self.checks, self.indicators = (
             [next(remaining) for _ in group] for group in groups
         )
+
+    def _join(self, blocks: Sequence[BlockEquations], signals: Sequence[Node]) -> tuple[list[Node], list[Node]]:
+        """Give each block states and settings of its own. Returns what they write, and their states' derivatives."""
+        unread, writes, slopes = iter(signals), [], []
+        for block in blocks:
+            own = {node: unique_symbol(str(node)) for node in (*block.states, *block.settings)}
+            results = substitute(block.results, own | {signal: next(unread) for signal in block.signals})
+            self.states += tuple(own[state] for state in block.states)
+            self.settings += [own[setting] for setting in block.settings]
+            count = len(results) - len(block.states)
+            writes += results[:count]
+            slopes += results[count:]
+        return writes, slopes
 
     @property
     def arguments(self) -> list[Sequence[Node]]:

@@ -13,12 +13,14 @@ from pycosim.solver.workspace import CONTEXT, Point, Request, Status, Workspace
 class CompiledModel(Struct):
     """But for `prepare`, the functions take time, states, inputs, what blocks write, `constants` and the relations."""
 
-    prepare: int  # Gives `constants` from `initial`.
+    prepare: int  # Gives `constants` from `initial` and `settings`.
     stage: int  # Gives the derivatives.
     full: int  # Gives the derivatives, outputs, indicators and `checks`.
     read: int  # Gives what the blocks read.
+    reset_blocks: int  # The kernel that serves the blocks, if their equations are part of the model's.
     initial_runs: Indices
     initial: Rows  # What is read from an instance once it is initialised.
+    settings: Rows  # The blocks'.
     constants: Rows
     checks: Rows  # The number of the first assert that fails, or 0, and then the numbers in the asserts' messages.
     failed_checks: Rows  # The same, from when one last failed.
@@ -45,8 +47,26 @@ def serve_equations(place: int, request: int, first: int, last: int, marks: int,
             for i in range(t.first, t.last):
                 if mask[i]:
                     _start(w, model, i)
-            call(model.prepare, (w.stride, address(model.initial, t.first), address(model.constants, t.first)))
+            _prepare(w, model, t.first)
     return 0
+
+
+@c_function
+def serve_resets(place: int, request: int, first: int, last: int, marks: int, row: int, point: int) -> int:
+    """Serves blocks whose equations are part of the model's. They are asked only for their states and settings."""
+    if request == Request.START:
+        w, mask = _workspace(place), row_at(marks)
+        model = _model(w.links[CONTEXT])
+        call(model.reset_blocks, (place, request, first, last, marks, row, point))
+        for t in group(first, last):
+            if mask[t] != 0:
+                _prepare(w, model, t.first)
+    return 0
+
+
+@inlined
+def _prepare(w: Workspace, model: CompiledModel, i: int) -> None:
+    call(model.prepare, (w.stride, address(model.initial, i), address(model.settings, i), address(model.constants, i)))
 
 
 @inlined

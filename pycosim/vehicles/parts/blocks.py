@@ -1,18 +1,20 @@
 """A part in a car, as a block: its motion through the motion ratio, and its force beyond the static load."""
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from pycosim.equations.graph import Node
+from pycosim.equations.networks import network_outputs
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.blocks import Block
 from pycosim.systems.fmu_block import FmuBlock
 from pycosim.systems.function_block import FunctionBlock
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, Calibrated, Surrogate
-from pycosim.vehicles.parts.kernel import LinkedNetwork, evaluate_network
+from pycosim.vehicles.parts.kernel import COMMAND, RATIO, compression
 from pycosim.vehicles.parts.slots import PORTS, Linkage, Slot
 from pycosim.vehicles.parts.storage import check_part
 
@@ -140,38 +142,24 @@ class _FmuPart(MountedPart):
 
 
 class _NetworkPart(MountedPart):
-    is_compiled = True
+    """Its settings are the network's inputs after the motion, and then the force at rest."""
+
+    has_equations, setting_count = True, len(INPUTS[2:]) + 1
 
     def __init__(self, surrogate: Surrogate, slot: Slot) -> None:
         super().__init__(slot, takes_command="valve" in surrogate.used, takes_setup=True)
         self._surrogate, self.name, self.nominals = surrogate, surrogate.model, surrogate.nominals
 
-    def compile(
-        self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray, results: np.ndarray
-    ) -> tuple[int, int]:
-        from pycosim.networks.program import evaluator
-
-        self._settings = np.tile([self._surrogate.defaults[name] for name in INPUTS[2:]], (len(lanes), 1))
-        program = self._surrogate.graph.program(len(INPUTS) + self.size)
-        self._linked = LinkedNetwork(
-            lanes,
-            signals,
-            states,
-            results,
-            rows=self._linkage.rows,
-            settings=self._settings,
-            static=self._static,
-            evaluator=evaluator(),
-            program=program.address,
-            outputs=len(OUTPUTS) + self.size,
-            room=program.size,
-            scratch=np.zeros(program.size * len(lanes)),
-        )
-        return evaluate_network(), self._linked.address
+    def equations(self, signals: Sequence[Node], states: Sequence[Node], settings: Sequence[Node]) -> list[Node]:
+        rows, (valve, *setup, static) = self._linkage.rows, settings
+        motion = [compression.py_func(signals, rows, order) for order in range(2)]
+        command = signals[rows[COMMAND]] if rows[COMMAND] else valve
+        outputs = network_outputs(self._surrogate.graph, [*motion, command, *setup, *states])
+        return [(outputs[0] - static) * (signals[rows[RATIO]] if rows[RATIO] else 1), *outputs[len(OUTPUTS) :]]
 
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:
         surrogate, ports = self._surrogate, self._linkage.at_part(signals)
-        inputs = np.hstack([ports[:2].T, self._settings[lanes]])
+        inputs = np.tile([surrogate.defaults.get(name, 0.0) for name in INPUTS], (len(lanes), 1))
         inputs[:, : len(ports)] = ports.T
         states[:] = surrogate.initial_states(inputs[:, INPUTS.index("valve")]).T
 
@@ -182,4 +170,4 @@ class _NetworkPart(MountedPart):
 
         start = surrogate.defaults["initialPressure"] if surrogate.is_inflatable else None
         self._inflate(lanes, signals, start, force_at)
-        self._settings[lanes] = inputs[:, 2:]
+        self.settings[:, lanes] = *inputs.T[2:], self._static[lanes]

@@ -1,0 +1,127 @@
+"""The loops of a dense layer, in LLVM's assembly language.
+
+A full tile goes through it side by side. A lane with a NaN among its inputs has only NaN to give, and idle lanes are
+such. If few others are left, each goes through alone, with the vector along the outputs. Both ways add the same terms
+in the same order, so a lane's result does not depend on which is taken.
+"""
+
+import math
+
+import numpy as np
+
+from pycosim.equations.graph import ordered, symbol
+from pycosim.equations.instructions import LANES, MASK, REAL, FunctionBody, real
+from pycosim.equations.layers import ACTIVATIONS, DenseLayer
+from pycosim.equations.lowering import lowered
+
+_MOST_ALONE = 3
+
+
+def define_layer(layer: DenseLayer, definitions: dict[str, None]) -> None:
+    """`void layer.NAME(inputs, outputs)`. It writes whole blocks of eight outputs."""
+    _LayerLoops(layer, definitions).define()
+
+
+class _LayerLoops:
+    def __init__(self, layer: DenseLayer, definitions: dict[str, None]) -> None:
+        self._layer, self._body = layer, FunctionBody(definitions)
+        outputs, self._inputs = layer.weights.shape
+        self._blocks = -(-outputs // LANES)
+        # A row for each input, and a last for the bias.
+        self._rows = np.pad(np.vstack([layer.weights.T, layer.bias]), ((0, 0), (0, -outputs % LANES)))
+
+    def define(self) -> None:
+        b = self._body
+        b.definitions["declare i64 @llvm.ctpop.i64(i64)"] = None
+
+        def find_live(i: str, live: str) -> list[str]:
+            x = b.load(b.item("%inputs", i))
+            return [b.emit(f"and i64 {live}, {b.bits(b.emit(f'fcmp ord {REAL} {x}, {x}'))}")]
+
+        (live,) = b.loop(self._inputs, find_live, ["-1"], "i64")
+        count = b.emit(f"call i64 @llvm.ctpop.i64(i64 {live})")
+        b.when(b.emit(f"icmp ugt i64 {count}, {_MOST_ALONE}"), self._side_by_side)
+        b.when(b.emit(f"icmp ule i64 {count}, {_MOST_ALONE}"), lambda: self._one_by_one(live))
+        b.define(f"internal void @layer.{self._layer}(ptr noalias %inputs, ptr noalias %outputs)", "void")
+
+    def _table(self, name: str, numbers: np.ndarray) -> str:
+        name, text = f"@{name}.{self._layer}", numbers.tobytes().hex("\\")
+        self._body.definitions[f'{name} = private constant [{numbers.nbytes} x i8] c"\\{text}", align 64'] = None
+        return name
+
+    def _repeated(self, number: str, lanes: int = LANES) -> str:
+        kind = f"<{lanes} x double>"
+        first = self._body.emit(f"insertelement {kind} poison, double {number}, i64 0")
+        return self._body.emit(f"shufflevector {kind} {first}, {kind} poison, <{lanes} x i32> zeroinitializer")
+
+    def _activated(self, value: str) -> str:
+        b, x = self._body, symbol("x")
+        b.values = {x: value}
+        (result,) = lowered([ACTIVATIONS[self._layer.activation](x)])
+        for node in ordered([result], known={x}):
+            b.values[node] = b.operation(node)
+        return b.number(result)
+
+    def _side_by_side(self) -> None:
+        b = self._body
+        table = self._table("blocks", self._rows.reshape(-1, self._blocks, LANES).swapaxes(0, 1))
+
+        def block(number: str) -> None:
+            rows = b.item(table, number, f"[{len(self._rows)} x {REAL}]")
+
+            def weights(i: int | str) -> list[str]:
+                row = b.item(rows, i)
+                return [self._repeated(b.load(b.item(row, k, "double"), "double")) for k in range(LANES)]
+
+            def add(i: str, *sums: str) -> list[str]:
+                x = b.load(b.item("%inputs", i))
+                return [b.call("multiply_add", x, w, total) for w, total in zip(weights(i), sums, strict=True)]
+
+            outputs = b.item("%outputs", number, f"[{LANES} x {REAL}]")
+            for k, total in enumerate(b.loop(self._inputs, add, weights(self._inputs))):
+                b.store(total, b.item(outputs, k))
+
+        def activate(k: str) -> None:
+            output = b.item("%outputs", k)
+            b.store(self._activated(b.load(output)), output)
+
+        b.loop(self._blocks, block)
+        if self._layer.activation:
+            b.loop(len(self._layer.bias), activate)
+
+    def _one_by_one(self, live: str) -> None:
+        b, width = self._body, self._blocks * LANES
+        table, sums, wide = self._table("rows", self._rows), b.allocate(self._blocks), f"<{width} x double>"
+
+        def weights(i: int | str) -> str:
+            return b.load(b.item(table, i, f"[{width} x double]"), wide)
+
+        def alone(lane: str, bit: str) -> None:
+            def add(i: str, total: str) -> list[str]:
+                x = b.load(b.item(b.item("%inputs", i), lane, "double"), "double")
+                # After a ReLU, about half are zero.
+                counts, factor = b.emit(f"fcmp une double {x}, 0.0"), self._repeated(x, width)
+                return [
+                    b.when(counts, lambda: b.call("multiply_add", factor, weights(i), total, lanes=width), total, wide)
+                ]
+
+            def activate(number: str) -> None:
+                block = b.item(sums, number)
+                b.store(self._activated(b.load(block)), block)
+
+            def spread(k: str) -> None:
+                # A narrow store would stall the wide load that follows.
+                output, value = b.item("%outputs", k), self._repeated(b.load(b.item(sums, k, "double"), "double"))
+                b.store(b.choose(own, value, b.load(output)), output)
+
+            own = b.emit(f"bitcast i{LANES} {b.emit(f'trunc i64 {bit} to i{LANES}')} to {MASK}")
+            b.store(b.loop(self._inputs, add, [weights(self._inputs)], wide)[0], sums, wide)
+            b.loop(self._blocks, activate)
+            b.loop(width, spread)
+
+        def visit(lane: str) -> None:
+            bit = b.emit(f"and i64 {live}, {b.emit(f'shl i64 1, {lane}')}")
+            b.when(b.emit(f"icmp ne i64 {bit}, 0"), lambda: alone(lane, bit))
+
+        b.loop(width, lambda k: b.store(real(math.nan), b.item("%outputs", k)))
+        b.loop(LANES, visit)
