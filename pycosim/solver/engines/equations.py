@@ -37,7 +37,7 @@ class EquationEngine(BinaryEngine):
         self.expressions, self.constants = expressions, rows["constants"]
         rows["settings"] = self._coupling.settings
         model = CompiledModel(**addresses, initial_runs=layout.plan_reads(expressions.initial), **rows)
-        return serve_equations(), model, {"relations": len(expressions.held)}
+        return serve_equations(), model, {"relations": len(expressions.held), "kinks": len(expressions.kinks)}
 
     def account(self, lane: int) -> Account:
         failed, *numbers = self._context.failed_checks[:, lane].tolist()
@@ -57,6 +57,6 @@ def _compiled(
     return e, {
         "prepare": compile_function([e.initial_rows, e.settings], [e.prepared]).address,
         "stage": compile_function(e.arguments, [e.derivatives]).address,
-        "full": compile_function(e.arguments, [e.derivatives, e.outputs, e.indicators, e.checks]).address,
+        "full": compile_function(e.arguments, [e.derivatives, e.outputs, [*e.indicators, *e.kinks], e.checks]).address,
         "read": compile_function(e.arguments, [e.reads]).address if e.reads else 0,
     }

@@ -53,7 +53,12 @@ class Expressions:
             if relation.held in used:
                 relations.insert(0, relation)
                 used.update(symbols([relation.indicator]))
-        groups.append([relation.indicator for relation in relations])
+        # The others change no equation, but steps should end on them.
+        unused = [relation for relation in equations.relations if relation.held not in used]
+        lost = {relation.held for relation in unused}
+        kinks = [relation.indicator for relation in unused if lost.isdisjoint(symbols([relation.indicator]))]
+        used.update(symbols(kinks))
+        groups += [[relation.indicator for relation in relations], kinks]
         self.held = [relation.held for relation in relations]
 
         fed = {*inputs, *written}
@@ -75,7 +80,7 @@ class Expressions:
         self.constants = [node for node in symbols(nodes) if node in hoisted or node in fixed]
         self.prepared = substitute([hoisted.get(node, node) for node in self.constants], fixed)
         remaining = iter(nodes)
-        self.derivatives, self.outputs, self.reads, self.checks, self.indicators = (
+        self.derivatives, self.outputs, self.reads, self.checks, self.indicators, self.kinks = (
             [next(remaining) for _ in group] for group in groups
         )
 

@@ -91,8 +91,6 @@ class _FunctionPart(MountedPart):
 
 
 class _FmuPart(MountedPart):
-    engine = "auto"
-
     def __init__(self, fmu: Fmu, slot: Slot, values: Mapping[str, float] = {}) -> None:
         check_part(fmu, slot.kind.name)
         super().__init__(slot, takes_command=slot.kind.command in fmu.names("input"), takes_setup=True)
