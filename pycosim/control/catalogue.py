@@ -162,7 +162,13 @@ def _preview(request: _Request) -> LinearController:
     ahead = quantity("ahead", request.options.pop("ahead", given), "s")
     check_range("The preview's ahead", ahead, 0, optimal.MAX_AHEAD * period, "s")
     periods, comfort = math.floor(ahead / period + 1e-9), default_weights(request.ports, PREVIEW_WEIGHTS)
-    return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights, periods), ["ahead"], comfort)
+    blind = replace(request, options=dict(request.options))
+    try:
+        return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights, periods), ["ahead"], comfort)
+    except proof.NoBenefitError:
+        # An edge that falls between the points ahead can mislead it.
+        law = _lqr(blind)
+        return replace(law, tuned={**law.tuned, "ahead": 0.0})
 
 
 def _lqg(request: _Request) -> LinearController:

@@ -70,7 +70,7 @@ def test_a_dampers_rate_is_its_mean_slope_at_the_rides_speeds(road):
         ("van", "iso:C", 1, 0, ["lqr", "lqg"], 0.85),
         ("air-sedan", "iso:C", 1, 0, ["lqg:sensors=travel+pressure"], 0.8),
         ("air-sedan", "iso:D", 300 / 365, 0, ["lqr"], 0.85),
-        ("air-sedan", "pothole", 1, 0, ["lqr"], 0.97),
+        ("air-sedan", "pothole", 400 / 365, 0.005, ["preview"], 0.97),
         ("sedan", "bump", 1.3, 0.02, ["lqg", "preview"], 1),
         ("compact", "iso:D", 0.8, 0.02, ["skyhook", "pid"], 0.6),
         pytest.param("air-sedan", "iso:E", 1, 0, DESIGNS, 0.7, marks=pytest.mark.soak),

@@ -49,7 +49,8 @@ class DesignProblem:
         #: Whether its episodes differ in more than the sample of the road.
         self.is_mixed = bool(setup.ranges) or len(setup.roads) > 1 or setup.speeds[0][0] < setup.speeds[0][1]
         self.is_one_random_road = randoms[0] and not self.is_mixed
-        count = 8 if self.is_mixed else 4 if duration <= 2 * DURATION else 2
+        # A sharp edge can fall anywhere within a period, and it takes many speeds to try that.
+        count = 8 if self.is_mixed else 4 if randoms[0] else max(2, min(12, int(12 * DURATION / duration)))
         self._seeds = [(0, k, DESIGN) for k in range(count)]
 
     def changed(self, values: Mapping[str, Quantity]) -> "DesignProblem":
@@ -118,7 +119,7 @@ class DesignProblem:
     def _motion(self) -> np.ndarray | None:
         """Rows of the states and inputs from the passive rides, drawn most densely where the car moves most."""
         trials = replace(self._trials, ranges={})
-        seeds, weights = self._seeds[: len(self._seeds) // 2], default_weights(trials.vehicle.ports)
+        seeds, weights = self._seeds[: 4 if self.is_mixed else 2], default_weights(trials.vehicle.ports)
         (result,) = close_loop(trials, [self.passive], seeds, Objective(weights), record=True)
         assert result.states is not None
         times = np.arange(1, result.states.shape[1] + 1) * trials.period

@@ -20,7 +20,7 @@ _RETREATS = ((0.03, 1), (0.15, 1), (0.8, 1), (4, 1), (30, 1), (0.1, 10), (1, 10)
 #: Costs that differ by this factor between samples of one road hang on a few blows, and need further trials.
 _ERRATIC = 2.0
 _FINALISTS = 3
-_MOST_LOST = 1 / 8  # Of the trials: none of four, and two of sixteen.
+_MOST_LOST = 1 / 8  # Of the trials on a random road: none of four, and two of sixteen.
 _NOTHING = 1e-12  # A cost that only rounding makes.
 
 
@@ -101,6 +101,6 @@ def _ranked(costs: np.ndarray, problem: DesignProblem) -> list[int]:
     passive, laws = costs[0], costs[1:]
     helps = laws.sum(axis=1) < passive.sum()
     if not problem.is_mixed:
-        helps &= (laws > passive + _NOTHING).mean(axis=1) <= _MOST_LOST
+        helps &= (laws > passive + _NOTHING).mean(axis=1) <= _MOST_LOST * problem.is_one_random_road
     logs = np.log((laws + _NOTHING) / (np.minimum(passive, 1 / _NOTHING) + _NOTHING))
     return [k for k in np.argsort(logs.mean(axis=1) + logs.max(axis=1), kind="stable").tolist() if helps[k]]
