@@ -49,6 +49,7 @@ def ride(
     observations: Annotated[Texts, option("--observe", "SIGNAL", "Allow only these readings. Repeatable.")] = None,
     columns: Columns = None,
     units: Units = None,
+    engine: Annotated[str | None, option("--engine", "auto|fmu", "With fmu, always run the FMU's own binary.")] = None,
     out: Annotated[Path | None, option("--out", "FOLDER", "Write the report and the signals.")] = None,
     overwrite: Overwrite = False,
     json: Json = False,
@@ -67,7 +68,7 @@ def ride(
         units=pairs(units),
         out=out,
         overwrite=overwrite,
-        **given(road=road, speed=speed, controllers=controllers, period=period, delay=delay),
+        **given(road=road, speed=speed, controllers=controllers, period=period, delay=delay, engine=engine),
     )
     if json:
         print_json(result.to_json())

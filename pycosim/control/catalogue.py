@@ -59,6 +59,8 @@ class _Request:
         return [quantity(f"A gain of '{self.text}'", value, "") for value in self.values]
 
     def fixed_gains(self, *names: str) -> list[float]:
+        """Bare, or by name as in `pid:P=1,I=2,D=3`."""
+        self.values.extend(self.options.pop(name) for name in names[len(self.values) :] if name in self.options)
         gains = self.gains(*names)
         if self.options:
             raise InputError(f"'{self.text}' has fixed gains, so it takes no option {min(self.options)}. Leave it out.")
@@ -142,13 +144,13 @@ def _gain(request: _Request) -> LinearController:
 
 
 def _skyhook(request: _Request) -> LinearController:
-    if request.values:
+    if request.values or "c" in request.options:
         return _feedback(request, ["bodyVelocity"], request.fixed_gains("c"))
     return _designed(request, lambda model, weights: linear.skyhook(model.plant, weights))
 
 
 def _pid(request: _Request) -> LinearController:
-    if request.values:
+    if request.values or request.options.keys() & {*"PID"}:
         return linear.pid_law(request.problem.setup.period, request.fixed_gains(*"PID"), request.ports.forces)
     return _designed(request, lambda model, weights: linear.pid(model.plant, weights))
 

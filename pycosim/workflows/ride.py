@@ -60,6 +60,7 @@ def ride(
     observations: Sequence[str] = (),
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
+    engine: str = "auto",
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Ride:
@@ -79,7 +80,7 @@ def ride(
         inherited = {key: trained[key] for key in ("delay", "noise") if trained.get(key) and key not in senses}
         settings: Any = {"duration": duration, "period": period, "force_limit": force_limit, **senses, **inherited}
         course = parse_road(road, columns, units)
-        setup = CarOnRoad.checked(Vehicle.load(source, parameters, spring), course, speed, **settings)
+        setup = CarOnRoad.checked(Vehicle.load(source, parameters, spring, engine=engine), course, speed, **settings)
         problem, car = DesignProblem(setup), setup.vehicle
 
         laws, warnings = {}, []

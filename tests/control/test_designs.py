@@ -163,8 +163,9 @@ def test_the_pid_is_the_best_tuned_one(sedan):
         assert exact_cost(pid_law(PERIOD, gains * (1 + 0.15 * change))) > least
 
 
-def test_a_pid_has_its_three_terms(sedan):
-    law, memory = design("pid:2,30,0.4", sedan), np.zeros((1, 2))
+@pytest.mark.parametrize("spec", ["pid:2,30,0.4", "pid:D=0.4,P=2,I=30"])
+def test_a_pid_has_its_three_terms(sedan, spec):
+    law, memory = design(spec, sedan), np.zeros((1, 2))
     forces = [law.act(np.array([[time]]), memory).item() for time in np.arange(51) * PERIOD]
     assert forces[-1] == pytest.approx(-(2 * 0.5 + 30 * 0.5**2 / 2 + 0.4), rel=0.005)
 
