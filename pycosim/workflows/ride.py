@@ -2,12 +2,11 @@
 
 import contextlib
 import logging
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from pycosim.control.catalogue import ControllerLike, is_run, make_controller, name_of
+from pycosim.control.catalogue import ControllerLike
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import cost_of, default_weights
 from pycosim.control.design.linear_ride import Heights, LinearRide
@@ -18,24 +17,21 @@ from pycosim.control.design.proof import NoBenefitError
 from pycosim.control.design.tradeoff import curve
 from pycosim.control.loop import close_loop
 from pycosim.control.objective import Objective
-from pycosim.control.python import PythonController
-from pycosim.errors import InputError, SimulationError, check_count, check_range
+from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.errors.arguments import checked
-from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.metrics.trace import Trace
 from pycosim.report.figures import Optima
 from pycosim.report.ride_result import ControllerRide, Ride
-from pycosim.roads import Road, parse_road
+from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike, TableLike, to_json
 from pycosim.storage.outputs import output_folder
 from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.draws import split_draws
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.ports import look_ahead
-from pycosim.vehicles.sensors import noise_levels
 from pycosim.vehicles.vehicle import Vehicle
+from pycosim.workflows.conditions import RideConditions, inputs_of
 
 _USUAL = ("passive", "skyhook", "lqr")
 
@@ -70,23 +66,15 @@ def ride(
     that run's delay and noise as defaults. The default duration is that of a measured road, or else 10 s. With
     `observations`, a controller that needs any other signal is refused, and `lqg` reads just these.
     """
-    specs = _named(controllers)
-    check_range("The number of controllers", len(specs), 1)
+    options = {name: value for name, value in locals().items() if name not in ("seed", "out", "overwrite")}
     check_count("seed", seed, 0)
-    source: Any = vehicle or next(filter(is_run, specs.values()), "sedan")
-    with output_folder(out, "ride", overwrite, inputs=[road, source, spring, *specs.values()]) as draft:
-        trained = RunRecord.load(Path(source)).env if is_run(source) and (Path(source) / RUN_FILE).is_file() else {}
-        senses = {key: value for key, value in {"delay": delay, "noise": noise}.items() if value is not None}
-        inherited = {key: trained[key] for key in ("delay", "noise") if trained.get(key) and key not in senses}
-        settings: Any = {"duration": duration, "period": period, "force_limit": force_limit, **senses, **inherited}
-        course = parse_road(road, columns, units)
-        setup = CarOnRoad.checked(Vehicle.load(source, parameters, spring, engine=engine), course, speed, **settings)
-        problem, car = DesignProblem(setup), setup.vehicle
-
+    with output_folder(out, "ride", overwrite, inputs_of(options)) as draft:
+        conditions = RideConditions(**options)
+        setup, problem = conditions.setup, conditions.problem
         laws, warnings = {}, []
-        for name, spec in specs.items():
+        for name, spec in conditions.specs.items():
             try:
-                laws[name] = _observing(name, make_controller(spec, problem, sensors=observations), observations, car)
+                laws[name] = conditions.controller(spec)
             except NoBenefitError as error:
                 if controllers is not _USUAL:
                     raise
@@ -95,37 +83,13 @@ def ride(
         warnings += _warnings(setup, rides)
         for warning in warnings:
             log.warning("%s", warning)
-        warnings += filter(None, [car.undriven_warning])  # The vehicle has logged it.
+        warnings += filter(None, [setup.vehicle.undriven_warning])  # The vehicle has logged it.
 
-        place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
-        description = f"{car.name} on {place} at {setup.speed * 3.6:.3g} km/h, simulated for {setup.duration:.4g} s"
-        drawn = {name: ends for name, ends in trained.get("parameters", {}).items() if name not in parameters}
-        result = Ride(description, rides, warnings, *_conditions(setup, drawn, inherited))
+        description = f"{setup.vehicle.name} on {conditions.drive}, simulated for {setup.duration:.4g} s"
+        result = Ride(description, rides, warnings, *conditions.stated())
         if draft:
             _save(result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))))
     return result
-
-
-def _named(controllers: Iterable[ControllerLike]) -> dict[str, ControllerLike]:
-    """Different controllers of one name, such as two lambdas, are numbered."""
-    specs: dict[str, ControllerLike] = {}
-    for spec in controllers:
-        name, count = name_of(spec), 1
-        while name in specs and not isinstance(spec, str | os.PathLike) and specs[name] is not spec:
-            name = f"{name_of(spec)} {(count := count + 1)}"
-        specs[name] = spec
-    return specs
-
-
-def _observing(name: str, law: Controller, observations: Sequence[str], car: Vehicle) -> Controller:
-    # A controller always knows what it commanded.
-    allowed = (*(car.ports[signal].name for signal in observations), *car.commands)
-    if observations and isinstance(law, PythonController) and not law.states_its_signals:
-        law.signals = tuple(signal for signal in law.signals if signal in allowed)
-    if observations and (hidden := [signal for signal in dict.fromkeys(law.signals) if signal not in allowed]):
-        listed = ", ".join(hidden[:8]) + (", ..." if len(hidden) > 8 else "")
-        raise InputError(f"'{name}' reads {listed}. Observe these too, or choose one that does without, such as lqg.")
-    return law
 
 
 def _rides(problem: DesignProblem, laws: Mapping[str, Controller], seed: int) -> dict[str, ControllerRide]:
@@ -161,34 +125,6 @@ def _optima(problem: DesignProblem, laws: Iterable[Controller], heights: Heights
             for label, ahead in list(aheads.items())[: 2 if longest else 1]
         }
     return {}
-
-
-def _conditions(
-    setup: CarOnRoad, drawn: Mapping[str, Any], inherited: Mapping[str, Any]
-) -> tuple[dict[str, Any], list[str]]:
-    """The parameters, the delay and the noise that apply: as numbers, and in words that say which are a run's."""
-    car, ranges = setup.vehicle, split_draws(setup.vehicle.fmu, drawn)[1]
-    noise = noise_levels(setup.noise, "signal", {name: car.ports[name].unit for name in setup.noise})
-
-    def shown(name: str, value: float, unit: str) -> str:
-        return f"{name} = {value:g} {unit.removeprefix('1')}".strip()
-
-    values = [
-        shown(name, value, car.fmu.variables[name].unit)
-        + (" (training drew it from {:g} to {:g})".format(*ranges[name]) if name in ranges else "")
-        for name, value in car.values.items()
-    ]
-    lines = {
-        "parameters": values,
-        "delay": [f"{1e3 * setup.delay:g} ms"] if setup.delay else [],
-        "noise": [shown(name, level, car.ports[name].unit) for name, level in noise.items()],
-    }
-    notes = [
-        f"{key.capitalize()}{', as in training' if key in inherited else ''}: {', '.join(items)}."
-        for key, items in lines.items()
-        if items
-    ]
-    return {"parameters": dict(car.values), "delay": setup.delay, "noise": noise}, notes
 
 
 def _warnings(setup: CarOnRoad, rides: Mapping[str, ControllerRide]) -> list[str]:
