@@ -1,6 +1,7 @@
 """The closed loop: controllers drive a car on a road, side by side. Rides, scores, designs and exports all use it."""
 
 import copy
+import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -82,7 +83,7 @@ class _SideBySide:
         self._states = np.zeros((self._steps if record else 0, *batch.states.shape))
         readers = [*controllers, *filter(None, [objective.prior])]
         read = [name for controller in readers for name in controller.signals]
-        sensors = Sensors(batch, self._period, setup.noise, setup.delay, read, setup.vehicle.commands)
+        sensors = Sensors(batch, self._period, setup.sensor_settings, read, setup.vehicle.commands)
         self._cars = ScoredBatch(batch, sensors, objective, self._steps, setup.vehicle.ports)
         self._drivers = [
             _Driver(controller, setup, self._cars, slice(k * len(seeds), (k + 1) * len(seeds)))
@@ -95,10 +96,10 @@ class _SideBySide:
         cars.start(
             np.arange(cars.size),
             [np.random.default_rng(seed) for seed in seeds],
-            lambda batch, lane, random: self._setup.prepare(batch, lane, random, use_of(seeds[lane])),
+            functools.partial(self._setup.prepare, uses=[*map(use_of, seeds)]),
         )
         self._fail({lane: batch.failure(lane) for lane in np.flatnonzero(batch.status).tolist()})
-        totals, travels = np.zeros(cars.size), cars.columns(self._setup.vehicle.ports.of("travel"))
+        totals, travels = np.zeros(cars.size), [batch.column[name] for name in self._setup.vehicle.ports.of("travel")]
         for step in range(self._steps):
             if cars.prior:
                 cars.ask_prior()
@@ -117,7 +118,7 @@ class _SideBySide:
         costs[list(self._failures)] = math.inf
         return [self._result(range(cars.size)[driver.lanes], costs[driver.lanes]) for driver in self._drivers]
 
-    def _runaways(self, travels: np.ndarray) -> dict[int, str]:
+    def _runaways(self, travels: Sequence[int]) -> dict[int, str]:
         batch = self._cars.batch
         beyond = (np.abs(batch.outputs[:, travels]) > _RUNAWAY_TRAVEL).any(axis=1) & self._cars.running
         return {
@@ -150,11 +151,11 @@ class _Driver:
             check_known("command", name, limits)
         self.lanes, self._act = lanes, copy.copy(controller).act
         self._readings, self._inputs = cars.sensors.readings[lanes], cars.batch.inputs[lanes]
-        self._read = cars.columns(controller.signals)
+        self._read = cars.sensors.columns(controller.signals)
         self._written = np.array([cars.batch.input_column[name] for name in controller.commands], int)
         self._lows, self._highs = np.array([limits[name] for name in controller.commands]).reshape(-1, 2).T
         self._memory = np.zeros((len(self._inputs), controller.memory_size))
 
     def command(self) -> None:
-        commands = self._act(self._readings.take(self._read, axis=1), self._memory)
+        commands = self._act(self._readings[:, self._read], self._memory)
         self._inputs[:, self._written] = np.minimum(np.maximum(commands, self._lows), self._highs)

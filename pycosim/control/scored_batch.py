@@ -1,7 +1,7 @@
 """A batch that is read, scored and ended a period at a time. Envs and the closed loop both step this."""
 
 import copy
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,23 +9,26 @@ import numpy as np
 from pycosim.control.objective import Objective, Signals
 from pycosim.errors import InputError, SimulationError, check_known
 from pycosim.metrics.trace import quadrature
-from pycosim.numerics.jit import Indices, Matrix, Stack, Struct, Vector, kernel
+from pycosim.numerics.jit import Indices, Pages, Row, Rows, Struct, Vector, c_function
+from pycosim.numerics.jit.tiles import allocate_rows, group
 from pycosim.solver.batch import Batch
 from pycosim.solver.workspace import Status
 from pycosim.vehicles.ports import Ports
 from pycosim.vehicles.sensors import Sensors
 
 Flags = Annotated[np.ndarray, np.bool_, 1]
+#: Draws the roads and the parameters of these lanes, each from its own generator, before their reset.
+Prepare = Callable[[Batch, np.ndarray, Sequence[np.random.Generator]], None]
 
 
 class Scoreboard(Struct):
-    samples: Stack
+    samples: Pages
     quadrature: Vector
     cost_columns: Indices
     cost_weights: Vector
-    rests: Matrix  # By lane, what each weighted signal is measured from.
-    rewards: Vector
-    lowest: Vector  # Of each episode's rewards so far.
+    rests: Rows  # What each weighted signal is measured from.
+    rewards: Row
+    lowest: Row  # Of each episode's rewards so far.
     steps: Indices
     step_limit: int
     running: Flags
@@ -35,27 +38,27 @@ class Scoreboard(Struct):
 _scoreboard = Scoreboard.at
 
 
-@kernel
-def _score(address: int) -> bool:
-    """Count a step, work out a quadratic reward, and say whether any episode is out of time."""
+@c_function
+def _score(address: int, first: int, last: int) -> int:
+    """Work out a quadratic reward, count a step, and say whether any episode is out of time."""
     s, any_truncated = _scoreboard(address), False
-    for i in range(len(s.rewards)):
-        if not s.running[i]:
+    for t in group(first, last if len(s.cost_weights) else first):
+        cost = 0 * s.rests[0, t]
+        for j in range(len(s.cost_weights)):
+            column, rest = s.cost_columns[j], s.rests[j, t]
+            for k in range(len(s.quadrature)):
+                departure = s.samples[k, column, t] - rest
+                cost += s.cost_weights[j] * s.quadrature[k] * departure * departure
+        s.rewards[t] = -1 * cost
+        s.lowest[t] = min(s.lowest[t], -1 * cost)
+    for i in range(first, last):
+        if s.running[i]:
+            s.steps[i] += 1
+            s.truncated[i] = is_over = s.steps[i] >= s.step_limit
+            any_truncated |= is_over
+        else:
             s.rewards[i] = 0.0
-            continue
-        if len(s.cost_weights):
-            cost = 0.0
-            for j in range(len(s.cost_weights)):
-                column, rest, mean = s.cost_columns[j], s.rests[i, j], 0.0
-                for k in range(len(s.quadrature)):
-                    mean += s.quadrature[k] * (s.samples[i, k, column] - rest) ** 2
-                cost += s.cost_weights[j] * mean
-            s.rewards[i] = -cost
-        s.lowest[i] = min(s.lowest[i], s.rewards[i])
-        s.steps[i] += 1
-        s.truncated[i] = s.steps[i] >= s.step_limit
-        any_truncated |= s.truncated[i]
-    return any_truncated
+    return int(any_truncated)
 
 
 class ScoredBatch:
@@ -73,27 +76,21 @@ class ScoredBatch:
         for name in weights:
             check_known("signal", name, batch.column)
         self._board = board = Scoreboard(
-            samples=batch.samples,
+            samples=np.moveaxis(batch.samples, 0, -1),
             quadrature=quadrature(batch.samples.shape[1] - 1),
-            cost_columns=self.columns(weights),
+            cost_columns=np.array([batch.column[name] for name in weights], np.int64),
             cost_weights=np.array(list(weights.values()), float),
-            rests=np.zeros((self.size, len(weights))),
-            rewards=np.zeros(self.size),
-            lowest=np.zeros(self.size),
+            **allocate_rows({"rests": (len(weights),), "rewards": (), "lowest": ()}, self.size),
             steps=np.zeros(self.size, np.int64),
             step_limit=steps,
             running=np.zeros(self.size, bool),
             truncated=np.zeros(self.size, bool),
         )
-        self.rewards, self.steps, self.running, self.truncated = (
-            board.rewards,
-            board.steps,
-            board.running,
-            board.truncated,
-        )
+        self.rewards, self._lowest = board.rewards[: self.size], board.lowest[: self.size]
+        self.steps, self.running, self.truncated = board.steps, board.running, board.truncated
         self.terminated, self.charged = np.zeros(self.size, bool), np.zeros(self.size, bool)
         self.failures: dict[int, str] = {}
-        self._address = board.address
+        batch.observe(_score(), board)
         self._from_rest = np.array([ports is not None and ports[name].rest is None for name in weights], bool)
         self._own_reward = objective.reward if callable(objective.reward) else None
         self._terminate = objective.terminate
@@ -103,7 +100,7 @@ class ScoredBatch:
         self.prior = prior = copy.copy(objective.prior)
         if prior and not np.isclose(prior.period, sensors.period):
             raise InputError(f"The prior runs every {prior.period:g} s, so set period={prior.period:g}.")
-        self._prior_columns = self.columns(prior.signals if prior else ())
+        self._prior_columns = sensors.columns(prior.signals if prior else ())
         self.prior_memory = np.zeros((self.size, prior.memory_size if prior else 0))
         self._prior_commands = np.zeros((self.size, len(prior.commands) if prior else 0))
 
@@ -112,22 +109,15 @@ class ScoredBatch:
         """The true value of every signal now, in SI."""
         return _SignalsByName(zip(self.batch.column, self.batch.outputs.T.copy(), strict=True))
 
-    def columns(self, names: Iterable[str]) -> np.ndarray:
-        """The places of these signals in the sensors' readings."""
-        return np.array([self.sensors.column[name] for name in names], np.int64)
-
-    def start(
-        self, lanes: np.ndarray, randoms: Sequence[np.random.Generator], prepare: Callable[[Batch, int, Any], None]
-    ) -> None:
+    def start(self, lanes: np.ndarray, randoms: Sequence[np.random.Generator], prepare: Prepare) -> None:
         """Begin an episode in each of these lanes. One that fails to start shows in the batch's status."""
         batch, board = self.batch, self._board
         batch.inputs[lanes] = self._resting_inputs
-        for lane, random in zip(lanes.tolist(), randoms, strict=True):
-            prepare(batch, lane, random)
+        prepare(batch, lanes, randoms)
         batch.reset(lanes)
         self.sensors.reset(lanes, randoms)
         if self._from_rest.any():
-            board.rests[lanes] = batch.outputs[lanes][:, board.cost_columns] * self._from_rest
+            board.rests[:, lanes] = (batch.outputs[lanes][:, board.cost_columns] * self._from_rest).T
         board.steps[lanes], board.lowest[lanes], board.running[lanes], self.prior_memory[lanes] = 0, np.inf, True, 0
         self.terminated[lanes] = self.truncated[lanes] = self.charged[lanes] = False
 
@@ -139,23 +129,22 @@ class ScoredBatch:
     def ask_prior(self) -> np.ndarray:
         """Its commands for the coming period, by lane."""
         assert self.prior
-        readings = self.sensors.readings.take(self._prior_columns, axis=1)
+        readings = self.sensors.readings[:, self._prior_columns]
         self._prior_commands = self.prior.act(readings, self.prior_memory)
         return self._prior_commands
 
     def advance(self) -> bool:
         """Apply the batch's inputs for one period, and say whether any episode is over."""
-        any_stopped = self.batch.advance()
-        if not self.sensors.ideal:
-            self.sensors.update()
+        if self.sensors.previews:
+            self.sensors.look_ahead()
+        alert = self.batch.advance()
         if self._own_reward:
             self._call_reward(self._own_reward)
-        any_over = _score(self._address)
         if self.failures:
             self.failures = {}
-        if any_stopped or self._terminate:
-            return self._end_early() or any_over
-        return any_over
+        if alert or self._terminate:
+            return self._end_early() or bool((self.truncated & self.running).any())
+        return False
 
     def _call_reward(self, reward: Callable[[Signals], Any]) -> None:
         """Average the reward over the period, so that a policy cannot look good at the control instants alone."""
@@ -168,7 +157,9 @@ class ScoredBatch:
         if "bodyPosition" in batch.column:
             further["previousBodyPosition"] = moments[0, batch.column["bodyPosition"]]
         values = [reward(_SignalsByName(zip(batch.column, moment, strict=True), **further)) for moment in moments]
-        self.rewards[:] = self._board.quadrature @ [self._one_each(value, "reward") for value in values]
+        means = self._board.quadrature @ [self._one_each(value, "reward") for value in values]
+        self.rewards[:] = np.where(self.running, means, 0)
+        np.fmin(self._lowest, self.rewards, out=self._lowest)
         if not np.isfinite(self.rewards[self.running & (batch.status == 0)]).all():
             raise InputError("The reward is NaN or infinite. Look in it for a division by a signal that can be zero.")
 
@@ -199,13 +190,13 @@ class ScoredBatch:
                 raise SimulationError(batch.failure(lane))
             self.failures[lane] = batch.failure(lane)
         left = np.maximum(0, board.step_limit - board.steps)
-        worst = np.fmin(board.lowest, objective.failure_reward)
+        worst = np.fmin(self._lowest, objective.failure_reward)
         self.rewards[failed] = (worst * (left + 1))[failed]
         chosen = ended & ~failed
         if objective.terminal_reward is not None:
             self.rewards[chosen] += objective.terminal_reward * left[chosen]
         # Where every step has earned something, the loss of those left is price enough.
-        priced = chosen & (objective.terminal_reward is None) & ((board.lowest <= 0) | bool(objective.weights))
+        priced = chosen & (objective.terminal_reward is None) & ((self._lowest <= 0) | bool(objective.weights))
         self.rewards[priced] += (worst * left)[priced]
         self.charged |= failed | priced
         return True

@@ -23,7 +23,8 @@ from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, bounds, draw_parameters, split_draws
 from pycosim.vehicles.on_road import periods_in
-from pycosim.vehicles.sensors import Sensors, checked_delay, split_delay
+from pycosim.vehicles.sensor_settings import Delay, SensorSettings
+from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.source import open_fmu
 
 
@@ -41,7 +42,10 @@ def _episodes(
     terminate: Callable[[Signals], Any] | None = None,
     blocks: Sequence[Block] = (),
     noise: Mapping[str, Quantity] = {},
-    delay: Quantity = 0.0,
+    delay: Delay = 0.0,
+    bias: Mapping[str, Drawn] = {},
+    quantisation: Mapping[str, Quantity] = {},
+    bandwidth: Mapping[str, Quantity] = {},
     failure_reward: float = FAILURE_REWARD,
     terminal_reward: float | None = None,
     max_episode_steps: int | None = None,
@@ -49,6 +53,7 @@ def _episodes(
     communication_step: Quantity | None = None,
     threads: int | None = None,
     isolated: bool = False,
+    engine: str = "auto",
 ) -> Episodes:
     fmu, preset = open_fmu(source)
     fmu = fmu.adapted(step=communication_step)
@@ -68,12 +73,14 @@ def _episodes(
         observations=scales,
         objective=Objective(reward, terminate, failure_reward, terminal_reward),
     )
+    sensing = SensorSettings(noise, delay, bias, quantisation, bandwidth)
+    samples, tap = sensing.sampling(period)
     batch = Batch(
         fmu,
         size,
-        interval=period / 2,
-        samples=2,
-        tap=split_delay(checked_delay(delay, period), period)[1],
+        interval=period / max(2, samples),
+        samples=max(2, samples),
+        tap=tap,
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
         values=preset | middles,
@@ -81,6 +88,7 @@ def _episodes(
         tolerance=tolerance,
         threads=threads,
         isolated=isolated,
+        engine=engine,
     )
     found = []
     for end in range(2 if ranges else 1):
@@ -89,7 +97,7 @@ def _episodes(
         batch.rehearse(limits)
         found.append(batch.communication_step)
     batch.communication_step = min(found)
-    sensors = Sensors(batch, period, noise, delay, scales, commands=tuple(actions))
+    sensors = Sensors(batch, period, sensing, scales, tuple(actions))
     return Episodes(batch, sensors, task, functools.partial(draw_parameters, ranges))
 
 
@@ -98,6 +106,7 @@ def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
     return {element: value for name, value in settings.items() for element in fmu.elements([name])}
 
 
+@checked
 class FmuEnv(SingleEnv):
     """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/fmus.md explains the other keywords."""
 
@@ -106,6 +115,7 @@ class FmuEnv(SingleEnv):
         super().__init__(_episodes(1, fmu, **settings), render_mode)
 
 
+@checked
 class FmuVectorEnv(VectorEnv):
     """Many of `FmuEnv`, stepped in one compiled loop."""
 

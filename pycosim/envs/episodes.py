@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from pycosim.control.actions import action_arrays
-from pycosim.control.scored_batch import ScoredBatch
-from pycosim.envs.spec import EnvTask, Prepare
-from pycosim.envs.step_kernels import AgentPorts, command, observe
+from pycosim.control.scored_batch import Prepare, ScoredBatch
+from pycosim.envs.spec import EnvTask
+from pycosim.envs.step_kernels import AgentPorts, command, observe, observe_starts
 from pycosim.errors import InputError
 from pycosim.solver.batch import Batch
 from pycosim.vehicles.ports import Ports
@@ -33,11 +33,12 @@ class Episodes(ScoredBatch):
             action_columns=np.array([batch.input_column[name] for name in task.actions], np.int64),
             inputs=batch.inputs,
             readings=sensors.readings,
-            observed_columns=self.columns(task.observations),
-            scales=np.array(list(task.observations.values()), float),
+            observed_columns=sensors.columns(task.observations),
+            inverse_scales=1 / np.array(list(task.observations.values()), float),
             observations=np.zeros((self.size, len(task.observations)), np.float32),
         )
         self.actions, self.observations, self._agent_address = agent.actions, agent.observations, agent.address
+        batch.observe(observe(), agent)
         residual = [name for name, action in task.actions.items() if action.residual]
         self._residual = np.array([list(task.actions).index(name) for name in residual], int)
         self._of_prior = np.array([self.prior.commands.index(name) for name in residual] if self.prior else [], int)
@@ -52,7 +53,7 @@ class Episodes(ScoredBatch):
         self.start(lanes, randoms, self._prepare)
         self.batch.raise_failure(lanes)
         self._started = True
-        observe(self._agent_address)
+        observe_starts(self._agent_address, lanes.astype(np.int64))
 
     def step(self) -> bool:
         """Apply `actions` for one period, and say whether any episode is over."""
@@ -62,6 +63,4 @@ class Episodes(ScoredBatch):
             self._agent.centres[:, self._residual] = self._offsets + self.ask_prior().take(self._of_prior, axis=1)
         if not command(self._agent_address):
             raise InputError("An action is NaN or infinite. Actions must lie in [-1, 1]; check the policy.")
-        any_over = self.advance()
-        observe(self._agent_address)
-        return any_over
+        return self.advance()

@@ -26,15 +26,17 @@ def _spaces(episodes: Episodes) -> tuple[Box, Box]:
 
 def _take(episodes: Episodes, actions: Any) -> None:
     """An axis of length one may be left out. No other shape is taken, since it would hand actions to the wrong envs."""
-    wanted = episodes.actions.shape
+    target = episodes.actions
+    wanted = target.shape
     try:
         given = np.asarray(actions)
-        if given.shape in (wanted, wanted[1:] if wanted[0] == 1 else None) and given.dtype.kind in "fiub":
-            episodes.actions[:] = given
-            return
-        if given.shape == tuple(length for length in wanted if length > 1) and given.dtype.kind in "fiub":
-            episodes.actions[:] = given.reshape(wanted)
-            return
+        if given.dtype.kind in "fiub":
+            if given.shape == wanted or (episodes.size == 1 and given.shape == wanted[1:]):
+                target[...] = given
+                return
+            if given.shape == tuple(length for length in wanted if length > 1):
+                target[...] = given.reshape(wanted)
+                return
         found = f"has shape {given.shape}" if given.dtype.kind in "fiub" else "does not hold numbers"
     except ValueError:
         found = "has rows of different lengths"

@@ -27,6 +27,7 @@ from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, as_list
 from pycosim.vehicles.on_road import CarOnRoad, Seed, periods_in
 from pycosim.vehicles.ports import STATES, describe, scale_of
+from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -49,7 +50,10 @@ class CarSettings:
     force_limit: Quantity = 2500.0
     observations: Sequence[str] | Mapping[str, Quantity] = STATES
     noise: Mapping[str, Quantity] = field(default_factory=dict)
-    delay: Quantity = 0.0
+    delay: Delay = 0.0
+    bias: Mapping[str, Drawn] = field(default_factory=dict)
+    quantisation: Mapping[str, Quantity] = field(default_factory=dict)
+    bandwidth: Mapping[str, Quantity] = field(default_factory=dict)
     reward: Reward | str = field(default_factory=lambda: WEIGHTS)
     terminate: Callable[[Signals], Any] | None = None
     failure_reward: float | None = None
@@ -58,6 +62,7 @@ class CarSettings:
     residual_limit: Quantity | Mapping[str, Quantity] | None = None
     threads: int | None = None
     isolated: bool = False
+    engine: str | None = None
 
 
 class Scenario:
@@ -68,8 +73,9 @@ class Scenario:
             check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])
         self.settings = s = CarSettings(**settings)
         check_range("force_limit", quantity("force_limit", s.force_limit, "N"), 1e-3, unit="N")
-        shared = ("duration", "period", "force_limit", "noise", "delay", "parameters", "threads", "isolated")
-        car = Vehicle.load(s.vehicle, spring=s.spring)
+        shared = ["duration", "period", "force_limit", "parameters", "threads", "isolated"]
+        shared += [field.name for field in dataclasses.fields(SensorSettings)]
+        car = Vehicle.load(s.vehicle, spring=s.spring, engine=s.engine)
         setup = CarOnRoad.checked(car, s.road, s.speed, episodic=True, **{name: getattr(s, name) for name in shared})
         steps, limit = periods_in(setup.duration, setup.period), step_limit(max_episode_steps)
         if limit:
@@ -104,7 +110,7 @@ class Scenario:
             )
         batch = setup.batch(size, task.period)
         read = (*task.observations, *(task.prior.signals if task.prior else ()))
-        sensors = Sensors(batch, task.period, setup.noise, setup.delay, read, self.vehicle.commands)
+        sensors = Sensors(batch, task.period, setup.sensor_settings, read, self.vehicle.commands)
         return Episodes(batch, sensors, task, setup.prepare, self.vehicle.ports)
 
     def play(

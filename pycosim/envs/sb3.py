@@ -8,12 +8,14 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from pycosim.envs.gym import VectorEnv
 from pycosim.errors import InputError
+from pycosim.errors.arguments import checked
 
 
+@checked
 class Sb3VecEnv(VecEnv):
     """Takes over one of our vector envs, and switches it to resetting within the step that ends an episode."""
 
-    def __init__(self, envs: VectorEnv) -> None:
+    def __init__(self, envs: Any) -> None:
         if not isinstance(envs, VectorEnv):
             raise InputError("Sb3VecEnv takes a pycosim vector env from gymnasium.make_vec, with no wrappers.")
         self.envs = envs

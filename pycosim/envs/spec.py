@@ -4,18 +4,12 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from pycosim.control.actions import Action
 from pycosim.control.controller import Controller
 from pycosim.control.objective import Objective
 from pycosim.errors import InputError, check_count, check_range
-from pycosim.solver.batch import Batch
 from pycosim.tables.units import quantity
 from pycosim.vehicles.draws import as_list
-
-#: Draws the road and the parameters of one lane, before its reset.
-Prepare = Callable[[Batch, int, np.random.Generator], None]
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The compiled ends of an env step: actions to commands before the solver, and observations after it."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
 from pycosim.control.actions import to_command
 from pycosim.control.scored_batch import Flags
-from pycosim.numerics.jit import Indices, Matrix, Struct, Vector, inlined, kernel
+from pycosim.numerics.jit import Indices, Matrix, Struct, Vector, c_function, inlined, kernel
 
 
 class AgentPorts(Struct):
@@ -21,7 +21,7 @@ class AgentPorts(Struct):
 
     readings: Matrix
     observed_columns: Indices
-    scales: Vector
+    inverse_scales: Vector
     observations: Annotated[np.ndarray, np.float32, 2]
 
 
@@ -32,18 +32,31 @@ _ports, _to_command = AgentPorts.at, inlined(to_command)
 def command(address: int) -> bool:
     """Turn the running envs' actions into inputs, unless one is not finite."""
     s = _ports(address)
-    for i in range(len(s.actions)):
-        for j in range(len(s.spans) if s.running[i] else 0):
-            if not np.isfinite(s.actions[i, j]):
-                return False
-            value = _to_command(s.actions[i, j], s.centres[i, j], s.spans[j], s.lows[j], s.highs[j])
-            s.inputs[i, s.action_columns[j]] = value
+    for j in range(len(s.spans)):
+        column, span, low, high = s.action_columns[j], s.spans[j], s.lows[j], s.highs[j]
+        for i in range(len(s.actions)):
+            if s.running[i]:
+                if not np.isfinite(s.actions[i, j]):
+                    return False
+                s.inputs[i, column] = _to_command(s.actions[i, j], s.centres[i, j], span, low, high)
     return True
 
 
+@inlined
+def _scale(s: Any, first: int, last: int) -> None:
+    for j in range(len(s.inverse_scales)):
+        column, factor = s.observed_columns[j], s.inverse_scales[j]
+        for i in range(first, last):
+            s.observations[np.uint64(i), j] = s.readings[np.uint64(i), column] * factor
+
+
+@c_function
+def observe(address: int, first: int, last: int) -> int:
+    _scale(_ports(address), first, last)
+    return 0
+
+
 @kernel
-def observe(address: int) -> None:
-    s = _ports(address)
-    for i in range(len(s.observations)):
-        for j in range(len(s.scales)):
-            s.observations[i, j] = s.readings[i, s.observed_columns[j]] / s.scales[j]
+def observe_starts(address: int, lanes: Indices) -> None:
+    for i in lanes:
+        _scale(_ports(address), i, i + 1)

@@ -1,6 +1,8 @@
 """Random roads: sums of sines with the exact spectrum, and random phases."""
 
+import collections
 import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,6 +19,7 @@ CLASS_LEVELS = {name: 16e-6 * 4**k for k, name in enumerate("ABCDEFGH")}
 
 _POINTS_PER_CYCLE = 3.2
 _SHORTEST_PERIOD = 256.0
+_POINTS_AT_ONCE = 2**17  # They stay in the processor's cache.
 _BUMP_LENGTHS, _POTHOLE_LENGTHS = (0.5, 3.0), (0.3, 1.0)
 
 
@@ -41,24 +44,47 @@ class RandomRoad(Road):
         raise NotImplementedError
 
     def profile(self, random: np.random.Generator, speed: float, duration: float) -> Spline:
-        top = self.highest_frequency(speed)
-        spacing = 1 / (_POINTS_PER_CYCLE * top)
+        return self.profiles([random], [speed], duration)[0]
+
+    def profiles(
+        self, randoms: Sequence[np.random.Generator], speeds: Sequence[float], duration: float
+    ) -> list[Spline]:
+        """For each generator and speed, exactly its `profile`. Made together, they take half the time."""
         # With few sizes, episodes at different speeds share their amplitudes.
-        points = fast_size(point_count(max(_SHORTEST_PERIOD, speed * duration) / spacing))
+        sizes, made = collections.defaultdict(list), dict[int, Spline]()
+        for k, speed in enumerate(speeds):
+            top = self.highest_frequency(speed)
+            spacing = 1 / (_POINTS_PER_CYCLE * top)
+            sizes[fast_size(point_count(max(_SHORTEST_PERIOD, speed * duration) / spacing)), top, spacing].append(k)
+        for (points, top, spacing), alike in sizes.items():
+            count = max(1, _POINTS_AT_ONCE // points)
+            for some in (alike[first : first + count] for first in range(0, len(alike), count)):
+                for k, coefficients in zip(some, self._sums([randoms[k] for k in some], points, top), strict=True):
+                    self._scatter(randoms[k], coefficients[2:-4], spacing)
+                    made[k] = Spline(coefficients, spacing, periodic=True)
+        return [made[k] for k in range(len(speeds))]
+
+    def _sums(self, randoms: Sequence[np.random.Generator], points: int, top: float) -> list[np.ndarray]:
+        """The coefficients of a sum of sines for each generator."""
         amplitudes = _amplitudes(self, points, top)
-        phases = random.random(len(amplitudes), np.float32) * np.float32(2 * np.pi)
-        spectrum = np.zeros(points // 2 + 1, np.complex64)
-        spectrum.real[: len(phases)], spectrum.imag[: len(phases)] = (
-            amplitudes * np.cos(phases),
-            amplitudes * np.sin(phases),
-        )
-        c = np.fft.irfft(spectrum)
+        phases = np.empty((len(randoms), len(amplitudes)), np.float32)
+        for random, row in zip(randoms, phases, strict=True):
+            random.random(dtype=np.float32, out=row)
+        phases *= np.float32(2 * np.pi)
+        spectra = np.zeros((len(randoms), points // 2 + 1), np.complex64)
+        np.multiply(amplitudes, np.cos(phases), out=spectra.real[:, : len(amplitudes)])
+        np.multiply(amplitudes, np.sin(phases), out=spectra.imag[:, : len(amplitudes)])
+        sums, results = np.fft.irfft(spectra), [np.empty(points + 3, np.float32) for _ in randoms]
         # The car starts at rest at height zero. Starting where the road crosses zero leaves its mean there too.
-        heights = 4 * c[1:-1] + c[:-2] + c[2:]
-        start = int(np.argmin(np.abs(heights[:-1])))
-        coefficients = np.concatenate([c[start:], c[: start + 3]]) - heights[start] / 6
-        self._scatter(random, coefficients[2:-4], spacing)
-        return Spline(coefficients, spacing, periodic=True)
+        heights = 4 * sums[:, 1:-2]
+        heights += sums[:, :-3]
+        heights += sums[:, 2:-1]
+        starts = np.abs(heights).argmin(axis=1).tolist()
+        for c, height, start, result in zip(sums, heights, starts, results, strict=True):
+            offset = height[start] / 6
+            np.subtract(c[start:], offset, out=result[: points - start])
+            np.subtract(c[: start + 3], offset, out=result[points - start :])
+        return results
 
     def _scatter(self, random: np.random.Generator, heights: np.ndarray, spacing: float) -> None:
         """Add bumps and potholes at random places. They come after the phases, so they leave the road under them."""

@@ -18,6 +18,7 @@ from pycosim.solver.communication_step import StepTrial, settle
 from pycosim.solver.engines.choice import ENGINES, local_engine
 from pycosim.solver.engines.engine import Engine
 from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
+from pycosim.solver.kernels.observers import OBSERVERS, Observers, observe_all
 from pycosim.solver.layout import Layout
 from pycosim.solver.threads import cores
 from pycosim.solver.workspace import LAST, Glance, Job, Status
@@ -84,7 +85,7 @@ class Batch:
             shares_a_tool = fmu.interface.needsExecutionTool and not isolated
             threads = 1 if shares_a_tool else max(1, min(cores(), size * samples // _SAMPLES_PER_THREAD))
         check_count("threads", threads, 1, 256)
-        self.fmu, self.size, self.interval = fmu, size, interval
+        self.fmu, self.size, self.interval, self.threads = fmu, size, interval, threads
         self._layout = layout = Layout(
             fmu,
             fmu.names("output") if outputs is None else outputs,
@@ -111,7 +112,7 @@ class Batch:
             self.engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
         else:
             self.engine = local_engine(layout, size, threads)
-        self.close = weakref.finalize(self, self.engine.close)
+        self._release, self._is_open = weakref.finalize(self, self.engine.close), True
         self._workspace = w = self.engine.workspace
         by_lane = [
             np.moveaxis(rows[..., :size], -1, 0) for rows in (w.inputs, w.outputs, w.samples, w.tapped, w.states)
@@ -122,6 +123,8 @@ class Batch:
         #: Whether, as a block, it needs to hear of accepted steps, and whether it keeps a history.
         self.listens, self.has_delay = bool(w.looks_ahead or w.completes_steps), bool(w.delays)
         self._sample_count = samples
+        self._observers: list[tuple[int, Struct]] = []
+        self._observes_here = False
         for name, value in values.items():
             self.set(name, value)
         self.cosimulated = layout.cosimulated
@@ -136,6 +139,10 @@ class Batch:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def close(self) -> None:
+        self._is_open = False
+        self._release()
 
     def set(self, name: str, value: Any, lanes: Any = slice(None)) -> None:
         """Set a held input, or a parameter for the next reset."""
@@ -181,16 +188,25 @@ class Batch:
         """Have a kernel write each accepted step to its memory, as `Tape` does."""
         self._workspace.tape[:], self._tape = (function, memory.address), memory
 
+    def observe(self, function: int, memory: Struct) -> None:
+        """Have a kernel look at the lanes after each advance, as `Observers` describes, after those given before."""
+        self._observers.append((function, memory))
+        kernels = np.array([(address, struct.address) for address, struct in self._observers], np.int64)
+        self._observing = Observers(kernels, np.zeros(self.size, np.int64))
+        self._workspace.board[OBSERVERS] = self._observing.address
+        self._observes_here = isinstance(self.engine, IsolatedEngine)
+
     def pause(self, lanes: Any) -> None:
         """Leave lanes as they are until their next reset. That is no failure, and clears any that they had."""
         self._workspace.paused[: self.size][lanes], self.status[lanes] = True, Status.RUNNING
 
     def advance(self, samples: int | None = None) -> bool:
-        """Step the running lanes through their next samples, and say whether any has stopped.
+        """Step the running lanes through their next samples, and say whether any has stopped or an observer alerts.
 
         A lane that fails keeps its last good outputs, and the others go on.
         """
-        return self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+        alert = self._run(_ADVANCE, self._sample_count if samples is None else min(samples, self._sample_count))
+        return bool(observe_all(self._observing.address, self.size) or alert) if self._observes_here else alert
 
     def record(self, count: int) -> np.ndarray:
         """Reset, and give the outputs by lane, sample and column, from time zero through this many intervals."""
@@ -290,7 +306,7 @@ class Batch:
         self._selected[lanes] = True
 
     def _run(self, job: int, samples: int = 0) -> bool:
-        if not self.close.alive:
+        if not self._is_open:
             raise InputError("This simulation has been closed. Make a new one.")
         return self.engine.run(job, samples)
 

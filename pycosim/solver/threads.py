@@ -17,7 +17,7 @@ from pycosim.solver.kernels.jobs import ANY_STOPPED, UNFINISHED, work
 from pycosim.solver.workspace import Job, Workspace
 
 _DONE, _POSTED, _CLAIMED = 0, 1, 2
-_WORK, _JOB, _SAMPLES, _PARTS = 0, 1, 2, 8
+_WORK, _JOB, _SAMPLES, _PARTS = 0, 1, 2, 8  # `kernels.observers` has a word between these.
 _LINE = 8  # Words between the parts' flags, so that they share no cache line. Each flag is followed by a result.
 _PATIENCE = 600_000  # Looks at the board, a fraction of a millisecond in all.
 _CONTINUE = int(Job.CONTINUE)

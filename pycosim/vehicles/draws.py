@@ -19,10 +19,10 @@ def as_list(items: Any) -> list[Any]:
     return list(items) if isinstance(items, list | tuple) else [items]
 
 
-def bounds(name: str, drawn: Drawn, unit: str) -> tuple[float, float]:
+def bounds(name: str, drawn: Drawn, unit: str, is_difference: bool = False) -> tuple[float, float]:
     if np.ndim(drawn) == 0:
-        return (quantity(name, drawn, unit),) * 2
-    ends = [quantity(name, end, unit) for end in drawn]  # type: ignore[union-attr]
+        return (quantity(name, drawn, unit, is_difference=is_difference),) * 2
+    ends = [quantity(name, end, unit, is_difference=is_difference) for end in drawn]  # type: ignore[union-attr]
     if len(ends) != 2 or not ends[0] <= ends[1]:
         raise InputError(f"{name} is {drawn!r}, but a range must be (low, high).")
     return ends[0], ends[1]
@@ -41,7 +41,9 @@ def split_draws(fmu: Fmu, parameters: Mapping[str, Drawn]) -> tuple[dict[str, fl
     return middles, ranges
 
 
-def draw_parameters(ranges: Ranges, batch: Batch, lane: int, random: np.random.Generator) -> None:
+def draw_parameters(ranges: Ranges, batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
     for name, (low, high) in ranges.items():
-        is_real = batch.fmu.variables[name].kind == "Real"
-        batch.set(name, random.uniform(low, high) if is_real else random.integers(int(low), int(high) + 1), lane)
+        if batch.fmu.variables[name].kind == "Real":
+            batch.set(name, [random.uniform(low, high) for random in randoms], lanes)
+        else:
+            batch.set(name, [random.integers(int(low), int(high) + 1) for random in randoms], lanes)

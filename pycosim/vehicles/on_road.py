@@ -1,8 +1,11 @@
 """A car on a road: all that a ride, a design, an episode and a study need to know of their conditions."""
 
+import collections
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,12 +15,13 @@ from pycosim.errors import InputError, check_range
 from pycosim.numerics.curves import Curve
 from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED, check_speed
+from pycosim.roads.random import RandomRoad
 from pycosim.solver.batch import Batch
 from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
 from pycosim.vehicles.sampling import longest_interval
-from pycosim.vehicles.sensors import checked_delay, split_delay
+from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.stretches import Stretches, Use
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -27,6 +31,8 @@ RIDE, VALIDATION, TEST, STUDY, DESIGN = 1, 2, 3, 4, 5
 
 #: Of an episode, and of a ride on a road with no end.
 DURATION = 10.0
+_SENSED_PERIOD = 0.01  # A longer period needs as many samples for its sensors in each such time.
+_LANES_PER_THREAD = 32
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,16 @@ class CarOnRoad:
     duration: float
     force_limit: float = math.inf
     noise: Mapping[str, Quantity] = field(default_factory=dict)
-    delay: float = 0.0
+    delay: float = 0.0  # Of every reading. With `delays` it is the longest of those, which designs allow for.
     ranges: Ranges = field(default_factory=dict)
     threads: int | None = None
     isolated: bool = False
     #: Episodes start anywhere on their stretch of a measured road. A ride takes it from its start.
     episodic: bool = False
+    delays: Mapping[str, Quantity] = field(default_factory=dict)
+    bias: Mapping[str, Drawn] = field(default_factory=dict)
+    quantisation: Mapping[str, Quantity] = field(default_factory=dict)
+    bandwidth: Mapping[str, Quantity] = field(default_factory=dict)
 
     @classmethod
     def checked(
@@ -56,7 +66,10 @@ class CarOnRoad:
         period: Quantity = 0.01,
         force_limit: Quantity | None = None,
         noise: Mapping[str, Quantity] = {},
-        delay: Quantity = 0.0,
+        delay: Delay = 0.0,
+        bias: Mapping[str, Drawn] = {},
+        quantisation: Mapping[str, Quantity] = {},
+        bandwidth: Mapping[str, Quantity] = {},
         parameters: Mapping[str, Drawn] = {},
         threads: int | None = None,
         isolated: bool = False,
@@ -79,8 +92,24 @@ class CarOnRoad:
         limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
         check_range("force_limit", min(limit, 1), 0, unit="N")
         middles, ranges = split_draws(vehicle.fmu, parameters)
-        car, delay = Vehicle.load(vehicle, middles) if middles else vehicle, checked_delay(delay, period)
-        return cls(car, roads, speeds, period, duration, limit, noise, delay, ranges, threads, isolated, episodic)
+        return cls(
+            Vehicle.load(vehicle, middles) if middles else vehicle,
+            roads,
+            speeds,
+            period,
+            duration,
+            limit,
+            noise,
+            delay=max(SensorSettings(delay=delay).delays(period), default=0.0),
+            delays=delay if isinstance(delay, Mapping) else {},
+            ranges=ranges,
+            threads=threads,
+            isolated=isolated,
+            episodic=episodic,
+            bias=bias,
+            quantisation=quantisation,
+            bandwidth=bandwidth,
+        )
 
     @property
     def road(self) -> Road:
@@ -104,6 +133,10 @@ class CarOnRoad:
         return ranges | dict.fromkeys(ports.forces, (-limit, limit))
 
     @property
+    def sensor_settings(self) -> SensorSettings:
+        return SensorSettings(self.noise, self.delays or self.delay, self.bias, self.quantisation, self.bandwidth)
+
+    @property
     def holds_out(self) -> bool:
         """Whether validation and tests ride only on road that training has not seen."""
         return all(
@@ -124,31 +157,54 @@ class CarOnRoad:
             longest_interval(road.profile(np.random.default_rng(0), speed, min(self.duration, DURATION)), speed, period)
             for road, (_, speed) in zip(self.roads, self.speeds, strict=True)
         )
-        return max(1 + recorded, math.ceil(period / (interval * 0.3 if recorded else interval) - 1e-9))
+        fewest = self.sensor_settings.sampling(period)[0]
+        fewest *= math.ceil(period / _SENSED_PERIOD - 1e-9) if fewest > 1 else 1 + recorded
+        return max(fewest, math.ceil(period / (interval * 0.3 if recorded else interval) - 1e-9))
 
     def batch(self, size: int, period: float, recorded: bool = False) -> Batch:
-        samples, (_, tap) = self.samples(period, recorded), split_delay(self.delay, period)
+        samples, (_, tap) = self.samples(period, recorded), self.sensor_settings.sampling(period)
         return self.vehicle.batch(size, period / samples, samples, self.threads, self.isolated, tap=tap)
 
-    def prepare(self, batch: Batch, lane: int, random: np.random.Generator, use: Use = Use.TRAINING) -> None:
-        """Draw a lane's road, speed and parameters. All its wheels are given the same road."""
-        profile, speed = self._draw_road(random, use)
+    def prepare(
+        self, batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator], uses: Sequence[Use] = ()
+    ) -> None:
+        """Draw each lane's road, speed and parameters, by default for training. All its wheels get the same road."""
+        uses, threads = uses or [Use.TRAINING] * len(lanes), min(batch.threads, len(lanes) // _LANES_PER_THREAD)
+        if threads > 1:
+            parts = list(
+                itertools.starmap(slice, itertools.pairwise(np.linspace(0, len(lanes), threads + 1, dtype=int)))
+            )
+            with ThreadPoolExecutor(threads) as pool:
+                drawn = [*itertools.chain(*pool.map(lambda part: self._draw_roads(randoms[part], uses[part]), parts))]
+        else:
+            drawn = self._draw_roads(randoms, uses)
         for name in self.vehicle.ports.roads:
-            batch.drive(lane, name, profile, speed)
-        draw_parameters(self.ranges, batch, lane, random)
+            for lane, (profile, speed) in zip(lanes.tolist(), drawn, strict=True):
+                batch.drive(lane, name, profile, speed)
+        draw_parameters(self.ranges, batch, lanes, randoms)
 
     def heights(self, seed: Seed) -> Callable[[np.ndarray], np.ndarray]:
         """The road that this seed rides, as a function of time, beyond the duration too."""
-        profile, speed = self._draw_road(np.random.default_rng(seed), use_of(seed))
+        ((profile, speed),) = self._draw_roads([np.random.default_rng(seed)], [use_of(seed)])
         return lambda times: profile(speed * times)
 
-    def _draw_road(self, random: np.random.Generator, use: Use) -> tuple[Curve, float]:
-        chosen = int(random.integers(len(self.roads))) if len(self.roads) > 1 else 0
-        low, high = self.speeds[chosen]
-        speed = random.uniform(low, high) if self.episodic or low < high else low
-        if chosen in self._stretches:
-            return self._stretches[chosen].draw(random, use), speed
-        return self.roads[chosen].profile(random, speed, self.duration), speed
+    def _draw_roads(self, randoms: Sequence[np.random.Generator], uses: Sequence[Use]) -> list[tuple[Curve, float]]:
+        speeds, takers = [], collections.defaultdict(list)
+        for k, random in enumerate(randoms):
+            chosen = int(random.integers(len(self.roads))) if len(self.roads) > 1 else 0
+            low, high = self.speeds[chosen]
+            speeds.append(low + (high - low) * random.random() if self.episodic or low < high else low)
+            takers[chosen].append(k)
+        profiles: dict[int, Curve] = {}
+        for chosen, own in takers.items():
+            if isinstance(road := self.roads[chosen], RandomRoad):
+                made = road.profiles([randoms[k] for k in own], [speeds[k] for k in own], self.duration)
+                profiles.update(zip(own, made, strict=True))
+            elif chosen in self._stretches:
+                profiles |= {k: self._stretches[chosen].draw(randoms[k], uses[k]) for k in own}
+            else:
+                profiles |= {k: road.profile(randoms[k], speeds[k], self.duration) for k in own}
+        return [(profiles[k], speed) for k, speed in enumerate(speeds)]
 
     @functools.cached_property
     def _stretches(self) -> dict[int, Stretches]:

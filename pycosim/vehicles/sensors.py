@@ -1,196 +1,132 @@
-"""What a controller is told: the outputs of a batch and the road ahead, late and with noise."""
+"""What a controller is told: the outputs of a batch and the road ahead, as real sensors give them."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from typing import Annotated, Any
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
 
-from pycosim.errors import check_known, check_range
-from pycosim.numerics.jit import Indices, Matrix, Stack, Struct, Vector, inlined, kernel
+from pycosim.errors import check_known
 from pycosim.solver.batch import Batch
-from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles import sensor_kernels
 from pycosim.vehicles.ports import at_corner, describe
+from pycosim.vehicles.sensor_kernels import AT_END, AT_TAP, CHUNK, FROM_SAMPLES, SensorState
+from pycosim.vehicles.sensor_settings import Sensor, SensorSettings, noise_levels, split_delay  # noqa: F401
 
-_CHUNK = 128  # Periods of the road ahead that a lane prepares at once.
-
-
-def checked_delay(delay: Quantity, period: float) -> float:
-    seconds = quantity("delay", delay, "s")
-    check_range("delay", seconds, 0, 1000 * period, "s")
-    return seconds
-
-
-def noise_levels(noise: Mapping[str, Quantity], kind: str, units: Mapping[str, str]) -> dict[str, float]:
-    """Standard deviations in SI. `units` names all that can be noisy."""
-    levels = {}
-    for name, level in noise.items():
-        check_known(kind, name, units)
-        levels[name] = quantity(f"The noise on {name}", level, units[name], is_difference=True)
-        check_range(f"The noise on {name}", levels[name], 0)
-    return levels
-
-
-def split_delay(delay: float, period: float) -> tuple[int, float | None]:
-    """The whole periods that readings wait, and the time into a period at which they are taken, unless at its end."""
-    whole = math.floor(delay / period + 1e-9)
-    rest = delay - whole * period
-    return whole, period - rest if rest > 1e-9 * period else None
-
-
-class SensorState(Struct):
-    outputs: Matrix
-    taken: Matrix  # The outputs at the moment of the period at which readings are taken.
-    queue: Stack  # By lane, slot and column.
-    sent: Indices  # The columns of the commands.
-    heights: Stack  # By lane and road, at the times that the next periods need.
-    roads: Indices  # Of each lead.
-    places: Annotated[np.ndarray, np.int64, 2]  # In `heights`, by period: under the wheel, and then at each lead.
-    noisy: Indices
-    levels: Vector
-    streams: Annotated[np.ndarray, np.uint64, 1]
-    steps: Indices
-    readings: Matrix
-
-
-_state = SensorState.at
-
-
-@inlined
-def _random_word(s: Any, i: int) -> np.uint64:
-    """SplitMix64. A lane's stream depends on its seed alone."""
-    s.streams[i] += np.uint64(0x9E3779B97F4A7C15)
-    z = s.streams[i]
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
-
-
-@inlined
-def _normal_pair(s: Any, i: int) -> tuple[float, float]:
-    """By the polar method."""
-    while True:
-        word = _random_word(s, i)
-        x = (np.int64(word >> np.uint64(32)) + 0.5) / 2**31 - 1
-        y = (np.int64(word & np.uint64(0xFFFFFFFF)) + 0.5) / 2**31 - 1
-        square = x * x + y * y
-        if square < 1:
-            factor = math.sqrt(-2 * math.log(square) / square)
-            return x * factor, y * factor
-
-
-@inlined
-def _read(s: Any, i: int) -> None:
-    """Write a lane's readings: the oldest in its queue, its commands, the road ahead, and the noise on them."""
-    width, oldest = s.outputs.shape[1], (s.steps[i] + 1) % s.queue.shape[1]
-    for j in range(width):
-        s.readings[i, j] = s.queue[i, oldest, j]
-    for j in s.sent:
-        s.readings[i, j] = s.outputs[i, j]
-    for j in range(1, s.places.shape[1]):
-        places, heights = s.places[s.steps[i] % _CHUNK], s.heights[i, s.roads[j - 1]]
-        s.readings[i, width + j - 1] = heights[places[j]] - heights[places[0]]
-    for j in range(0, len(s.noisy), 2):
-        first, second = _normal_pair(s, i)
-        s.readings[i, s.noisy[j]] += s.levels[j] * first
-        if j + 1 < len(s.noisy):
-            s.readings[i, s.noisy[j + 1]] += s.levels[j + 1] * second
-
-
-@kernel
-def _start(address: int, lanes: Indices) -> None:
-    s = _state(address)
-    for i in lanes:
-        for slot in range(s.queue.shape[1]):
-            for j in range(s.outputs.shape[1]):
-                s.queue[i, slot, j] = s.outputs[i, j]
-        _read(s, i)
-
-
-@kernel
-def _update(address: int) -> None:
-    s = _state(address)
-    for i in range(len(s.steps)):
-        s.steps[i] += 1
-        newest = s.steps[i] % s.queue.shape[1]
-        for j in range(s.outputs.shape[1]):
-            s.queue[i, newest, j] = s.taken[i, j]
-        _read(s, i)
+_PERFECT = Sensor()
 
 
 class Sensors:
-    """`column` places each signal in `readings`: the batch's outputs, then any `roadAhead50ms` among `signals`.
+    """`column` places each of `signals` in `readings`, which every advance of the batch renews.
 
-    `noise` maps signals to standard deviations. `commands` are never late, since a controller knows what it has sent.
-    The batch must have the `tap` that `split_delay` gives.
+    The batch must have the samples and the tap that `settings.sampling` gives.
     """
 
     def __init__(
-        self,
-        batch: Batch,
-        period: float,
-        noise: Mapping[str, Quantity] = {},
-        delay: Quantity = 0.0,
-        signals: Collection[str] = (),
-        commands: Collection[str] = (),
+        self, batch: Batch, period: float, settings: SensorSettings, signals: Collection[str], commands: Collection[str]
     ) -> None:
-        delay = checked_delay(delay, period)
+        self._batch, self.period, self.commands = batch, period, commands
         leads = {
             signal.name: (road, signal.ahead)
-            for signal in map(describe, dict.fromkeys([*noise, *signals]))
+            for signal in map(describe, [*signals, *settings.named])
             if signal.ahead and signal.name not in batch.column
             if (road := at_corner("road", signal.corner)) in batch.input_column
         }
-        self._batch, self.period, self.commands = batch, period, commands
-        self.column = batch.column | {name: len(batch.column) + k for k, name in enumerate(leads)}
-        for name in signals:
-            check_known("signal", name, self.column)
         units = {name: batch.fmu.variables[name].unit for name in batch.column} | dict.fromkeys(leads, "m")
-        levels = noise_levels(noise, "signal", units)
-        self.ideal = not delay and not levels and not leads
-        self.readings = batch.outputs if self.ideal else np.zeros((batch.size, len(self.column)))
-        whole, tap = split_delay(delay, period)
-        # Most points ahead are seen again in later periods, and each is looked up once.
-        aheads = [0, *(ahead for _, ahead in leads.values())]
-        times = np.add.outer(np.arange(_CHUNK) * period - delay, aheads).round(9)
-        self._times, places = np.unique(times, return_inverse=True)
+        for name in signals:
+            check_known("signal", name, units)
+        sensors = settings.by_signal(units, period, commands)
+        self.ideal = not leads and all(sensors[name] == _PERFECT for name in signals)
         self._roads = list(dict.fromkeys(road for road, _ in leads.values()))
+        #: Whether `look_ahead` must be called before each advance.
+        self.previews = bool(leads)
+        if self.ideal:
+            self.column, self.readings = batch.column, batch.outputs
+            return
+
+        # Whatever is noisy is drawn, read or not, so that a seed gives every controller the same noise.
+        noisy = sorted(name for name, sensor in sensors.items() if sensor.noise)
+        biased = sorted(name for name, sensor in sensors.items() if any(sensor.bias))
+        channels = [name for name in dict.fromkeys([*signals, *noisy, *biased]) if name not in leads]
+        self.column = {name: k for k, name in enumerate([*channels, *leads])}
+        self.readings = np.zeros((len(self.column), batch.size)).T
+        rounded = [name for name in self.column if sensors[name].quantisation]
+        self._bias_ranges = np.array([sensors[name].bias for name in biased]).reshape(-1, 2).T
+
+        tap, count = settings.sampling(period)[1], batch.samples.shape[1]
+        timing = [(*split_delay(sensors[name].delay, period), sensors[name].bandwidth) for name in channels]
+        sources = [
+            FROM_SAMPLES if bandwidth < math.inf else {period: AT_END, tap: AT_TAP}.get(moment, FROM_SAMPLES)
+            for _, moment, bandwidth in timing
+        ]
+        weights, waits = np.zeros((len(channels), 2, count + 1)), [wait for wait, *_ in timing]
+        for j, (_, moment, bandwidth) in enumerate(timing):
+            if sources[j] == FROM_SAMPLES:
+                weights[j] = [_filter_weights(count, period, time, bandwidth) for time in (moment, period)]
+
+        # Most points ahead are seen again in later periods, and each is looked up once.
+        offsets = np.array([np.array([0, ahead]) - sensors[name].delay for name, (_, ahead) in leads.items()])
+        times = (offsets.reshape(-1, 1, 2) + period * np.arange(CHUNK)[:, None]).round(9)
+        self._times, places = np.unique(times, return_inverse=True)
         self._state = SensorState(
             outputs=batch.outputs,
-            taken=batch.outputs if tap is None else batch.tapped,
-            queue=np.zeros((batch.size, whole + 1, len(batch.column))),
-            sent=np.array([batch.column[name] for name in commands], np.int64),
-            heights=np.zeros((batch.size, len(self._roads), len(self._times))),
-            roads=np.array([self._roads.index(road) for road, _ in leads.values()], np.int64),
-            places=places.astype(np.int64).reshape(times.shape),
-            noisy=np.array([self.column[name] for name in levels], np.int64),
-            levels=np.array(list(levels.values()), float),
-            streams=np.zeros(batch.size, np.uint64),
+            tapped=batch.tapped,
+            samples=batch.samples,
             steps=np.zeros(batch.size, np.int64),
             readings=self.readings,
+            columns=np.array([batch.column[name] for name in channels], np.int64),
+            sources=np.array(sources, np.int64),
+            waits=np.array(waits, np.int64),
+            weights=weights,
+            filtered=np.zeros((len(channels), batch.size)),
+            queue=np.zeros((len(channels), 1 << max(waits, default=0).bit_length(), batch.size)),
+            roads=np.array([self._roads.index(road) for road, _ in leads.values()], np.int64),
+            places=places.astype(np.int64).reshape(times.shape),
+            heights=np.zeros((batch.size, len(self._roads), len(self._times))),
+            noisy=self.columns(noisy),
+            levels=np.array([sensors[name].noise for name in noisy], float),
+            streams=np.zeros(batch.size, np.uint64),
+            biased=self.columns(biased),
+            biases=np.zeros((len(biased), batch.size)),
+            rounded=self.columns(rounded),
+            quanta=np.array([sensors[name].quantisation for name in rounded], float),
         )
+        batch.observe(sensor_kernels.update(), self._state)
+
+    def columns(self, names: Collection[str]) -> np.ndarray:
+        return np.array([self.column[name] for name in names], np.int64)
 
     def reset(self, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
         if self.ideal:
             return
-        state = self._state
+        state, (lows, highs) = self._state, self._bias_ranges
         state.steps[lanes] = 0
-        if len(state.noisy):
-            # Noise has a stream of its own, so that it does not change the roads of later episodes.
+        if len(state.noisy) or len(lows):
+            # Sensors have a stream of their own, so that they do not change the roads of later episodes.
             sequences: list[Any] = [random.bit_generator.seed_seq for random in randoms]
-            state.streams[lanes] = [sequence.spawn(1)[0].generate_state(1, np.uint64)[0] for sequence in sequences]
-        if self._roads:
-            self._look_ahead(lanes, 0)
-        _start(state.address, lanes.astype(np.int64))
+            words = [sequence.spawn(1)[0].generate_state(1 + len(lows), np.uint64) for sequence in sequences]
+            streams, *draws = np.array(words, np.uint64).reshape(-1, 1 + len(lows)).T
+            state.streams[lanes] = streams
+            for biases, low, high, draw in zip(state.biases, lows, highs, draws, strict=True):
+                biases[lanes] = low + (high - low) * (draw / 2.0**64)
+        self._look_up(lanes if self.previews else lanes[:0], 0)
+        sensor_kernels.start(state.address, lanes.astype(np.int64))
 
-    def update(self) -> None:
-        """Take the readings at the end of the period just advanced."""
-        state = self._state
-        if self._roads:
-            self._look_ahead(np.flatnonzero(state.steps % _CHUNK == _CHUNK - 1), 1)
-        _update(state.address)
+    def look_ahead(self) -> None:
+        self._look_up(np.flatnonzero(self._state.steps % CHUNK == CHUNK - 1), 1)
 
-    def _look_ahead(self, lanes: np.ndarray, steps_on: int) -> None:
+    def _look_up(self, lanes: np.ndarray, steps_on: int) -> None:
         for lane in lanes.tolist():
             times = np.maximum((self._state.steps[lane] + steps_on) * self.period + self._times, 0)
             self._state.heights[lane] = [self._batch.driven_values(lane, road, times) for road in self._roads]
+
+
+def _filter_weights(count: int, period: float, time: float, bandwidth: float) -> np.ndarray:
+    """A first-order lag at this time of a period: its weights on the samples, and then on its state at the start."""
+    from scipy.interpolate import CubicSpline
+
+    signal, rate = CubicSpline(np.linspace(0, period, count), np.eye(count)), 2 * math.pi * bandwidth
+    # The lag is the mean of the signal over its own decay, so moments are taken evenly in that.
+    forgotten = -math.expm1(-rate * time)
+    moments = time + np.log1p(-forgotten * (np.arange(4000) + 0.5) / 4000) / rate
+    return np.r_[forgotten * signal(moments).mean(axis=0), 1 - forgotten]

@@ -62,6 +62,20 @@ def test_the_native_vector_env_equals_gymnasiums_own_bit_for_bit(mode):
     assert not np.array_equal(steps(gymnasium.make_vec(ID, 6, autoreset_mode=mode, **drawn), seed=9), expected)
 
 
+def test_a_large_vector_env_plays_the_episodes_of_single_ones_on_any_threads():
+    settings = {"road": ["iso:B", "iso:C,bumps=50", "filtered:B"], "speed": (10, 30), "duration": 0.1}
+    actions = np.random.default_rng(0).uniform(-1, 1, (25, 77, 1))
+
+    def play(envs, seed, actions):
+        envs.reset(seed=seed)
+        return np.array([np.c_[envs.step(action)[:2]] for action in actions])
+
+    together = play(gymnasium.make_vec(ID, 77, threads=2, **settings), 0, actions)
+    alone = gymnasium.make_vec(ID, 1, **settings)
+    for lane in (0, 13, 38, 76):
+        assert np.array_equal(play(alone, lane, actions[:, [lane]]), together[:, [lane]])
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("context", ["fork", "spawn"])
 def test_an_env_gives_the_same_episodes_in_a_worker_process(context):

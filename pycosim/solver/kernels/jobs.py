@@ -8,6 +8,7 @@ from pycosim.numerics.jit.tiles import Group, group
 from pycosim.solver.kernels.access import copy, copy_where, instant, put, serve
 from pycosim.solver.kernels.evaluation import evaluate
 from pycosim.solver.kernels.events import count_event, forget_trends, look_ahead
+from pycosim.solver.kernels.observers import OBSERVERS, observe_group
 from pycosim.solver.kernels.restart import handle_events, restart, start
 from pycosim.solver.kernels.stepper import integrate, is_running
 from pycosim.solver.workspace import COSIMULATION, ENGINE, LAST, SELF, Job, Point, Request, Status, Workspace
@@ -43,6 +44,8 @@ def work(address: int, job: int, first: int, last: int, samples: int) -> int:
                 is_done = integrate(w, lanes, samples, second)
             result |= 0 if is_done else UNFINISHED
             _hold_outputs(w, lanes, samples)
+            if w.board[OBSERVERS] and observe_group(w.board[OBSERVERS], begin, lanes.last, job == Job.ADVANCE, is_done):
+                result |= ANY_STOPPED
         for t in lanes:
             result |= ANY_STOPPED if w.status[t] != 0 else 0
     return result
