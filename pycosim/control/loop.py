@@ -1,9 +1,8 @@
 """The closed loop: controllers drive a car on a road, side by side. Rides, scores, designs and exports all use it."""
 
 import copy
-import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,10 +45,14 @@ def close_loop(
     seeds: Sequence[Seed],
     objective: Objective = _DEFAULT,
     record: bool = False,
+    *,
+    adjust: Callable[[Batch], None] | None = None,
+    watch: Callable[[ScoredBatch], None] | None = None,
 ) -> list[LoopResult]:
     """Each controller drives an episode for each seed. A seed gives all the same road, parameters and noise.
 
-    Controllers of one period share a batch.
+    Controllers of one period share a batch, in which controller c has lane c * len(seeds) + s for seed s. `adjust` may
+    change its lanes' parameters and roads before they start. `watch` sees it after each period, and may pause lanes.
     """
     if not len(seeds):
         raise InputError("There are no seeds. Give at least one, such as [(0,)].")
@@ -60,7 +63,7 @@ def close_loop(
         group = {k: controller for k, controller in enumerate(controllers) if controller.period == period}
         with setup.batch(len(group) * len(seeds), period, record) as batch:
             loop = _SideBySide(setup, batch, list(group.values()), seeds, objective, record)
-            results.update(zip(group, loop.play(), strict=True))
+            results.update(zip(group, loop.play(adjust, watch), strict=True))
     return [results[k] for k in range(len(controllers))]
 
 
@@ -91,13 +94,17 @@ class _SideBySide:
         ]
         self._failures: dict[int, str] = {}
 
-    def play(self) -> list[LoopResult]:
+    def play(
+        self, adjust: Callable[[Batch], None] | None, watch: Callable[[ScoredBatch], None] | None
+    ) -> list[LoopResult]:
         cars, seeds, batch = self._cars, [*self._seeds] * len(self._drivers), self._cars.batch
-        cars.start(
-            np.arange(cars.size),
-            [np.random.default_rng(seed) for seed in seeds],
-            functools.partial(self._setup.prepare, uses=[*map(use_of, seeds)]),
-        )
+
+        def prepare(batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
+            self._setup.prepare(batch, lanes, randoms, [*map(use_of, seeds)])
+            if adjust:
+                adjust(batch)
+
+        cars.start(np.arange(cars.size), [np.random.default_rng(seed) for seed in seeds], prepare)
         self._fail({lane: batch.failure(lane) for lane in np.flatnonzero(batch.status).tolist()})
         totals, travels = np.zeros(cars.size), [batch.column[name] for name in self._setup.vehicle.ports.of("travel")]
         for step in range(self._steps):
@@ -107,6 +114,8 @@ class _SideBySide:
                 driver.command()
             any_over = cars.advance()
             totals += cars.rewards
+            if watch:
+                watch(cars)
             if self._record is not None:
                 self._record[step], self._states[step] = batch.samples, batch.states
             if any_over or step % 16 == 0:

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from pycosim.networks.graph import OPERATIONS, UNARY, Graph
-from pycosim.numerics.jit import Matrix, Struct, Vector, c_function, dot, inlined, kernel, routine, vector
+from pycosim.numerics.jit import Matrix, Struct, Vector, dot, inlined, kernel, routine
 
 #: Rows that go through the network together.
 CHUNK = 16
@@ -97,14 +97,6 @@ def _apply(address: int, inputs: Matrix, outputs: Matrix, scratch: Vector) -> No
         for k in range(count):
             for j in range(program.outputs):
                 outputs[first + k, j] = results[k * program.outputs + j]
-
-
-@c_function
-def evaluator(address: int, scratch: int, count: int) -> int:
-    """`run` for other packages' kernels, whose caches would miss an edit here if they held a copy."""
-    program = _program(address)
-    run(program, vector(scratch, program.size * count), count)
-    return 1
 
 
 @routine

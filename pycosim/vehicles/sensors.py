@@ -35,7 +35,8 @@ class Sensors:
         units = {name: batch.fmu.variables[name].unit for name in batch.column} | dict.fromkeys(leads, "m")
         for name in signals:
             check_known("signal", name, units)
-        sensors = settings.by_signal(units, period, commands)
+        #: What is done to each signal that can be read.
+        self.by_signal = sensors = settings.by_signal(units, period, commands)
         self.ideal = not leads and all(sensors[name] == _PERFECT for name in signals)
         self._roads = list(dict.fromkeys(road for road, _ in leads.values()))
         #: Whether `look_ahead` must be called before each advance.
