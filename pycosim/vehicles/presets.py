@@ -14,4 +14,5 @@ PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "air-sedan-comfort": (_AIR, {"rideHeight": 0.015, "valve": 1}),
     "air-sedan-sport": (_AIR, {"rideHeight": -0.02, "valve": 0}),
     "air-sedan-off-road": (_AIR, {"rideHeight": 0.04, "valve": 1}),
+    "suv": ("Suspension.FMUs.Suv", {}),
 }

@@ -20,6 +20,7 @@ from pycosim.solver.engines.choice import ENGINES
 from pycosim.solver.linearize import LinearModel, identify, linearize
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
+from pycosim.systems.parallel import summed
 from pycosim.vehicles.parts.blocks import mount
 from pycosim.vehicles.parts.fitted import FittedSpring
 from pycosim.vehicles.parts.ranges import range_warning
@@ -41,7 +42,7 @@ class Vehicle:
     name: str
     fmu: Fmu
     values: Mapping[str, float] = field(default_factory=dict)  # Parameters, and inputs that nothing commands.
-    parts: Mapping[str, Any] = field(default_factory=dict)  # Under `spring` for every corner, or `spring[2]` for one.
+    parts: Mapping[str, Any] = field(default_factory=dict)  # As `damper` for every corner, or `damper[2]` for one.
     absent: Sequence[str] = ()  # Outputs of the FMU that come from a part which is out of action.
     engine: str = "auto"  # `fmu` runs the FMU's binary even where its equations could be. It is not saved.
     _logged: set[str] = field(default_factory=set, repr=False, compare=False)  # Shared with its changed copies.
@@ -54,9 +55,11 @@ class Vehicle:
         spring: Any = None,
         parts: Mapping[str, Any] = {},
         engine: str | None = None,
+        damper: Any = None,
     ) -> "Vehicle":
         """From a preset, an FMU or its settings file, or the folder of a training run. A vehicle keeps its engine."""
-        given = {key: open_part(part) for key, part in {"spring": spring, **parts}.items() if part is not None}
+        named = {"spring": spring, "damper": damper, **parts}
+        given = {key: open_part(part) for key, part in named.items() if part is not None}
         if isinstance(source, Vehicle):
             base = source
         elif isinstance(source, str | os.PathLike) and (Path(source) / SETTINGS_FILE).is_file():
@@ -77,7 +80,7 @@ class Vehicle:
                 "settings file, or give it these ports, for instance by extending Suspension.FMUs.QuarterCar."
             )
         if fed := [name for name in self.values if name in self.ports and self.ports[name].is_fed]:
-            raise InputError(f"{fed[0]} cannot be set. It comes from the controller, the road or the spring.")
+            raise InputError(f"{fed[0]} cannot be set. It comes from the controller, the road or a part.")
         switches = {slot.switch for slot in self._slots}
         for kind in KINDS:
             for name, value in self.values.items():
@@ -153,7 +156,7 @@ class Vehicle:
 
     def open_batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
         """Instances that hold these inputs. The options are those of `Batch`."""
-        blocks = [*(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
+        blocks = [*summed(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
         values = {**self.values, **{slot.switch: 1.0 for slot in self._slots}}
         options = {"outputs": self.signals, "tolerance": TOLERANCE, "engine": self.engine, **options}
         return Batch(self.fmu, size, interval=interval, inputs=inputs, values=values, blocks=blocks, **options)

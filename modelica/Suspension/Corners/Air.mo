@@ -14,6 +14,8 @@ model Air "Corner with an air spring, an adjustable damper, stops and an actuato
     annotation (Dialog(group="Damper"));
   parameter Units.Damping reboundDamping(min=0) = 1300 "Rate in extension, at a command of 0.5"
     annotation (Dialog(group="Damper"));
+  parameter Units.Ratio damperRatio(min=0.1) = 1 "Stroke of the damper per travel of the wheel"
+    annotation (Dialog(group="Damper"));
   parameter Units.Time actuatorLag(min=1e-6) = 0.01 "Time constant"
     annotation (Dialog(group="Actuator"));
   parameter Units.Force actuatorLimit(min=0) = 4000 "Largest force"
@@ -28,7 +30,9 @@ model Air "Corner with an air spring, an adjustable damper, stops and an actuato
 
   Components.ServoActuator actuator(lag=actuatorLag, limit=actuatorLimit) "Active force"
     annotation (Placement(transformation(origin={-80,30}, extent={{-10,10},{10,-10}}, rotation=90)));
-  replaceable Components.SemiActiveDamper damper(bumpDamping=bumpDamping, reboundDamping=reboundDamping)
+  replaceable Components.SemiActiveDamper damper(
+    bumpDamping=bumpDamping*damperRatio^2,
+    reboundDamping=reboundDamping*damperRatio^2)
     constrainedby Interfaces.AdjustableDamper "Shock absorber"
     annotation (choicesAllMatching=true,
       Placement(transformation(origin={-36,30}, extent={{-10,10},{10,-10}}, rotation=90)));

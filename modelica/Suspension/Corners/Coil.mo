@@ -3,7 +3,9 @@ model Coil "Corner with a linear spring and damper, and an ideal actuator"
   extends Bare;
   parameter Units.Stiffness stiffness(min=0) = 24000 "Spring rate at the wheel"
     annotation (Dialog(group="Suspension"));
-  parameter Units.Damping damping(min=0) = 1000 "Damping rate at the wheel"
+  parameter Units.Damping damping(min=0) = 1000 "Damping rate at the damper"
+    annotation (Dialog(group="Suspension"));
+  parameter Units.Ratio damperRatio(min=0.1) = 1 "Stroke of the damper per travel of the wheel"
     annotation (Dialog(group="Suspension"));
 
   Components.Actuator actuator "Active force"
@@ -12,7 +14,7 @@ model Coil "Corner with a linear spring and damper, and an ideal actuator"
     constrainedby Interfaces.TwoFlanges "Main spring"
     annotation (choicesAllMatching=true,
       Placement(transformation(origin={0,30}, extent={{-10,10},{10,-10}}, rotation=90)));
-  replaceable Components.Damper damper(damping=damping)
+  replaceable Components.Damper damper(damping=damping*damperRatio^2)
     constrainedby Interfaces.TwoFlanges "Shock absorber"
     annotation (choicesAllMatching=true,
       Placement(transformation(origin={50,30}, extent={{-10,10},{10,-10}}, rotation=90)));

@@ -13,6 +13,9 @@ model AirCar "The air-sprung quarter car, with signal ports"
   Interfaces.RealOutput pressure(unit="Pa") = spring.pressure "Pressure in the bellows, gauge"
     annotation (Placement(transformation(origin={250,-126}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={80,-110}, extent={{-10,-10},{10,10}})));
+  Components.Actuator relief(force=if externalDamper then damper.flange_b.f else 0)
+    "Cancels the force of the car's own damper, whatever class that is"
+    annotation (Placement(transformation(origin={-20,54}, extent={{-10,10},{10,-10}}, rotation=90)));
 equation
   tireDeflection = tire.extension;
   tireLoad = tire.load;
@@ -22,6 +25,10 @@ equation
     annotation (Line(points={{200,70},{0,70}}, color={0,127,0}));
   connect(wheelSensor.flange, wheelFlange)
     annotation (Line(points={{200,-14},{0,-14}}, color={0,127,0}));
+  connect(relief.flange_a, wheelFlange)
+    annotation (Line(points={{-20,44},{-20,-14},{0,-14}}, color={0,127,0}));
+  connect(relief.flange_b, bodyFlange)
+    annotation (Line(points={{-20,64},{-20,70},{0,70}}, color={0,127,0}));
   annotation (
     Diagram(coordinateSystem(extent={{-180,-140},{320,120}})),
     Documentation(info="<html>

@@ -1,13 +1,15 @@
 within Suspension.Interfaces;
-partial model VehiclePorts "The sensors of a quarter car's FMU, and its port for an external spring"
+partial model VehiclePorts "The sensors of a quarter car's FMU, and its port for an external spring or damper"
   extends VehicleOutputs;
   parameter Boolean externalSpring = false "Whether springForce replaces the spring"
     annotation (Dialog(group="Suspension"));
 
-  RealInput springForce(unit="N") "Force of an external spring at the wheel, beyond the static load"
+  parameter Boolean externalDamper = false "Whether springForce replaces the damper"
+    annotation (Dialog(group="Suspension"));
+  RealInput springForce(unit="N") "Force of an external spring and damper at the wheel, beyond the static load"
     annotation (Placement(transformation(origin={-170,54}, extent={{-10,-10},{10,10}}),
       iconTransformation(origin={-110,85}, extent={{-10,-10},{10,10}})));
-  Components.Actuator outside "Where an external spring acts"
+  Components.Actuator outside "Where external parts act"
     annotation (Placement(transformation(origin={-120,54}, extent={{-10,10},{10,-10}}, rotation=90)));
   Sensors.MotionSensor bodySensor "On the body"
     annotation (Placement(transformation(origin={210,70}, extent={{-10,-10},{10,10}})));
@@ -44,6 +46,7 @@ equation
     Diagram(coordinateSystem(extent={{-180,-140},{320,120}})),
     Documentation(info="<html>
 <p>A class in <code>FMUs</code> extends this and a car. It connects the two sensors to the body and the wheel,
-gives the tire's outputs, and takes the car's own spring out of action if <code>externalSpring</code> is set.</p>
+gives the tire's outputs, and takes the car's own spring out of action if <code>externalSpring</code> is set, and
+its own damper if <code>externalDamper</code> is. <code>springForce</code> is the sum of what replaces them.</p>
 </html>"));
 end VehiclePorts;

@@ -16,7 +16,7 @@ pycosim ride --vehicle fmus/Van.fmu
 <code>sprungWeight</code>, follows them.</p>
 <p>An FMU cannot differentiate its inputs, so the road's velocity is an input of its own, which pycosim
 supplies.</p>
-<p>To run a spring from outside the FMU, pycosim sets <code>externalSpring</code> and feeds
-<code>springForce</code>. Both are in <code>Interfaces.VehiclePorts</code>.</p>
+<p>To run a spring or a damper from outside the FMU, pycosim sets <code>externalSpring</code> or
+<code>externalDamper</code>, and feeds <code>springForce</code>. These are in <code>Interfaces.VehiclePorts</code>.</p>
 </html>"));
 end Exporting;

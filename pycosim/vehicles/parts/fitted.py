@@ -60,6 +60,11 @@ class FittedSpring:
         }
 
     @property
+    def command(self) -> str:
+        """The vehicle's command that the input `valve` stands for."""
+        return "damperCommand" if "command" in self.conventions else "valve"
+
+    @property
     def is_inflatable(self) -> bool:
         """Whether the force follows the initial pressure."""
         return self.ranges["initialPressure"][0] > 0
@@ -71,7 +76,7 @@ class FittedSpring:
             low, high = self.loads if name == "load" else self.ranges[name]
             margin = 0.02 * max(-low, high) + 1e-3 * (name in ("valve", "height"))
             shares[name] = float(np.mean((values < low - margin) | (values > high + margin)))
-        return {name: share for name, share in shares.items() if share}
+        return {self.command if name == "valve" else name: share for name, share in shares.items() if share}
 
     @staticmethod
     def describe(beyond: Mapping[str, float], part: str = "spring") -> str:

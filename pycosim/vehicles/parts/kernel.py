@@ -12,7 +12,7 @@ from pycosim.numerics.jit import Matrix, inlined, kernel
 #: By the indices below, the row of each among the signals, or 0 if the car has none.
 Rows = Annotated[np.ndarray, np.int64, 1]
 #: An angle's row is followed by that of its rate, and by that of the corner's distance from its axis.
-RATIO, COMMAND, PITCH, ROLL = range(4)
+RATIO, PITCH, ROLL = range(3)
 
 
 @inlined
@@ -31,9 +31,7 @@ def compression(signals: Any, rows: Rows, order: int) -> Any:
 
 @kernel
 def to_part(signals: Matrix, rows: Rows, ports: Matrix) -> None:
-    """Write the compression, its velocity, and the command if there is one."""
+    """Write the compression and its velocity."""
     for column in range(signals.shape[1]):
         ports[0, column] = compression(signals[:, column], rows, 0)
         ports[1, column] = compression(signals[:, column], rows, 1)
-        if rows[COMMAND]:
-            ports[2, column] = signals[rows[COMMAND], column]

@@ -15,7 +15,7 @@ def range_warning(
     read_at_rest: Callable[[Sequence[str]], Mapping[str, float]],
 ) -> str:
     """How often the part was beyond its logs, if ever. What a ride does not hold is taken from the vehicle at rest."""
-    linkage, tire = Linkage(slot, takes_command=True, takes_setup=True, prefers_states=False), slot.variable("tireLoad")
+    linkage, tire = Linkage(slot, [part.command], slot.kind.setup, prefers_states=False), slot.variable("tireLoad")
     rest = read_at_rest([*linkage.reads, *filter(None, [tire])])
     found = []
     for ride in rides:

@@ -1,13 +1,14 @@
 """Where in a vehicle a part from outside can go, and which of the vehicle's variables it is wired to there."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.vehicles.parts.kernel import COMMAND, PITCH, RATIO, ROLL, to_part
+from pycosim.vehicles.parts.kernel import PITCH, RATIO, ROLL, to_part
 from pycosim.vehicles.ports import Ports, at_corner
 
 #: What every part is told of its motion.
@@ -23,13 +24,26 @@ class PartKind:
 
     name: str
     switch: str  # The parameter that takes the vehicle's own part out of action.
-    force: str  # The input for the force at the wheel, beyond the static load.
-    command: str  # The vehicle's command that the part may read.
+    command: str  # The vehicle's command that is meant for the part.
     ratio: str  # The parameter for the part's compression per travel of the wheel.
     outputs: tuple[str, ...]  # Those that come from inside the vehicle's own part.
+    needs: tuple[str, ...]  # The inputs that an FMU must have to be such a part.
+    setup: tuple[str, ...]  # The parameters that say how it is inflated, if it carries the body.
 
 
-KINDS = (PartKind("spring", "externalSpring", "springForce", "valve", "motionRatio", ("pressure", "temperature")),)
+SPRING = PartKind(
+    "spring",
+    "externalSpring",
+    "valve",
+    "motionRatio",
+    ("pressure", "temperature"),
+    PORTS,
+    ("sprungWeight", "rideHeight"),
+)
+DAMPER = PartKind("damper", "externalDamper", "damperCommand", "damperRatio", (), PORTS[1:], ())
+KINDS = (SPRING, DAMPER)
+#: The vehicle's command that a part gets under each name.
+COMMAND_NAMES = {"valve": "valve", "damperCommand": "damperCommand", "command": "damperCommand"}
 
 
 @dataclass(frozen=True)
@@ -46,11 +60,15 @@ class Slot:
 
     @property
     def force(self) -> str:
-        return at_corner(self.kind.force, self.corner)
+        """The input for the force at the wheel, beyond the static load. The parts of a corner add up in it."""
+        return at_corner("springForce", self.corner)
 
     @property
     def switch(self) -> str:
         return self.variable(self.kind.switch) or self.kind.switch
+
+    def has_command(self, kind: str) -> bool:
+        return self.variable(kind) in self.vehicle.names("input")
 
     def variable(self, kind: str) -> str | None:
         """The corner's own variable of this kind, or else one that all corners share."""
@@ -66,7 +84,10 @@ def placed(vehicle: Fmu, parts: Mapping[str, object]) -> dict[Slot, str]:
     filled = {slot: key for slot in slots for key in (slot.kind.name, slot.name) if key in parts}
     for slot in filled:
         if missing := [name for name in (slot.force, slot.switch) if name not in vehicle.variables]:
-            raise InputError(f"{vehicle.name} cannot take another {slot.name}: it lacks {' and '.join(missing)}.")
+            raise InputError(
+                f"{vehicle.name} cannot take another {slot.name}: it lacks {' and '.join(missing)}. Build it again "
+                "from a class that extends one in Suspension.FMUs."
+            )
         if empty := [other.name for other in slots if other.switch == slot.switch and other not in filled]:
             raise InputError(f"{slot.switch} of {vehicle.name} acts on all corners. Give a part for {empty[0]} too.")
     return filled
@@ -78,17 +99,19 @@ def dead_outputs(slots: Collection[Slot]) -> tuple[str, ...]:
 
 
 class Linkage:
-    """What to read from a vehicle to know a part's motion, and if asked, its command and its `setup`.
+    """What to read from a vehicle to know a part's motion, and those of these commands and parameters that it has.
 
     With `prefers_states`, it reads states in place of outputs where it can. That saves an evaluation of the model.
     """
 
-    def __init__(self, slot: Slot, takes_command: bool, takes_setup: bool, prefers_states: bool = True) -> None:
+    def __init__(
+        self, slot: Slot, commands: Iterable[str] = (), parameters: Iterable[str] = (), prefers_states: bool = True
+    ) -> None:
         fmu, kind = slot.vehicle, slot.kind
         reads = [at_corner(name, slot.corner) for name in _MOTION]
         if prefers_states and [fmu.dependencies.get(name) for name in reads] == [(s,) for s in _MOTION.values()]:
             reads = list(_MOTION.values())
-        self.rows = np.zeros(4, np.int64)
+        self.rows = np.zeros(3, np.int64)
         for index, names in _TILTS.items() if slot.corner else ():
             if names[0] in fmu.names("output"):
                 tilt = [at_corner(name, slot.corner) for name in names]
@@ -96,27 +119,28 @@ class Linkage:
                     raise InputError(f"{fmu.name} needs {missing[0]}, to tell how far its {slot.name} is compressed.")
                 self.rows[index] = len(reads)
                 reads += tilt
-        self._row_of = {}
-        takes_command = takes_command and slot.variable(kind.command) in fmu.names("input")
-        for setting in (*[kind.command] * takes_command, kind.ratio, *("sprungWeight", "rideHeight") * takes_setup):
-            if name := slot.variable(setting):
-                self._row_of[setting] = len(reads)
+        self.commands = tuple(filter(slot.has_command, commands))
+        self.row_of: dict[str, int] = {}
+        for wanted in (*self.commands, kind.ratio, *parameters):
+            if name := slot.variable(wanted):
+                self.row_of[wanted] = len(reads)
                 reads.append(name)
-        self.rows[[COMMAND, RATIO]] = self._row_of.get(kind.command, 0), self._row_of.get(kind.ratio, 0)
+        self.rows[RATIO] = self.row_of.get(kind.ratio, 0)
         self.reads = tuple(reads)
-        self.ports = (*PORTS, kind.command) if takes_command else PORTS
 
     def at_part(self, signals: np.ndarray) -> np.ndarray:
-        """A row for each of `ports`, from a row for each of `reads`."""
-        ports = np.empty((len(self.ports), signals.shape[1]))
+        """A row for each of `PORTS` and then of `commands`, from a row for each of `reads`."""
+        ports = np.empty((len(PORTS) + len(self.commands), signals.shape[1]))
         to_part(signals, self.rows, ports)
+        for k, name in enumerate(self.commands, len(PORTS)):
+            ports[k] = signals[self.row_of[name]]
         return ports
 
-    def ratio(self, signals: np.ndarray) -> np.ndarray | float:
+    def ratio(self, signals: Any) -> Any:
         return signals[row] if (row := self.rows[RATIO]) else 1.0
 
     def setup(self, signals: np.ndarray) -> dict[str, np.ndarray]:
         """The part's `height` and static `load`, as far as the vehicle tells them."""
-        ratio, rows = self.ratio(signals), self._row_of
+        ratio, rows = self.ratio(signals), self.row_of
         height = {"height": signals[rows["rideHeight"]] * ratio} if "rideHeight" in rows else {}
         return height | ({"load": signals[rows["sprungWeight"]] / ratio} if "sprungWeight" in rows else {})

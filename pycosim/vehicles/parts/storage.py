@@ -4,36 +4,48 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pycosim.errors import InputError
+from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
+from pycosim.tables.choices import Choice
+from pycosim.vehicles.parts.curves import CURVES_FILE, DamperCurves
 from pycosim.vehicles.parts.fitted import FMU_FILE, FittedSpring, is_fitted, load_spring
-from pycosim.vehicles.parts.slots import PORTS
+from pycosim.vehicles.parts.slots import SPRING, PartKind
 from pycosim.vehicles.source import in_si, open_fmu
+
+_TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".mat")
+Storable = Fmu | FittedSpring | DamperCurves
 
 
 def open_part(part: Any) -> Any:
-    """What a name or a path stands for. Anything else is a part already."""
+    """What a name, a path or a table stands for. Anything else is a part already."""
     if not isinstance(part, str | os.PathLike):
-        return part
+        return DamperCurves.read(part) if hasattr(part, "items") and not callable(part) else part
     if Path(part).is_dir():
         return load_spring(part)
+    if (choice := Choice.parse(os.fspath(part), _TABLES)).file:
+        for option in (*choice.values, *choice.options):
+            check_known("option of a damper's table", option, ("lag", "setting"))
+        return DamperCurves.read(choice.file, **dict.fromkeys(choice.values, "") | choice.options)
     fmu, values = open_fmu(part)
     if values:
         raise InputError(f"'{part}' sets parameters, which a part cannot take. Give an FMU that has them built in.")
     return in_si(fmu)
 
 
-def check_part(fmu: Fmu, kind: str = "spring") -> None:
-    if missing := fmu.lacks(PORTS, ["force"]):
-        raise InputError(f"{fmu.name} is not a {kind}: it lacks {', '.join(missing)}. See Suspension.FMUs.AirSpring.")
+def check_part(fmu: Fmu, kind: PartKind = SPRING) -> None:
+    if missing := fmu.lacks(kind.needs, ["force"]):
+        raise InputError(
+            f"{fmu.name} is not a {kind.name}: it lacks {', '.join(missing)}. For these ports, see "
+            "Suspension.FMUs.AirSpring."
+        )
 
 
 def is_code(part: Any) -> bool:
     """Such a part is never kept, because loading it would run code."""
-    return not isinstance(part, Fmu | FittedSpring)
+    return not isinstance(part, Storable)
 
 
-def keep_part(part: Fmu | FittedSpring, folder: Path) -> None:
+def keep_part(part: Storable, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     if isinstance(part, Fmu):
         (folder / FMU_FILE).write_bytes(part.content)
@@ -41,5 +53,7 @@ def keep_part(part: Fmu | FittedSpring, folder: Path) -> None:
         part.save(folder)
 
 
-def kept_part(folder: Path) -> Fmu | FittedSpring:
+def kept_part(folder: Path) -> Storable:
+    if (folder / CURVES_FILE).is_file():
+        return DamperCurves.load(folder)
     return load_spring(folder) if is_fitted(folder) else Fmu.open(folder / FMU_FILE)
