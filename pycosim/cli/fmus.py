@@ -39,7 +39,12 @@ def simulate(
     ] = None,
     columns: Columns = None,
     units: Units = None,
+    engine: Annotated[
+        str, option("--engine", "auto|fmu", "With auto, the FMU's equations are compiled where that is possible.")
+    ] = "auto",
+    overwrite: Annotated[bool, option("--overwrite", None, "Replace a file that pycosim did not write.")] = False,
 ) -> None:
     """Simulate any FMU, and write its outputs."""
     options = given(outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
+    options |= {"engine": engine, "overwrite": overwrite}
     pycosim.simulate(fmu, stop, step, input, pairs(values), out, communication_step=communication_step, **options)

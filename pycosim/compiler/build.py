@@ -1,5 +1,6 @@
 """Compile a model to an FMU, once for each content."""
 
+import contextlib
 import hashlib
 import logging
 import os
@@ -10,11 +11,11 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from pycosim.compiler import omc, windows
+from pycosim.compiler import cmake, omc, windows
 from pycosim.compiler.model import Model
 from pycosim.compiler.paths import copy_without_paths
 from pycosim.compiler.syntax import quoted
-from pycosim.compiler.toolchain import find_omc
+from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import SimulationError, check_known
 from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike
@@ -91,22 +92,30 @@ def _cached(recipe: str, name: str, make: Callable[[Path], Path]) -> Path:
 
 def _compile(model: Model, digest: str, folder: Path) -> Path:
     log.info("Compiling %s", model.name)
-    calls = [
-        f"setCommandLineOptions({quoted(' '.join(_options(model)))})",
-        f'writeFile("flat.mo", instantiateModel({model.name}))',
-        f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)})',
-    ]
+    built, clean, home = folder / f"{model.short_name}.fmu", folder / "clean.zip", find_omc().parents[1]
+    options = f"setCommandLineOptions({quoted(' '.join(_options(model)))})"
+    flatten = f'writeFile("flat.mo", instantiateModel({model.name}))'
+    export = f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)}'
     # The linker's inlining fails if the path of its temporary files has a space.
-    omc.run(model, calls, folder, {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}", "TMPDIR": "."})
+    variables = {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}", "TMPDIR": "."}
+    binaries: dict[str, bytes] = {}
+    if sys.platform == "linux":
+        compiler, *_ = omc.run(
+            model, ["getCompiler()", options, flatten, f'{export}, platforms=fill("", 0))'], folder, variables
+        )
+        with contextlib.suppress(SimulationError, OSError, zipfile.BadZipFile):
+            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables)
+    # OpenModelica's own build is slower, but asks less of the C compiler, and says what is wrong with a model's C code.
+    if not binaries:
+        omc.run(model, [options, flatten, f"{export})"], folder, variables)
     # The cache would otherwise keep the new text's FMU as the old text's.
     if model.digest() != digest:
         raise SimulationError(f"The files of {model.name} changed while it was compiled. Run the command again.")
-    built, clean, home = folder / f"{model.short_name}.fmu", folder / "clean.zip", find_omc().parents[1]
-    if not platforms(built):
+    if not (binaries or platforms(built)):
         raise SimulationError(
             f"OpenModelica made no whole FMU of {model.name}, and gave no reason. Check the free space on the disk, "
             "and check the class in OMEdit."
         )
     own = [folder, folder.resolve(), *([] if home == Path("/usr") else [home, home.resolve()])]
-    copy_without_paths(built, clean, own, {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
+    copy_without_paths(built, clean, own, binaries | {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
     return clean

@@ -32,14 +32,22 @@ def copy_without_paths(fmu: Path, target: Path, folders: Iterable[Path], added: 
         *(_spelled(home) + _END for home in homes),
         _SOURCE_FOLDER,
     ]
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as copy:
+    with zipfile.ZipFile(target, "w") as copy:
         for name, content in (files | added).items():
             if root := next((root for root in roots if name.startswith(_carried(root))), None):
-                copy.writestr(f"resources{_kept(root)}/{name.removeprefix(_carried(root))}", content)
+                copy.writestr(_entry(f"resources{_kept(root)}/{name.removeprefix(_carried(root))}"), content)
                 continue
             for pattern in patterns:
                 content = re.sub(pattern, lambda match: b"/" * len(match[0]), content)
-            copy.writestr(name, re.sub(rb'("file": ?")/+', rb"\1", content) if name.endswith(".json") else content)
+            if name.endswith(".json"):
+                content = re.sub(rb'("file": ?")/+', rb"\1", content)
+            copy.writestr(_entry(name), content)
+
+
+def _entry(name: str) -> zipfile.ZipInfo:
+    entry = zipfile.ZipInfo(name)
+    entry.compress_type, entry.external_attr = zipfile.ZIP_DEFLATED, 0o100644 << 16
+    return entry
 
 
 def _root_pattern(root: str, homes: list[str], files: Iterable[str]) -> bytes:

@@ -1,12 +1,11 @@
 """Add a Windows binary to an FMU, by compiling its sources with MinGW."""
 
 import logging
-import os
 import shutil
-import subprocess
 import zipfile
 from pathlib import Path
 
+from pycosim.compiler import cmake
 from pycosim.compiler.toolchain import environment
 from pycosim.errors import InputError, SimulationError
 
@@ -46,22 +45,17 @@ def add_win64(fmu: Path, folder: Path) -> Path:
     shutil.unpack_archive(fmu, unpacked, "zip")
     if not (unpacked / "sources" / "fmi-export").is_dir():
         raise InputError(f"{fmu.name} has no Windows binary, and no sources by OpenModelica. Export it for Windows.")
-    settings = [f"-D{setting}" for setting in (*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}")]
+    settings = [*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}"]
     # OpenModelica has CVODE for its own platform only, so our integrator answers the runtime's calls to it.
     if has_solver := (unpacked / "sources" / "sundials").is_dir():
         shutil.copy(_INTEGRATOR, unpacked / "sources" / "fmi-export")
-        settings.append("-DCMAKE_C_FLAGS=-DWITH_SUNDIALS")
+        settings.append("CMAKE_C_FLAGS=-DWITH_SUNDIALS")
     # These are meant for the host's compiler.
     variables = {name: value for name, value in environment().items() if name not in ("CFLAGS", "CPPFLAGS", "LDFLAGS")}
-    for arguments in (
-        ["-S", "fmu/sources", "-B", "build", *settings],
-        ["--build", "build", "--target", "install", "--parallel", str(os.cpu_count())],
-    ):
-        done = subprocess.run(
-            ["cmake", *arguments], cwd=folder, env=variables, capture_output=True, text=True, errors="replace"
-        )
-        if done.returncode:
-            raise SimulationError(f"MinGW could not compile {fmu.stem} for Windows:\n{done.stderr.strip()[-2000:]}")
+    try:
+        cmake.run(folder, settings, variables)
+    except SimulationError as error:
+        raise SimulationError(f"MinGW could not compile {fmu.stem} for Windows:\n{error}") from None
     result, (binary,) = Path(shutil.copyfile(fmu, folder / fmu.name)), unpacked.glob("binaries/win64/*.dll")
     with zipfile.ZipFile(result, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.write(binary, binary.relative_to(unpacked))

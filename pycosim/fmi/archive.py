@@ -107,6 +107,11 @@ class Fmu:
         """The communication step, if it is not ours to choose."""
         return self.chosen_step or float(getattr(self.interface, "fixedInternalStepSize", None) or 0) or None
 
+    @property
+    def takes_any_step(self) -> bool:
+        """Whether it says that its communication steps may vary, and the user has stated none."""
+        return self.is_cosimulated and self.interface.canHandleVariableCommunicationStepSize and not self.chosen_step
+
     def shows_at_once(self, inputs: Iterable[str], variables: Iterable[str]) -> bool:
         """Whether a change in these inputs may change these variables with no time passing."""
         changing = {name for element in inputs for name in (element, element.rpartition("[")[0])}

@@ -56,6 +56,18 @@ class Convergence:
 Play = Callable[[float, Glance], StepTrial]
 
 
+def fixed_step(layout: Layout) -> float | None:
+    """The step, if it is not ours to choose. One that is stated for a host with Model Exchange is for its blocks."""
+    fmus = layout.cosimulated and [layout.fmu, *layout.cosimulated]
+    return min(filter(None, (fmu.fixed_step for fmu in fmus)), default=None)
+
+
+def may_glance(layout: Layout) -> bool:
+    """Whether glances could show anything, and are allowed. A step that the user has stated is taken as it is."""
+    is_allowed = any(fmu.takes_any_step for fmu in layout.cosimulated) and not layout.fmu.chosen_step
+    return is_allowed and bool(layout.shows_inputs or layout.wiring.blocks)
+
+
 def settle(
     layout: Layout, curves: Iterable[tuple[Curve, float]], plays: Sequence[tuple[Play, int]]
 ) -> tuple[float, np.ndarray]:
@@ -71,11 +83,16 @@ def settle(
     first = layout.interval / 2 ** math.ceil(math.log2(max(1, layout.interval / spacing * (1 - 1e-6))))
     suggested = min(filter(None, (fmu.suggested_step for fmu in fmus)), default=0.0)
     is_variable = [fmu.interface.canHandleVariableCommunicationStepSize for fmu in fmus]
-    may_glance = any(is_variable) and bool(layout.shows_inputs or layout.wiring.blocks)
 
+    if fixed := fixed_step(layout):
+        play, _ = plays[0]
+        takes_glances = may_glance(layout) and _takes_glances(_History(play, smooth), fixed, floors, 1)
+        return fixed, play(fixed, Glance.FULL if takes_glances else Glance.NONE).record
     for play, count in plays:
         history = _History(play, smooth)
-        glances = Glance.FULL if may_glance and _takes_glances(history, first, floors) else Glance.NONE
+        glances = (
+            Glance.FULL if may_glance(layout) and _takes_glances(history, first, floors, _PATIENCE) else Glance.NONE
+        )
         trial = functools.partial(history.play, glances=glances)
         found = _converge(trial, first, count * layout.interval, layout.tolerance, smooth, floors)
         if found.record is not None:
@@ -125,21 +142,21 @@ class _History:
         return frozen > 0 and 2 * frozen >= np.count_nonzero(self._moved)
 
 
-def _takes_glances(history: _History, step: float, floors: np.ndarray) -> bool:
+def _takes_glances(history: _History, step: float, floors: np.ndarray, tries: int) -> bool:
     """Some FMUs claim to take any step, and then refuse a tiny one, count it, or round it to a step of their own."""
-    plain = history.play(step, Glance.NONE)
-    for _ in range(_PATIENCE):
-        if plain.is_lost or (blind := history.play(plain.step, Glance.BLIND)).is_lost:
-            break
+    coarse = None
+    for halvings in range(tries):
+        plain = history.play(step / 2**halvings, Glance.NONE)
         with np.errstate(all="ignore"):
-            if (blind.status == plain.status).all() and _error(blind.record, plain.record, floors).max(
-                initial=0
-            ) <= _LOOSEST:
-                return True
-            # A run that a long step has made unstable would magnify any difference.
-            coarse, plain = plain, history.play(plain.step / 2, Glance.NONE)
-            if _are_comparable(coarse, plain, floors):
+            # Only a run that a long step had made unstable, which magnifies any difference, earns another try.
+            if plain.is_lost or (coarse and _are_comparable(coarse, plain, floors)):
                 break
+            if (blind := history.play(plain.step, Glance.BLIND)).is_lost:
+                break
+            is_same = _error(blind.record, plain.record, floors).max(initial=0) <= _LOOSEST
+        if is_same and (blind.status == plain.status).all():
+            return True
+        coarse = plain
     return False
 
 

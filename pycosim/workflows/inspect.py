@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+from pycosim.equations import translate
+from pycosim.equations.syntax import Untranslatable
 from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Variable
@@ -112,7 +114,17 @@ def _running(fmu: Fmu) -> list[str]:
             variable.kind in ("String", "Binary") for variable in fmu.variables.values()
         ),
     }
-    return [f"It runs here, {way}.", *(note for note, applies in notes.items() if applies)]
+    return [f"It runs here, {way}.", *_engine(fmu), *(note for note, applies in notes.items() if applies)]
+
+
+def _engine(fmu: Fmu) -> list[str]:
+    if fmu.is_cosimulated:
+        return []
+    try:
+        translate(fmu)
+    except Untranslatable as error:
+        return [f"The solver calls its binary, which is the slower way, because {error}."]
+    return ["The solver compiles its equations, which is the faster way, if at first use they agree with its binary."]
 
 
 def _role(fmu: Fmu) -> str:

@@ -31,6 +31,8 @@ def use_compiler(monkeypatch, cache, finish=lambda fmu: None):
     compiled = []
 
     def run(model, calls, folder, variables):
+        if "platforms=" in calls[-1]:
+            return ["cc"]
         compiled.append(model)
         (folder / "flat.mo").write_text(Path("Decay.mo").read_text())
         with zipfile.ZipFile(folder / "Decay.fmu", "w") as archive:
@@ -130,8 +132,11 @@ def test_an_edit_behind_a_symbolic_link_is_noticed(linked_package):
     assert model.digest() != before
 
 
-def test_an_fmu_holds_no_path_of_its_builder_needs_none_and_flushes_its_files(linked_package, tmp_path):
+def test_an_fmu_holds_no_path_of_its_builder_needs_none_and_flushes_its_files(linked_package, tmp_path, monkeypatch):
+    scripts, run = [], omc.run
+    monkeypatch.setattr(omc, "run", lambda *given: scripts.append(given) or run(*given))
     (path,) = pycosim.build("Lab.Top", [linked_package], "Top.fmu")
+    assert len(scripts) <= 1, "the build with the shared runtime failed, and OpenModelica's own took over"
     shutil.rmtree(linked_package.parent)
     with zipfile.ZipFile(path) as archive:
         content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
@@ -252,6 +257,16 @@ def test_a_modelica_error_shows_file_and_line(cli, line, message):
     assert re.search(rf"Bad\.mo:4:\d+.*{message}", done.stderr)
     assert "Traceback" not in done.stderr
     assert not Path("fmus").exists()
+
+
+@pytest.mark.soak
+def test_an_error_in_a_models_c_code_is_shown():
+    Path("Bad.mo").write_text(
+        """model Bad function f input Real x; output Real y; external "C" annotation(Include="#error no gears");
+        end f; output Real y = f(time); end Bad;"""
+    )
+    with pytest.raises(pycosim.InputError, match="no gears"):
+        pycosim.build("Bad", ["Bad.mo"])
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Loading binaries: from a damaged cache, and from old versions of OpenModelica."""
+"""Binaries and their instances: from a damaged cache, after a failure, and from old versions of OpenModelica."""
 
 import os
 import shutil
@@ -13,6 +13,8 @@ import pycosim
 from pycosim.fmi import archive
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.binary import Library
+from pycosim.solver.batch import Batch
+from pycosim.vehicles.source import open_fmu
 
 # What the runtime of each version declares, with a model that warns as it starts.
 WARNS = """
@@ -43,6 +45,22 @@ def test_each_version_of_openmodelica_can_log(tmp_path, version, place, message)
     library = Library(fmu, binary, 0)
     library.instantiate()
     assert library.take_messages() == [message]
+
+
+@pytest.mark.parametrize("engine", ["auto", "fmu"])
+def test_a_lane_that_fails_to_start_leaves_no_mark_on_the_next_lane_or_run(engine):
+    fmu, _ = open_fmu("air-sedan")
+
+    def play(masses):
+        with Batch(fmu, 3, interval=0.01, inputs=["force"], values={"bodyMass": 0}, threads=1, engine=engine) as batch:
+            batch.set("bodyMass", masses)
+            batch.set("force", 500)
+            return batch.record(5), batch.status.tolist(), batch.time.tolist()
+
+    before, (faulty, status, time), after = play([365, 365, 400])[0], play([365, -1e4, 400]), play([365, 365, 400])[0]
+    assert (status[0], bool(status[1]), time[1], status[2]) == (0, True, 0, 0)
+    assert (faulty[::2] == before[::2]).all()
+    assert (after == before).all()
 
 
 @pytest.mark.parametrize("prefixed", [False, pytest.param(True, marks=pytest.mark.soak)])

@@ -381,6 +381,11 @@ def test_a_controller_fmu_with_an_unfed_input_is_refused(made):
         pycosim.ride(controllers=["filter.toml"])
 
 
+def test_inspect_says_which_engine_applies(made):
+    assert "compiles its equations" in " ".join(pycosim.inspect("sedan").summary)
+    assert "slower way, because" in " ".join(pycosim.inspect(made(foreign.casadi_fmu, oscillator)).summary)
+
+
 def test_inspect_says_what_would_stop_an_fmu_and_runs_none_of_it(made, cli):
     source = made(foreign.lag, 3, once=True)
     assert "worker process for each" in cli("inspect", source).stdout

@@ -95,7 +95,8 @@ def initialize(w: Workspace, i: int) -> None:
     # Only OpenModelica's instances come here again, and terminating them first would leak.
     if m.phase != Phase.FRESH.value:
         check(w, i, call(m.Reset, (m.component,)))
-    m.phase = Phase.FAILED.value
+    # A run that failed may have left the library's flag set.
+    m.phase, pointer(m.end_flag, np.int64)[0] = Phase.FAILED.value, 0
     # Parameters set any later would leave their dependents stale.
     do_runs(w, i, w.parameter_runs, w.parameters)
     experiment = (m.component, w.cosimulated, min(w.tolerance, _LOOSEST_INNER_TOLERANCE), 0.0, 0, 0.0)
