@@ -38,7 +38,7 @@ def use_compiler(monkeypatch, cache, finish=lambda fmu: None):
         with zipfile.ZipFile(folder / "Decay.fmu", "w") as archive:
             archive.writestr("sources/Decay.c", "")
             archive.writestr("binaries/linux64/Decay.so", "code" * 100)
-        finish(folder / "Decay.fmu")
+        return finish(folder / "Decay.fmu")
 
     Path("Decay.mo").write_text(DECAY)
     monkeypatch.setenv("OPENMODELICAHOME", str(toolchain.find_omc().parents[1]))

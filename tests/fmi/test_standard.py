@@ -207,7 +207,7 @@ def test_a_64_bit_integer_is_exact_or_refused(interface):
     assert int(run("bigSquared", None, {"big": 94_906_265})) == 94_906_265**2
     for value in (2**63 - 1, 2**53 + 1):
         for given in [(None, {"big": str(value)}), ({"time": [0], "big": [value]},)]:
-            with pytest.raises(pycosim.InputError, match="big is"):
+            with pytest.raises(pycosim.InputError, match=r"big (is|reaches)"):
                 run("big", *given)
     with pytest.raises(pycosim.SimulationError, match=r"bigSquared .* exact"):
         run("bigSquared", None, {"big": 94_906_267})
