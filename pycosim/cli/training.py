@@ -9,7 +9,7 @@ import pycosim
 from pycosim.cli.options import Overwrite, Seed, Texts, app, option, pairs, toml_or_text
 from pycosim.cli.output import print_table, progress_bar
 
-_RECIPES = "quickstart, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride"
+_RECIPES = "quickstart, apg, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride, air-ride-ppo"
 
 
 @app.command()
@@ -27,9 +27,12 @@ def train(
     overwrite: Overwrite = False,
     resume: Annotated[bool, option("--resume", None, "Go on from the last checkpoint in --out.")] = False,
     device: Annotated[str, option("--device", "NAME", "Where the networks learn: cpu, cuda, cuda:1, ...")] = "cpu",
+    engine: Annotated[str | None, option("--engine", "auto|fmu", "Whether to force the FMU's own binary.")] = None,
 ) -> None:
     """Train a controller."""
-    changes = {key: toml_or_text(value) for key, value in pairs(settings).items()}
+    changes = {key: toml_or_text(value) for key, value in pairs(settings).items()} | (
+        {"engine": engine} if engine else {}
+    )
     options = {"overwrite": overwrite, "resume": resume, "device": device}
     try:
         with progress_bar() as progress:

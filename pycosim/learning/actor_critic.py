@@ -7,12 +7,11 @@ import numpy as np
 import torch
 
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import InputError, SimulationError
+from pycosim.errors import InputError
 from pycosim.learning.learner import Learner
 from pycosim.learning.settings import ActorCriticSettings
 
 _REWARD_SIZE = 0.1
-_STARTS = 5
 _LOWEST_REWARD = -1e9  # It keeps a runaway's squared errors within single precision.
 
 
@@ -68,14 +67,7 @@ class ActorCritic(Learner):
     def restart(self, over: np.ndarray) -> np.ndarray:
         """Reset these envs and their twins, and give them."""
         lanes = np.flatnonzero(over.reshape(-1, 2).any(1).repeat(2))
-        # An FMU may fail at its start with some draws only, and that must not end a long run.
-        for tries_left in reversed(range(_STARTS)):
-            try:
-                self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
-                break
-            except SimulationError:
-                if not tries_left:
-                    raise
+        self.reset(lanes)
         return lanes
 
     def new_outcomes(self, steps: int) -> StepResults:

@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from torch.optim.adam import adam
 
-_DEFAULTS: Any = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False}
+_DEFAULTS: Any = {"eps": 1e-8, "weight_decay": 0, "amsgrad": False, "maximize": False}
 
 
 def flatten(parameters: Iterable[nn.Parameter]) -> torch.Tensor:
@@ -24,9 +24,12 @@ class Adam(nn.Module):
     moments: torch.Tensor
     count: torch.Tensor
 
-    def __init__(self, parameters: Iterable[nn.Parameter], gradient_limit: float) -> None:
+    def __init__(
+        self, parameters: Iterable[nn.Parameter], gradient_limit: float, betas: tuple[float, float] = (0.9, 0.999)
+    ) -> None:
         super().__init__()
         self._trained, self._limit = list(parameters), gradient_limit
+        self._options = _DEFAULTS | {"beta1": betas[0], "beta2": betas[1]}
         self.weights = flatten(self._trained)
         self.register_buffer("moments", self.weights.new_zeros(2, len(self.weights)))
         self._moments = [[moment] for moment in self.moments]
@@ -47,6 +50,14 @@ class Adam(nn.Module):
         # The class torch.optim.Adam would first import torch's compiler, which takes a second.
         means, squares = self._moments
         adam(
-            [self.weights], [gradient], means, squares, [], [self.count.to(gradient)], fused=True, lr=rate, **_DEFAULTS
+            [self.weights],
+            [gradient],
+            means,
+            squares,
+            [],
+            [self.count.to(gradient)],
+            fused=True,
+            lr=rate,
+            **self._options,
         )
         self._count[...] += 1

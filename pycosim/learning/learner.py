@@ -10,9 +10,13 @@ from torch import nn
 
 from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
+from pycosim.errors import InputError, SimulationError
 from pycosim.learning.adam import Adam
+from pycosim.learning.limits import Standing
 from pycosim.learning.settings import LearnerSettings
 from pycosim.networks.from_torch import to_graph
+
+_STARTS = 5
 
 
 class Learner(nn.Module):
@@ -37,6 +41,7 @@ class Learner(nn.Module):
         for name in ("steps", "failures"):
             self.register_buffer(name, torch.tensor(0))
         self._total = self._count = 0.0
+        self._randoms: list[np.random.Generator] = []  # Of each env, from `start` on.
 
     def start(self, seed: int) -> None:
         """Begin episodes. A resumed run gets other roads than it has had."""
@@ -46,11 +51,32 @@ class Learner(nn.Module):
         """Collect some experience, `tally` it, and learn from it."""
         raise NotImplementedError
 
+    def reset(self, lanes: np.ndarray) -> None:
+        """Begin a new episode in each of these envs."""
+        # An FMU may fail at its start with some draws only, and that must not end a long run.
+        for tries_left in reversed(range(_STARTS)):
+            try:
+                self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])
+                break
+            except SimulationError:
+                if not tries_left:
+                    raise
+
+    def observe_prior(self, wanted: bool) -> int:
+        """Let the actor read the prior's memory, or not. Give the number of inputs that this adds."""
+        if wanted and not self.episodes.prior_memory.size:
+            raise InputError("observe_prior needs a prior that has a memory, such as lqg. Set it to false.")
+        self.observes_prior = wanted
+        return self.episodes.prior_memory.shape[1] * wanted
+
     def tally(self, steps: int, rewards: np.ndarray, failures: int) -> None:
         """Count env steps towards the budget, with the rewards that the curve should show."""
         self.steps += steps
         self.failures += failures
         self._total, self._count = self._total + rewards.sum(), self._count + rewards.size
+
+    def heed(self, cost: float, standings: Mapping[str, Standing]) -> None:
+        """Hear how the policy stood against the recipe's limits, at a validation."""
 
     def policy(self, state: Mapping[str, torch.Tensor] = {}) -> Policy:
         """What the actor does with no exploration: now, or with an earlier state."""

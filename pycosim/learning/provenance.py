@@ -36,8 +36,9 @@ def named_file(setting: Any) -> tuple[Path, str] | None:
 
 
 def input_checksums(settings: Mapping[str, Any]) -> dict[str, str]:
-    """Of the roads, rewards and priors that are files. A run keeps its vehicle and its spring whole."""
-    named = (named_file(item) for key in ("road", "prior", *_REWARDS) for item in as_list(settings.get(key)))
+    """Of the settings that are files, but for the vehicle and its spring, whose FMUs may be built again."""
+    keys = ("road", "prior", "damper", *_REWARDS)
+    named = (named_file(item) for key in keys for item in as_list(settings.get(key)))
     return {str(file): checksum([file.read_bytes()]) for file, _ in filter(None, named)}
 
 

@@ -17,7 +17,7 @@ from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_te
 
 FORMAT = 1
 #: Settings that may name an FMU or a folder.
-PARTS = ("vehicle", "spring", "controller", "prior")
+PARTS = ("vehicle", "spring", "damper", "controller", "prior")
 _CHOICES = ("controller", "prior", "road", "reward", "training_reward")
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _LEARNERS = {name: method.settings for name, method in METHODS.items()}

@@ -1,11 +1,12 @@
 """The result of a training run, and how it is put in words."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from pycosim.learning.limits import Standing
 from pycosim.report.figures import number
 from pycosim.tables.results import Result
 
@@ -19,6 +20,7 @@ class Training(Result):
     failures: int = 0  # Training episodes that a failure inside the FMU ended.
     unseen: bool = True  # Whether neither training nor validation rode any part of the test roads.
     warnings: Sequence[str] = ()
+    limits: Mapping[str, Standing] = field(default_factory=dict)  # On the test roads.
 
     @property
     def gap_closed(self) -> float | None:
@@ -46,6 +48,8 @@ class Training(Result):
             verdict = f"The policy costs {1 - policy / prior:.1%} less than {self.prior}."
         else:
             verdict = f"The policy has beaten {self.prior}."
+        for name, (rms, limit) in self.limits.items():
+            verdict += f" Its RMS of {name} is {rms / limit:.1%} of the limit."
         return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")
 
     def _data(self) -> list[dict[str, Any]]:

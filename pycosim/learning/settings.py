@@ -1,12 +1,13 @@
 """The settings that learners share. docs/training.md explains each."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from pycosim.errors import InputError, check_count, check_range
+from pycosim.tables.units import Quantity
 
 
 def check_widths(name: str, widths: Sequence[int]) -> None:
@@ -34,6 +35,11 @@ class LearnerSettings:
         check_widths("hidden", self.hidden)
         check_range("learning_rate", self.learning_rate, 1e-9, 10)
         check_range("gradient_limit", self.gradient_limit, 1e-9)
+
+    @property
+    def limits(self) -> Mapping[str, Quantity]:
+        """On RMS values, if the method can heed them."""
+        return {}
 
     def _check_counts(self, *names: str) -> None:
         for name in names:

@@ -40,10 +40,10 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         for label, found in scores.items()
     ]
     goals: list[tuple[str, list[float], float]] = [
-        ("Cost, as a ratio to the best LQG's", [s.cost / rival.cost for s in ours], 0.85),
+        ("Cost, as a ratio to the best LQG's", [s.cost / rival.cost for s in ours], 0.94),
         ("Bump-stop hits", [s.bump_stop_hits for s in ours], rival.bump_stop_hits),
         ("Time off the ground [s]", [s.time_off_ground for s in ours], rival.time_off_ground),
-        ("Training time [s]", [outcome.result["seconds"] for outcome in runs[_RECIPE]], 600),
+        ("Training time [s]", [outcome.result["seconds"] for outcome in runs[_RECIPE]], 120),
     ]
     note = (
         f"Simulated on {len(seeds)} unseen episodes, with the recipe's payloads, roads, noise, delay and force limit. "

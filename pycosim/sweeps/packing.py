@@ -84,7 +84,9 @@ class Packer:
 
     def _packed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         packed = {
-            key: self._part(key, str(value)) if key in PARTS and value else _with_files(value)
+            key: self._part(key, str(value))
+            if key in PARTS and value and not isinstance(value, dict)
+            else _with_files(value)
             for key, value in settings.items()
         }
         tables = {key: settings[key] for key in ("columns", "units") if key in settings}
@@ -110,7 +112,7 @@ def unpacked(value: Any) -> Any:
 def _packed_part(key: str, name: str) -> Any:
     if key == "vehicle":
         return portable(name)
-    if is_fitted(name) if key == "spring" else is_run(name):
+    if is_fitted(name) if key in ("spring", "damper") else is_run(name):
         return Path(name), ""
     file, options = named_file(name) or (name, "")
     if key != "spring" and not is_fmu(file):

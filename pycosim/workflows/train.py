@@ -19,6 +19,7 @@ from pycosim.errors import InputError, check_count
 from pycosim.errors.arguments import checked
 from pycosim.learning import checkpoint, curves
 from pycosim.learning.identity import RunIdentity, as_stored
+from pycosim.learning.limits import RmsLimits, penalised
 from pycosim.learning.methods import learner_class
 from pycosim.learning.provenance import input_checksums, reward_sources
 from pycosim.learning.recipe import Recipe
@@ -64,22 +65,30 @@ def train(
     plan, place = Recipe.load(recipe, settings), _device(device)
     with claim_folder(out, "train", [recipe, *plan.settings().values()]) as folder:
         earlier = _checkpoint(folder, overwrite, resume)
+        if earlier and recipe == "air-ride" and "epochs" in earlier.identity:  # In 0.2.0 it learned by PPO.
+            plan = Recipe.load("air-ride-ppo", settings)
         plan = _with_tire_of(earlier, plan) if earlier else plan
         inputs, sources = input_checksums(plan.settings()), reward_sources(plan.settings())
         scenario = Scenario(**plan.env)
-        prior, rivals = _rivals(scenario)
+        (prior, rivals), limits = _rivals(scenario), RmsLimits(scenario, plan.learner.limits)
         validation = [(seed, k, VALIDATION) for k in range(plan.validation.roads)]
         test = [(seed, k, TEST) for k in range(2 * plan.validation.roads)]
         references = _costs(scenario, rivals, validation)
         known = references | _training_costs(scenario, rivals, validation, plan.learner.training_reward)
         stated = as_stored(plan.settings() | {"seed": seed})
-        threads, _ = stated.pop("threads", None), stated.pop("isolated", None)  # They change no result.
+        threads, *_ = (stated.pop(key, None) for key in ("threads", "isolated", "engine"))  # They may change.
         identity = RunIdentity(stated, inputs, known, any(road.extent for road in scenario.setup.roads))
 
         episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
         with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
             learner = learner_class(plan.method)(episodes, plan.learner, place, threads or 2)
-            trainer = Trainer(learner, folder, identity, lambda policy: scenario.play([policy], validation)[0].cost)
+
+            def validate(policy: Policy) -> float:
+                cost, standings = scenario.play([policy], validation)[0].cost, limits.measure(policy, validation)
+                learner.heed(cost, standings)
+                return penalised(cost, standings)
+
+            trainer = Trainer(learner, folder, identity, validate)
             preparation = time.monotonic() - started
             if earlier:
                 trainer.resume(earlier)
@@ -89,7 +98,7 @@ def train(
             costs = _costs(scenario, rivals | {"policy": policy}, test)
             warnings = _warnings(scenario, policy, test)
             seconds, failures, unseen = preparation + trainer.seconds, int(learner.failures), scenario.setup.holds_out
-            result = Training(out, seconds, prior, costs, failures, unseen, warnings)
+            result = Training(out, seconds, prior, costs, failures, unseen, warnings, limits.measure(policy, test))
 
             with folder.replacing() as draft:
                 policy.save(draft)

@@ -8,8 +8,8 @@ import pycosim
 from pycosim.envs.quarter_car import Scenario
 from pycosim.learning.adam import Adam
 from pycosim.learning.methods import learner_class
+from pycosim.learning.perceptron import Perceptron
 from pycosim.learning.ppo.learner import Ppo, advantages
-from pycosim.learning.ppo.networks import Perceptron
 from pycosim.learning.ppo.quadratic import QuadraticForm
 from pycosim.learning.ppo.settings import PpoSettings
 from pycosim.learning.recipe import Recipe
@@ -171,7 +171,7 @@ def test_the_saved_td3_actor_is_the_one_that_learned(changes):
 
 
 def test_the_saved_ppo_policy_remembers_what_its_actor_did():
-    learner = from_recipe("air-ride", steps=2048, envs=8, horizon=16, duration=1, learning_rate=0.003)
+    learner = from_recipe("air-ride-ppo", steps=2048, envs=8, horizon=16, duration=1, learning_rate=0.003)
     policy, scales = learner.policy(), np.array(list(learner.episodes.task.observations.values()))
     own = policy.network_memory
     learner.restart(np.ones(8, bool))

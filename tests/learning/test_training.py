@@ -118,11 +118,11 @@ def test_a_wrong_setting_is_refused(change, message):
         Recipe.load("quickstart", change)
 
 
-@pytest.mark.parametrize("name", ["residual-td3", "residual-td3-paper", "td3", "ppo", "ppo-paper", "air-ride"])
+@pytest.mark.parametrize("name", ["residual-td3", "residual-td3-paper", "td3", "ppo", "ppo-paper", "air-ride", "apg"])
 def test_a_printed_recipe_is_the_built_in_one(name):
     Path("mine.toml").write_text(pycosim.recipe(name), encoding="utf-16")
     assert Recipe.load("mine.toml") == Recipe.load(name) != Recipe.load(name, {"steps": 999})
-    assert name == "air-ride" or Recipe.load(name).env["parameters"] == {"tireLiftOff": False}
+    assert name in ("air-ride", "apg") or Recipe.load(name).env["parameters"] == {"tireLiftOff": False}
 
 
 def test_the_papers_recipes_keep_the_papers_settings():

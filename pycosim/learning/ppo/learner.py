@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import InputError, check_known
+from pycosim.errors import check_known
 from pycosim.learning.actor_critic import ActorCritic, StepResults
 from pycosim.learning.adam import Adam
 from pycosim.learning.ppo.networks import Critic, PpoActor
@@ -64,11 +64,8 @@ class Ppo(ActorCritic):
             if describe(wanted).kind != wanted or not describe(wanted).is_known:
                 check_known("signal", wanted, column)
             self._secret_columns += [k for name, k in column.items() if wanted in (name, describe(name).kind)]
-        if settings.observe_prior and not episodes.prior_memory.size:
-            raise InputError("observe_prior needs a prior that has a memory, such as lqg. Set it to false.")
-        self.observes_prior = settings.observe_prior
         self._remembered = self.observed * (1 + settings.history)
-        self._features = self._remembered + episodes.prior_memory.shape[1] * self.observes_prior
+        self._features = self._remembered + self.observe_prior(settings.observe_prior)
         self._state = np.zeros((episodes.size, self._features + len(self._secret_columns)), np.float32)
         self.actor = PpoActor(self._features, self._remembered - self.observed, episodes.resting_actions, settings).to(
             device

@@ -1,0 +1,121 @@
+"""Learning by backpropagation through short stretches of the simulation."""
+
+import math
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+
+from pycosim.envs.episodes import Episodes
+from pycosim.errors import InputError
+from pycosim.learning.adam import Adam
+from pycosim.learning.apg.networks import ApgActor
+from pycosim.learning.apg.settings import ApgSettings
+from pycosim.learning.apg.unrolled import PlayedStep, Unrolled
+from pycosim.learning.learner import Learner
+from pycosim.learning.limits import Standing
+from pycosim.networks.from_torch import to_graph
+from pycosim.networks.graph import Graph
+from pycosim.vehicles.ports import describe
+
+_BETAS = (0.8, 0.95)  # A run has hundreds of updates, so Adam's memory is short.
+_WARM_UP, _STIRRING = 100, 0.25
+# An RMS falls with about the eighth root of its weight. The policy follows late, so the price moves more gently.
+_FIRST_SHARE, _PRICE_POWER, _PRICE_STEP = 0.5, 5, 3.0
+
+
+class Apg(Learner):
+    """Each update goes back through `horizon` and `lookahead` steps, and learns from the first `horizon` of them.
+
+    The others begin the next stretch. So no action is judged by its first effects alone, and no critic is needed.
+    """
+
+    usual_cost: torch.Tensor
+    prices: torch.Tensor  # The weight that each limit adds to its signal's.
+
+    def __init__(self, episodes: Episodes, settings: ApgSettings, device: torch.device, threads: int = 1) -> None:
+        super().__init__(episodes, settings, device)
+        self.settings, weights = settings, episodes.objective.weights
+        if not weights:
+            raise InputError(
+                "[apg] learns from a reward's weights, such as reward = { bodyAcceleration = 1, travel = 1000 }, and "
+                "this one is a function. Give weights as the reward or as training_reward, or learn with [ppo]."
+            )
+        of_prior = self.observe_prior(settings.observe_prior)
+        self.actor = ApgActor(self.observed, of_prior, episodes.resting_actions, settings).to(device)
+        trained = (parameter for parameter in self.actor.parameters() if parameter.requires_grad)
+        self.actor_adam, self._traced = Adam(trained, settings.gradient_limit, _BETAS), to_graph(self.actor)
+        self.register_buffer("usual_cost", torch.tensor(1.0))
+        self.register_buffer("prices", torch.zeros(len(settings.rms), dtype=torch.float64))
+
+        # A limit on a kind of signal is on the mean square over the corners.
+        names = list(episodes.batch.column)
+        limited = np.array([[key in (n, describe(n).kind) for n in names] for key in settings.rms]).reshape(
+            -1, len(names)
+        )
+        is_charged = limited.any(axis=0) | np.isin(names, list(weights))
+        charged = np.array(names)[is_charged].tolist()
+        self._weights = np.array([weights.get(name, 0.0) for name in charged])
+        self._limited = (limited / limited.sum(axis=1, keepdims=True))[:, is_charged]
+        self._unrolled = Unrolled(episodes, charged, self.actor.memory_size, self.observes_prior)
+        self._played: list[PlayedStep] = []
+
+    def start(self, seed: int) -> None:
+        size = self.episodes.size
+        seeds = np.random.SeedSequence(seed, spawn_key=(int(self.steps),)).spawn(1 + size)
+        self._random, *self._randoms = map(np.random.default_rng, seeds)
+        self.reset(np.arange(size))
+        self._unrolled.begin(np.arange(size))
+        # The first episodes are cut short at random. Otherwise every update would see one moment of the ride.
+        self.episodes.steps[:] = self._random.integers(self.episodes.task.steps, size=size)
+
+    def iterate(self) -> None:
+        s, network = self.settings, self._network()
+        if not self.steps:
+            self._warm_up(network)
+            return
+        played = self._played + self._play(network, s.horizon + s.lookahead - len(self._played))
+        weights = (self._weights + self.prices.numpy() @ self._limited) / float(self.usual_cost)
+        gradients = np.concatenate(self._unrolled.gradients(played, network, weights)[: s.horizon])
+        inputs, self._played = self._inputs(played[: s.horizon]), played[s.horizon :]
+        by_output = self.tensor(gradients / len(gradients)).float()
+        self.actor_adam.descend((self.actor(inputs) * by_output).sum(), s.learning_rate * self.rate_factor)
+
+    def heed(self, cost: float, standings: Mapping[str, Standing]) -> None:
+        """A limit's price rises while it is passed, and falls while it is not reached."""
+        for k, (rms, limit) in enumerate(standings.values()):
+            if math.isfinite(cost):
+                price = float(self.prices[k]) or _FIRST_SHARE * cost / limit**2
+                self.prices[k] = price * np.clip((rms / limit) ** _PRICE_POWER, 1 / _PRICE_STEP, _PRICE_STEP)
+
+    def _warm_up(self, network: Graph) -> None:
+        """Measure the sizes of the inputs and of the cost.
+
+        Without noise on the actions, the policy's own commands would seem to follow from the prior's memory. Whitening
+        would then magnify what they add so much that the first update made the loop unstable.
+        """
+
+        def stirred(inputs: np.ndarray) -> np.ndarray:
+            results = network(inputs)
+            results[:, : self.commanded] += self._random.normal(0, _STIRRING, (len(results), self.commanded))
+            return results
+
+        played = self._play(stirred, max(2, min(_WARM_UP, self.budget // (10 * self.episodes.size))))
+        self.actor.whitening.fit(self.actor.sensed(self._inputs(played)).cpu().numpy())
+        cost = self.recent_cost()
+        self.usual_cost.fill_(cost if cost > 0 else 1.0)
+
+    def _network(self) -> Graph:
+        """The actor as it is now. Tracing it again would take longer."""
+        now: Mapping[str, torch.Tensor] = self.actor.state_dict()
+        weights = {name: now[name].cpu().numpy() if name in now else old for name, old in self._traced.weights.items()}
+        return Graph(self._traced.nodes, weights)
+
+    def _play(self, network: Callable[[np.ndarray], np.ndarray], count: int) -> list[PlayedStep]:
+        played = [self._unrolled.play(network, self.reset) for _ in range(count)]
+        rewards = np.concatenate([step.rewards for step in played])
+        self.tally(count * self.episodes.size, rewards, sum(step.failures for step in played))
+        return played
+
+    def _inputs(self, played: list[PlayedStep]) -> torch.Tensor:
+        return self.tensor(np.concatenate([step.inputs for step in played], dtype=np.float32))

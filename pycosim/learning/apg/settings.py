@@ -1,0 +1,38 @@
+"""A recipe's [apg] table. docs/training.md explains each setting."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pycosim.errors import InputError, check_count, check_range
+from pycosim.learning.settings import LearnerSettings
+from pycosim.tables.units import Quantity
+
+
+@dataclass(frozen=True)
+class ApgSettings(LearnerSettings):
+    steps: int = 500_000
+    envs: int = 64
+    hidden: Sequence[int] = (32,)
+    learning_rate: float = 3e-3
+    horizon: int = 50  # Steps of each env between updates.
+    lookahead: int = 50  # The least number of later steps whose cost an action is charged with.
+    gated: bool = True
+    history: int = 0  # How many earlier observations the policy keeps.
+    memory: int = 0  # How many states of its own it learns to keep.
+    observe_prior: bool = False
+    rms: Mapping[str, Quantity] = field(default_factory=dict)  # Limits, each a value or a controller's name.
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_counts("horizon")
+        self._check_flags("gated", "observe_prior")
+        check_count("lookahead", self.lookahead, 0)
+        check_range("envs times the sum of horizon and lookahead", self.envs * (self.horizon + self.lookahead), 1, 1e6)
+        check_count("history", self.history, 0, 64)
+        check_count("memory", self.memory, 0, 256)
+        if not isinstance(self.rms, Mapping):
+            raise InputError(f'rms is {self.rms!r}, but must name signals. Write, for instance, rms.travel = "20mm".')
+
+    @property
+    def limits(self) -> Mapping[str, Quantity]:
+        return self.rms
