@@ -1,27 +1,24 @@
 """Compare the translated equations with the FMU's binary, before anything relies on them."""
 
 import contextlib
-import ctypes
 import functools
 import hashlib
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import llvmlite
 import numpy as np
 
 from pycosim.equations.graph import ONE, Node, hoist, substitute
 from pycosim.equations.interpreter import OUTSIDE_ARRAY
-from pycosim.equations.listing import Slot, slot_of
+from pycosim.equations.listing import slot_of
 from pycosim.equations.native import compile_function
 from pycosim.equations.points import covering
 from pycosim.equations.syntax import Untranslatable
 from pycosim.equations.translation import Equations, names_by_slot, translate
-from pycosim.fmi import watchdog
+from pycosim.equations.trial_instance import Refused, SlotList, TrialInstance, trial_instance
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.binary import Library
 from pycosim.storage.cache import cached
 
 TOLERANCE = 1e-9
@@ -44,85 +41,13 @@ def disagreement(fmu: Fmu) -> str | None:
         key.update(source.read_bytes())
 
     def judge(folder: Path) -> None:
-        (folder / "verdict").write_bytes(_Comparison(fmu, equations).verdict().encode())
+        try:
+            verdict = _Comparison(fmu, equations).verdict()
+        except Untranslatable as error:
+            verdict = str(error)
+        (folder / "verdict").write_bytes(verdict.encode())
 
     return (cached("agreements", key.hexdigest()[:24], judge) / "verdict").read_bytes().decode() or None
-
-
-class _Refusal(Exception):
-    """The binary does not take these values."""
-
-
-class _Instance:
-    """One instance of the binary, which starts again for each point, so that no failure or event carries over."""
-
-    def __init__(self, library: Library, component: int) -> None:
-        self._component = ctypes.c_void_p(component)
-        self._function = functools.cache(lambda name: ctypes.CFUNCTYPE(ctypes.c_int)(library.address(name)))
-
-    def call(self, function: str, *arguments: Any) -> None:
-        """Arrays go as pointers, and whole numbers as words."""
-        if self._function(function)(self._component, *map(_for_c, arguments)) > 1:
-            raise _Refusal
-
-    def exchange(self, verb: str, values: "_Numbers", given: Any = 0) -> np.ndarray:
-        numbers = np.full(values.count, given, float)
-        for kind, (places, references) in values.by_kind.items():
-            own = numbers[places].astype(float if kind == "Real" else np.int32)
-            self.call(verb + kind, references, len(own), own)
-            numbers[places] = own
-        return numbers
-
-    def start(self, settable: "_Numbers", setting: np.ndarray) -> None:
-        self.call("Reset")
-        self.exchange("Set", settable, setting)
-        self.call("SetupExperiment", 0, 0.0, 0.0, 0, 0.0)
-        self.call("EnterInitializationMode")
-        self.call("ExitInitializationMode")
-        self._settle()
-
-    def move(self, time: float, states: np.ndarray, inputs: "_Numbers", values: np.ndarray) -> None:
-        self.call("SetTime", time)
-        self.call("SetContinuousStates", states.copy(), len(states))
-        self.call("EnterEventMode")
-        self.exchange("Set", inputs, values)
-        self._settle()
-
-    def _settle(self) -> None:
-        info = np.zeros(8, np.int32)
-        for _ in range(100):
-            self.call("NewDiscreteStates", info)
-            if not info[0]:
-                return self.call("EnterContinuousTimeMode")
-        raise _Refusal
-
-
-def _for_c(argument: Any) -> Any:
-    if isinstance(argument, float):
-        return ctypes.c_double(argument)
-    return ctypes.c_void_p(argument.ctypes.data if isinstance(argument, np.ndarray) else argument)
-
-
-class _Numbers:
-    """Some of an FMU's numbers, grouped by the functions that get and set them."""
-
-    def __init__(self, slots: Sequence[Slot]) -> None:
-        kinds, references = np.array([kind for kind, _ in slots]), np.array([at for _, at in slots], np.uint32)
-        self.count, self.is_real = len(slots), np.array([kind == "Real" for kind in kinds], bool)
-        self.by_kind = {kind: (kinds == kind, references[kinds == kind]) for kind in np.unique(kinds)}
-
-
-@contextlib.contextmanager
-def _instance(fmu: Fmu) -> Iterator[_Instance]:
-    library = Library.get(fmu, 0)
-    with library.lock:
-        component = library.instantiate()
-        try:
-            with watchdog.calling(fmu.name):
-                yield _Instance(library, component)
-        finally:
-            library.take_messages()
-            library.free(component, terminate=False)
 
 
 class _Comparison:
@@ -134,10 +59,10 @@ class _Comparison:
         self._settable_names = [*fmu.names("parameter"), *equations.inputs]
         groups = (self._names, self._settable_names, equations.inputs, equations.parameters)
         self._all, self._settable, self._inputs, self._fixed = (
-            _Numbers([slot_of(fmu.variables[name]) for name in names]) for names in groups
+            SlotList([slot_of(fmu.variables[name]) for name in names]) for names in groups
         )
-        self._states = _Numbers([("Real", u.variable.derivative.valueReference) for u in fmu.description.derivatives])
-        self._slopes = _Numbers([("Real", u.variable.valueReference) for u in fmu.description.derivatives])
+        self._states = SlotList([("Real", u.variable.derivative.valueReference) for u in fmu.description.derivatives])
+        self._slopes = SlotList([("Real", u.variable.valueReference) for u in fmu.description.derivatives])
         self._symbols = [None, equations.time, *equations.states]
         self._symbols += [*equations.inputs.values(), *equations.parameters.values()]
         self._settings: list[np.ndarray] = []
@@ -152,7 +77,7 @@ class _Comparison:
         nodes = [*equations.derivatives, *map(equations.value, self._names), _any(stops)]
         nodes, outside, indicators = map(self._as_generated, (nodes, outside, indicators))
         ours = compile_function([self._symbols], [nodes, outside, indicators])
-        with _instance(fmu) as instance:
+        with trial_instance(fmu) as instance:
             ends = self._lines(instance)
             usable = ~nodes[-1] & (sum((0 * node for node in nodes[: len(fmu.states)]), ONE) > 0)
             points = np.hstack([ends[0][:, :: _LINES // _RANDOM_POINTS], covering(nodes, usable, self._symbols, ends)])
@@ -187,13 +112,13 @@ class _Comparison:
             (signs[relation.held],) = substitute([relation.indicator], signs)
         return substitute(*hoist(substitute(nodes, signs), set(self._equations.parameters.values()).__contains__))
 
-    def _lines(self, instance: _Instance) -> tuple[np.ndarray, np.ndarray]:
+    def _lines(self, instance: TrialInstance) -> tuple[np.ndarray, np.ndarray]:
         """The ends of lines along which only the time, the states and the real inputs change."""
         fmu, inputs, lines = self._fmu, list(self._equations.inputs), [np.empty((2, len(self._symbols), 0))]
         nominals = np.array([*fmu.nominals, *(fmu.variables[name].nominal for name in inputs)])
         for number in range(_SETTINGS):
             setting = self._setting(number)
-            with contextlib.suppress(_Refusal):
+            with contextlib.suppress(Refused):
                 instance.start(self._settable, setting)
                 states, fixed = instance.exchange("Get", self._states), instance.exchange("Get", self._fixed)
                 centre = np.concatenate([states, setting[len(setting) - len(inputs) :]])
@@ -240,7 +165,7 @@ class _Comparison:
         low, high = max(variable.low, (variable.start or 0) - 3), min(variable.high, (variable.start or 0) + 3)
         return self._random.integers(int(low), int(max(low, high)) + 1, count)
 
-    def _evaluate(self, instance: _Instance, point: np.ndarray) -> np.ndarray:
+    def _evaluate(self, instance: TrialInstance, point: np.ndarray) -> np.ndarray:
         """The binary's derivatives and variables, and a zero for its asserts. NaN if it refuses."""
         states, inputs = np.split(point[2 : 2 + self._states.count + self._inputs.count], [self._states.count])
         storages = [self._fmu.storages[name] for name in self._names]
@@ -249,7 +174,7 @@ class _Comparison:
             instance.move(float(point[1]), states, self._inputs, inputs)
             values = instance.exchange("Get", self._all) * [s.scale for s in storages] + [s.offset for s in storages]
             return np.concatenate([instance.exchange("Get", self._slopes), values, [0]])
-        except _Refusal:
+        except Refused:
             return np.full(self._slopes.count + self._all.count + 1, np.nan)
 
 

@@ -219,14 +219,14 @@ class Interpreter:
         if declaration.default:
             return self.evaluate(declaration.default, scope)
         if declaration.type in ("Real", "Integer", "Boolean", "enumeration"):
-            element = NAN
+            element: Value = NAN
         else:
             element = Text() if declaration.type == "String" else self._evaluate(Tree("call", declaration.type), scope)
         sizes = [ZERO if size.kind == "all" else self.evaluate(size, scope) for size in declaration.shape]
         return values.filled(element, *sizes)
 
-    def run(self, block: Tree, scope: Scope) -> Scope:
-        return merged(self._run(block, scope))
+    def run(self, block: Tree, scope: Scope) -> None:
+        scope.values = merged(self._run(block, scope)).values
 
     def _run(self, block: Tree, scope: Scope) -> list[Scope]:
         """The paths that leave a block. Those that break or return come first."""

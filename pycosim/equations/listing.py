@@ -43,12 +43,10 @@ class Listing:
         if "OpenModelica" not in (description.generationTool or "") or fmu.version != 2:
             raise Untranslatable("it is not an FMI 2.0 FMU from OpenModelica, so it does not list its equations")
         self._archive = zipfile.ZipFile(io.BytesIO(fmu.content))
-        found = [name for name in fmu.files if re.fullmatch(r"resources/[^/]+_info\.json", name)]
-        if len(found) != 1 or fmu.is_cosimulated:
-            raise Untranslatable("it was exported without its equations. Build it with pycosim build")
-        self._prefix = found[0].removeprefix("resources/").removesuffix("_info.json")
-        info = json.loads(self._read(found[0]))
-        self.equations: list[Equation] = info["equations"]
+        self._prefix = fmu.interface.modelIdentifier
+        info = self._read(f"resources/{self._prefix}_info.json")
+        # OpenModelica leaves the list out unless the FMU shows all variables.
+        self.equations: list[Equation] = json.loads(info)["equations"] if info else []
         self.slots = {v.name: _slot(v.type, v.valueReference) for v in description.modelVariables}
         self.literals: dict[str, Node] = {
             f"{kind.name}.{item.name}": constant(int(item.value))
@@ -96,6 +94,12 @@ class Listing:
         for reference, sign, index in re.findall(r"case (\d+) : return \(?(!?) ?getBoolean\(comp, (\d+)\)", source):
             aliases["Boolean", int(reference)] = ("Boolean", int(index)), bool(sign)
         return aliases
+
+    @property
+    def relations(self) -> list[str]:
+        """The texts of those that make events. The C sources have them, even where the equations are left out."""
+        source = self._read(f"sources/{self._prefix}_05evt.c")
+        return re.findall(r'"(.*)"', source.partition("_relationDescription(")[2].partition("return")[0])
 
     def only_warns(self, equation: Equation) -> list[bool]:
         """For each assert in an equation. Again, only the C sources tell."""

@@ -4,17 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pycosim.equations.assembly import Group
 from pycosim.equations.graph import COMPARISONS, ONE, ZERO, Node, gate, ordered, select
 from pycosim.equations.native import compile_function
+from pycosim.equations.syntax import Untranslatable
 
+MAX_BRANCHES = 4000
 _POINTS_PER_SIDE = 2
 _BISECTIONS = 16
-_MAX_BISECTED = 1024
+_MAX_BISECTED = 512
 
 
-def covering(
-    nodes: Sequence[Node], usable: Node, symbols: Sequence[Node], ends: tuple[np.ndarray, np.ndarray]
-) -> np.ndarray:
+def covering(nodes: Sequence[Node], usable: Node, symbols: Group, ends: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """An array of [symbol, point], with a few usable points for each side of a branch, and some close to its edge.
 
     They are sought at the ends of some straight lines, and where those lines cross the edge of a branch. So a
@@ -22,10 +23,13 @@ def covering(
     """
     order = ordered(nodes)
     edges = [node.args[0] - node.args[1] for node in order if node.op in (*COMPARISONS, "minimum", "maximum")]
+    if len(edges) > MAX_BRANCHES:
+        raise Untranslatable(f"it has more than {MAX_BRANCHES:,} branches, which is too many to check")
     margins = compile_function([symbols], [edges])
     signs = [np.sign(margins(points)[0]) for points in ends]
     edge, line = _first_few(signs[0] * signs[1] < 0)
-    edge, line = edge[:_MAX_BISECTED], line[:_MAX_BISECTED]
+    every = len(edge) // _MAX_BISECTED + 1
+    edge, line = edge[::every], line[::every]
     near, far, tried = ends[0][:, line], ends[1][:, line], list(ends)
     for _ in range(_BISECTIONS if len(edge) else 0):
         tried.append(middle := (near + far) / 2)

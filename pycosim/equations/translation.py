@@ -105,6 +105,8 @@ class _Translator:
 
     def equations(self) -> Equations:
         fmu, listed = self._fmu, self._listing.equations
+        if not listed or fmu.is_cosimulated:
+            raise Untranslatable("it was exported without its equations. Build it with pycosim build")
         if any("STATESET" in name for name in self._listing.slots):
             raise Untranslatable("it chooses its states as it runs")
         for equation in listed:
@@ -166,7 +168,7 @@ class _Translator:
         if len(warns) != len(asserts):
             raise Untranslatable("the FMU's sources do not tell whether its assert only warns")
         self._interpreter.warnings.update(call for call, is_warning in zip(asserts, warns, strict=True) if is_warning)
-        self._scope = self._interpreter.run(block, self._scope)
+        self._interpreter.run(block, self._scope)
 
     def _solve(self, system: Equation) -> None:
         if system["display"] != "linear":

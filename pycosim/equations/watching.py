@@ -75,7 +75,7 @@ class _Watcher:
         return [self._interpreter.evaluate(_without_pre(tree), scope) + 0 for tree in trees]
 
     def _blocks(self) -> Iterator[tuple[Equation, Tree]]:
-        for equation in self._listing.equations:
+        for equation in self._listing.equations or map(_as_equation, self._listing.relations):
             if equation.get("section") == "regular" and equation["tag"] != "jacobian":
                 try:
                     yield equation, _parsed(equation)
@@ -121,6 +121,10 @@ class _Watcher:
                         inner = scope.where(index)
                         inner.indices = scope.indices | {tree.text: index}
                         yield from self._unrolled(tree.children[1], inner)
+
+
+def _as_equation(relation: str) -> Equation:
+    return {"section": "regular", "tag": "residual", "equation": [relation]}
 
 
 def _parsed(equation: Equation) -> Tree:

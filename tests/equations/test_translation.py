@@ -17,8 +17,8 @@ from pycosim.fmi.variables import Alias
 
 
 def built(name):
-    sources = [Path(__file__).with_name("Constructs.mo")] if name.startswith("Constructs") else []
-    return Fmu.open(cached_fmu(Model.of(name, sources)))
+    own = Model(name, (Path(__file__).with_name("Constructs.mo"),), needs_library=False)
+    return Fmu.open(cached_fmu(own if name.startswith("Constructs") else Model.of(name)))
 
 
 @pytest.fixture(scope="module")
@@ -173,7 +173,24 @@ def test_an_fmu_that_lacks_something_says_what(smooth):
     assert "while loop" in reason("flat.mo", lambda text: text.replace("high - low > 1", "x > -9"))
 
 
-def test_a_model_that_stays_on_its_binary_shows_its_relations_and_delays(car):
+def test_relations_and_delays_are_watched_whatever_else_is_untranslatable(car, smooth):
+    assert watched(car).indicators == ()
+    assert len(watched(smooth).indicators) == 7
+    text = "unknown(if road > 2 and noEvent(road < 3) then delay(0, 2 * road, 0.1, 0.1) else 0)"
+    found = watched(with_equation(car, "travel", equation=[text]))
+    point = {found.variables["road"]: 5}
+    assert [node.value for node in substitute([*found.indicators, *found.delays[0]], point)] == [3, 10, 0.1]
+
+
+def test_a_pulse_is_watched_in_an_fmu_that_lists_no_equations(smooth):
+    found = watched(edited(smooth, "_info.json", lambda text: None))
+    timed = [node for node in found.indicators if found.time in symbols([node])]
+    point = {found.time: 0.3005, found.variables["start"]: 0.3}
+    assert [node.value for node in substitute(timed, point)] == pytest.approx([0.0005, 0.0015])
+
+
+@pytest.mark.soak
+def test_a_model_that_stays_on_its_binary_shows_its_relations_and_delays():
     fmu = built("Constructs.Jumps")
     assert "it uses delay()" in disagreement(fmu)
     found = watched(fmu)
@@ -183,4 +200,3 @@ def test_a_model_that_stays_on_its_binary_shows_its_relations_and_delays(car):
     indicators = sorted(node.value for node in substitute(found.indicators, point))
     assert indicators == pytest.approx([-0.5, np.sin(0.5) - 0.9, 0.001, 0.001])
     assert [[node.value for node in substitute(pair, point)] for pair in found.delays] == [[6, 0.1]]
-    assert watched(car).indicators == ()

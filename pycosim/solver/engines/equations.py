@@ -36,7 +36,8 @@ class EquationEngine(BinaryEngine):
         rows = allocate_rows(shapes | dict.fromkeys(("checks", "failed_checks"), (len(expressions.checks),)), size)
         self.expressions, self.constants = expressions, rows["constants"]
         rows["settings"] = self._coupling.settings
-        model = CompiledModel(**addresses, initial_runs=layout.plan_reads(expressions.initial), **rows)
+        fields: dict[str, Any] = {**addresses, **rows}
+        model = CompiledModel(**fields, initial_runs=layout.plan_reads(expressions.initial))
         return serve_equations(), model, {"relations": len(expressions.held), "kinks": len(expressions.kinks)}
 
     def account(self, lane: int) -> Account:

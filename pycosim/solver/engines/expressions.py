@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from pycosim.equations import translate
 from pycosim.equations.graph import Node, constant, floor, hoist, select, substitute, symbols, unique_symbol
+from pycosim.equations.translation import Relation
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.blocks import BlockEquations
 
@@ -48,7 +49,7 @@ class Expressions:
             [equations.value(name) for name in reads],
             [failed, *(value for check in self.asserts for value in check.values)],
         ]
-        used, relations = set(symbols([node for nodes in groups for node in nodes])), []
+        used, relations = set(symbols([node for nodes in groups for node in nodes])), list[Relation]()
         for relation in reversed(equations.relations):
             if relation.held in used:
                 relations.insert(0, relation)

@@ -188,7 +188,7 @@ class _NetworkPart(MountedPart):
 
     def equations(self, signals: Sequence[Node], states: Sequence[Node], settings: Sequence[Node]) -> list[Node]:
         linkage, (valve, *setup, static) = self._linkage, settings
-        motion = [compression.py_func(signals, linkage.rows, order) for order in range(2)]
+        motion = [compression.py_func(signals, linkage.rows, order) for order in range(2)]  # type: ignore[attr-defined]
         command = signals[linkage.row_of[linkage.commands[0]]] if linkage.commands else valve
         outputs = network_outputs(self._surrogate.graph, [*motion, command, *setup, *states])
         return [(outputs[0] - static) * linkage.ratio(signals), *outputs[len(OUTPUTS) :]]
