@@ -8,12 +8,13 @@ import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from pycosim.equations.dependence import needed, parsed
 from pycosim.equations.graph import Node, symbols, unique_symbol
 from pycosim.equations.interpreter import Interpreter
-from pycosim.equations.listing import Equation, Listing, Slot, declared_name, slot_of
+from pycosim.equations.listing import Equation, Listing, Slot, slot_of
 from pycosim.equations.model_scope import ModelScope
-from pycosim.equations.syntax import Tree, Untranslatable, parse_expression
-from pycosim.equations.translation import MISREADINGS, indicator, names_by_slot, statements_of
+from pycosim.equations.syntax import Tree, Untranslatable
+from pycosim.equations.translation import MISREADINGS, indicator, names_by_slot
 from pycosim.fmi.archive import Fmu
 
 _SKIPPED = (Untranslatable, *MISREADINGS)
@@ -48,7 +49,8 @@ class _Watcher:
         return self._symbols.setdefault(slot, unique_symbol(self._names[slot]))
 
     def watched(self) -> Watched:
-        blocks = list(self._blocks())
+        listed = self._listing.equations or map(_as_equation, self._listing.relations)
+        blocks = [(e, parsed(e)) for e in listed if e.get("section") == "regular" and e["tag"] != "jacobian"]
         for equation, block in blocks:
             if equation["tag"] == "assign" and equation["defines"][0].startswith("$cse"):
                 with contextlib.suppress(*_SKIPPED):
@@ -74,39 +76,15 @@ class _Watcher:
     def _evaluate(self, trees: tuple[Tree, ...], scope: ModelScope) -> list[Node]:
         return [self._interpreter.evaluate(_without_pre(tree), scope) + 0 for tree in trees]
 
-    def _blocks(self) -> Iterator[tuple[Equation, Tree]]:
-        for equation in self._listing.equations or map(_as_equation, self._listing.relations):
-            if equation.get("section") == "regular" and equation["tag"] != "jacobian":
-                try:
-                    yield equation, _parsed(equation)
-                except _SKIPPED:
-                    # It may use anything.
-                    yield equation, Tree("unknown")
-
     def _influential(self, blocks: list[tuple[Equation, Tree]]) -> list[Tree]:
         """Those that a derivative, an output, a when or an assert depends on. A when's own body makes no events."""
         listing = self._listing
         ports = {slot_of(self._fmu.variables[name]) for name in self._fmu.names("output")}
         ports |= {listing.aliases[slot][0] for slot in ports if slot in listing.aliases}
-        is_unclear = any(block.kind == "unknown" for _, block in blocks)
-        idle: dict[str, list[Tree]] = {}
-        pending = []
-        for equation, block in blocks:
-            name = equation["defines"][0] if equation["tag"] == "assign" else ""
-            slot = listing.slots.get(declared_name(name))
-            if is_unclear or not slot or slot in ports or name.startswith(("$whenCondition", "der(")):
-                pending.append(block)
-            else:
-                idle.setdefault(block.children[0].children[0].path, []).append(block)
-        needed = set()
-        while pending:
-            needed.add(block := pending.pop())
-            for path in {tree.path for tree in block.walk() if tree.kind == "name"}:
-                # The name of a record stands for all of its fields.
-                names = [path] if path in idle or path in listing.slots else idle
-                for name in [name for name in names if f"{name}.".startswith(f"{path}.")]:
-                    pending += idle.pop(name, [])
-        return [block for equation, block in blocks if block in needed and equation["tag"] != "when"]
+        wanted = [name for name, slot in listing.slots.items() if slot in ports]
+        wanted += [unknown.variable.name for unknown in self._fmu.description.derivatives]
+        wanted += [name for e, _ in blocks for name in e.get("defines", ()) if name.startswith("$whenCondition")]
+        return [block for equation, block in needed(blocks, wanted) if equation["tag"] != "when"]
 
     def _unrolled(self, block: Tree, scope: ModelScope) -> Iterator[tuple[Tree, ModelScope]]:
         """Each piece of a block that can make events, for each value of the indices of the loops around it."""
@@ -125,16 +103,6 @@ class _Watcher:
 
 def _as_equation(relation: str) -> Equation:
     return {"section": "regular", "tag": "residual", "equation": [relation]}
-
-
-def _parsed(equation: Equation) -> Tree:
-    if equation["tag"] == "residual":
-        return parse_expression(equation["equation"][0])
-    if equation["tag"] in ("system", "tornsystem"):
-        matrices = [matrix for matrix in equation["equation"] if isinstance(matrix, dict)]
-        texts = [text for matrix in matrices for text in (*matrix["b"], *(entry["exp"] for entry in matrix["A"]))]
-        return Tree("block", "", tuple(map(parse_expression, texts)))
-    return statements_of(equation)
 
 
 def _makes_events(tree: Tree) -> bool:

@@ -9,11 +9,13 @@ import pytest
 from pycosim.compiler import Model, cached_fmu
 from pycosim.equations import Untranslatable, translate, watched
 from pycosim.equations.check import disagreement
+from pycosim.equations.dependence import inputs_of_start
 from pycosim.equations.derivatives import reverse
 from pycosim.equations.graph import ordered, substitute, symbols
 from pycosim.equations.native import compile_function
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Alias
+from pycosim.solver.batch import Batch
 
 
 def built(name):
@@ -180,6 +182,29 @@ def test_relations_and_delays_are_watched_whatever_else_is_untranslatable(car, s
     found = watched(with_equation(car, "travel", equation=[text]))
     point = {found.variables["road"]: 5}
     assert [node.value for node in substitute([*found.indicators, *found.delays[0]], point)] == [3, 10, 0.1]
+
+
+def test_lanes_share_an_initialisation_only_where_it_would_be_the_same(car):
+    assert inputs_of_start(car, translate(car).parameters) == {"valve"}
+    settings = {
+        "bodyMass": [400, 400, 400, 400, 500, 500, 500, 500, 500],
+        "valve": [1, 1, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3, 0.3],
+    }
+    settings |= {"road": np.linspace(0, 0.01, 9), "rideHeight": [0, 0, 0, 0, 0, 9, 9, 0, 0]}
+
+    def started(engine):
+        with Batch(
+            car, 9, interval=0.01, values={name: row[0] for name, row in settings.items()}, engine=engine
+        ) as batch:
+            for name, row in settings.items():
+                batch.set(name, row)
+            batch.reset()
+            running = batch.status == 0
+            return running.tolist(), np.hstack([batch.states, batch.outputs])[running]
+
+    (running, values), (wanted_running, wanted) = started("auto"), started("fmu")
+    assert running == wanted_running == [height == 0 for height in settings["rideHeight"]]
+    np.testing.assert_allclose(values, wanted, rtol=1e-12, atol=1e-9)
 
 
 def test_a_pulse_is_watched_in_an_fmu_that_lists_no_equations(smooth):

@@ -3,6 +3,8 @@
 import functools
 from typing import Any
 
+import numpy as np
+
 from pycosim.equations.native import compile_function
 from pycosim.fmi.archive import Fmu
 from pycosim.numerics.jit.tiles import allocate_rows
@@ -36,6 +38,10 @@ class EquationEngine(BinaryEngine):
         rows = allocate_rows(shapes | dict.fromkeys(("checks", "failed_checks"), (len(expressions.checks),)), size)
         self.expressions, self.constants = expressions, rows["constants"]
         rows["settings"] = self._coupling.settings
+        rows["start_inputs"] = np.array(expressions.start_inputs, np.int64)
+        causes, results = len(layout.parameter_column) + len(rows["start_inputs"]), len(layout.fmu.states)
+        rows["last_causes"] = np.full((len(self._libraries), 1 + causes), np.nan)
+        rows["last_results"] = np.zeros((len(self._libraries), results + len(expressions.initial)))
         fields: dict[str, Any] = {**addresses, **rows}
         model = CompiledModel(**fields, initial_runs=layout.plan_reads(expressions.initial))
         return serve_equations(), model, {"relations": len(expressions.held), "kinks": len(expressions.kinks)}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from pycosim.equations import translate
+from pycosim.equations.dependence import inputs_of_start
 from pycosim.equations.graph import Node, constant, floor, hoist, select, substitute, symbols, unique_symbol
 from pycosim.equations.translation import Relation
 from pycosim.fmi.archive import Fmu
@@ -65,6 +66,9 @@ class Expressions:
         fed = {*inputs, *written}
         steady = {name: node for name, node in equations.inputs.items() if name not in fed} | dict(equations.parameters)
         self.initial = [name for name, node in steady.items() if node in used]
+        # The columns of the inputs that the initialisation's results depend on.
+        bearing = inputs_of_start(fmu, self.initial)
+        self.start_inputs = [column for column, name in enumerate(inputs) if name in bearing]
         self.initial_rows, fixed = as_rows(fmu, {name: steady[name] for name in self.initial})
         self.inputs, given = as_rows(fmu, {name: equations.inputs[name] for name in inputs})
         # A block that writes an input sits in front of its column.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pycosim.numerics.jit import Indices, Rows, Struct, c_function, call, inlined, routine
+from pycosim.numerics.jit import Indices, Matrix, Rows, Struct, c_function, call, inlined, routine
 from pycosim.numerics.jit.lanes import Mask, where
 from pycosim.numerics.jit.tiles import Tile, address, group, row_at
 from pycosim.solver.kernels.access import copy_where, fail_where, put
@@ -20,6 +20,10 @@ class CompiledModel(Struct):
     reset_blocks: int  # The kernel that serves the blocks, if their equations are part of the model's.
     initial_runs: Indices
     initial: Rows  # What is read from an instance once it is initialised.
+    start_inputs: Indices  # The inputs that bear on that, or on the first states.
+    # By instance, its last good initialisation: a zero, the parameters and those inputs; the states and `initial`.
+    last_causes: Matrix
+    last_results: Matrix
     settings: Rows  # The blocks'.
     constants: Rows
     checks: Rows  # The number of the first assert that fails, or 0, and then the numbers in the asserts' messages.
@@ -102,11 +106,26 @@ def _evaluate_fully(w: Workspace, model: CompiledModel, t: Tile, marked: Mask, r
 
 @routine
 def _start(w: Workspace, model: CompiledModel, i: int) -> None:
-    w.passes[i] += 1
-    initialize(w, i)
-    if not w.fault[i]:
-        do_runs(w, i, model.initial_runs, model.initial)
-    w.passes[i] += 1
+    """Initialising takes as long as hundreds of steps, so a lane that is set like the last takes over its results."""
+    causes, results = model.last_causes[w.instance_of[i]], model.last_results[w.instance_of[i]]
+    count, size, is_alike = len(w.parameters), w.model_states, causes[0] == 0
+    for j in range(len(causes) - 1):
+        value = w.parameters[j, i] if j < count else w.inputs[model.start_inputs[j - count], i]
+        is_alike &= value == causes[1 + j]
+        causes[1 + j] = value
+    if not is_alike:
+        w.passes[i] += 1
+        initialize(w, i)
+        if not w.fault[i]:
+            do_runs(w, i, model.initial_runs, model.initial)
+        w.passes[i] += 1
+        causes[0] = w.fault[i]
+        for j in range(len(results)):
+            results[j] = w.trial[j, i] if j < size else model.initial[j - size, i]
+    for j in range(size):
+        w.trial[j, i] = results[j]
+    for j in range(size, len(results)):
+        model.initial[j - size, i] = results[j]
     w.next_event[i], model.failed_checks[0, i] = np.inf, 0
     for j in range(w.switches):
         w.accepted[j, i] = 0
