@@ -1,7 +1,9 @@
 """Time, error and memory of the envs."""
 
 import functools
+import tempfile
 import time
+from pathlib import Path
 from unittest import mock
 
 import gymnasium
@@ -11,11 +13,12 @@ import psutil
 import pycosim
 from benchmarks.harness import apart, heading, row
 from benchmarks.plain import STEPS, PlainEnv
+from pycosim.solver.engines.choice import ENGINES
 from pycosim.vehicles.vehicle import Vehicle
 
 ID = "pycosim/QuarterCar-v0"
-ENVS = 256
-VEHICLES = ("sedan", "air-sedan")
+ENVS, MANY_ENVS = 256, 4096
+VEHICLES = ("sedan", "air-sedan", "suv")
 
 
 def _actions(*shape):
@@ -44,17 +47,38 @@ def medians(envs, rounds):
 
 
 def single(vehicle):
-    return medians([gymnasium.make(ID, vehicle=vehicle), PlainEnv(Vehicle.load(vehicle).fmu)], 21)
+    """Ours on each engine, and the plain env."""
+    ours = [gymnasium.make(ID, vehicle=vehicle, engine=engine) for engine in ENGINES]
+    return medians([*ours, PlainEnv(Vehicle.load(vehicle).fmu)], 21)
 
 
 def vector(vehicle):
-    """Ours, and the plain env in SyncVectorEnv and in AsyncVectorEnv."""
+    """Ours on each engine, many more of ours, and the plain env in SyncVectorEnv and in AsyncVectorEnv."""
     plain = [functools.partial(PlainEnv, Vehicle.load(vehicle).fmu)] * ENVS
     processes = gymnasium.vector.AsyncVectorEnv(plain, context="fork")
     processes.reset(seed=0)
     apart = episode_time(processes, STEPS // 5)
     processes.close()
-    return [*medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle), gymnasium.vector.SyncVectorEnv(plain)], 3), apart]
+    ours = [gymnasium.make_vec(ID, ENVS, vehicle=vehicle, engine=engine) for engine in ENGINES]
+    ours.append(gymnasium.make_vec(ID, MANY_ENVS, vehicle=vehicle))
+    return [*medians([*ours, gymnasium.vector.SyncVectorEnv(plain)], 3), apart]
+
+
+def first_use():
+    """Seconds from the FMU of a newly edited model to its first step: translating, checking and compiling it."""
+    gymnasium.make(ID, vehicle="air-sedan").reset()
+    with tempfile.TemporaryDirectory() as folder:
+        source, fmu = Path(folder, "Edited.mo"), Path(folder, "Edited.fmu")
+        # No cache has seen this number.
+        source.write_text(
+            f"model Edited extends Suspension.FMUs.AirCar; output Real y = {time.time()}*travel; end Edited;"
+        )
+        pycosim.build("Edited", fmu, [source])
+        start = time.perf_counter()
+        env = gymnasium.make(ID, vehicle=fmu)
+        env.reset()
+        env.step([0])
+        return time.perf_counter() - start
 
 
 def numpy_spring():
@@ -63,15 +87,18 @@ def numpy_spring():
 
 
 def errors(vehicle):
-    """The worst observation's relative RMS error, ours and the plain env's, against a tolerance of 1e-10."""
+    """The worst observation's relative RMS error, each engine's and the plain env's, against a tolerance of 1e-10."""
 
     def episode(env):
         env.reset(seed=0)
         return np.array([env.step(action)[0] for action in _actions(STEPS)], float)
 
     with mock.patch("pycosim.vehicles.vehicle.TOLERANCE", 1e-10):
-        converged = episode(gymnasium.make(ID, vehicle=vehicle))
-    envs = gymnasium.make(ID, vehicle=vehicle), PlainEnv(Vehicle.load(vehicle).fmu)
+        converged = episode(gymnasium.make(ID, vehicle=vehicle, engine="fmu"))
+    envs = (
+        *(gymnasium.make(ID, vehicle=vehicle, engine=engine) for engine in ENGINES),
+        PlainEnv(Vehicle.load(vehicle).fmu),
+    )
     return [max(np.linalg.norm(episode(env) - converged, axis=0) / np.linalg.norm(converged, axis=0)) for env in envs]
 
 
@@ -97,12 +124,22 @@ def main():
     heading("Envs", "pycosim, µs a step", "Plain FMPy", "Ratio", "Error", "Plain FMPy's error")
     for vehicle in VEHICLES:
         pycosim.inspect(vehicle)
-        accuracy = [f"{error:.0e}" for error in apart(errors, vehicle)]
-        ours, plain = apart(single, vehicle)
-        row(f"1 `{vehicle}`", f"{ours:.1f}", f"{plain:.0f}", f"{plain / ours:.1f}x", *accuracy)
-        ours, sync, processes = apart(vector, vehicle)
-        peers = f"{sync:.0f} sync, {processes:.0f} async"
-        row(f"{ENVS} `{vehicle}`", f"{ours:.2f}", peers, f"{min(sync, processes) / ours:.1f}x", *accuracy)
+        error, binary_error, plain_error = (f"{error:.0e}" for error in apart(errors, vehicle))
+        *alone, plain = apart(single, vehicle)
+        *together, many, sync, processes = apart(vector, vehicle)
+        peers = {1: (f"{plain:.0f}", plain), ENVS: (f"{sync:.0f} sync, {processes:.0f} async", min(sync, processes))}
+        for count, ours, note, own_error in (
+            (1, alone[0], "", error),
+            (ENVS, together[0], "", error),
+            (MANY_ENVS, many, "", error),
+            (1, alone[1], ', `engine="fmu"`', binary_error),
+            (ENVS, together[1], ', `engine="fmu"`', binary_error),
+        ):
+            shown, best = peers[min(count, ENVS)]
+            row(f"{count:,} `{vehicle}`{note}", f"{ours:.2f}", shown, f"{best / ours:.1f}x", own_error, plain_error)
+
+    heading("First use", "Seconds beyond the FMU's build")
+    row("An edited `air-sedan`", f"{apart(first_use):.1f}")
 
     heading(f"{ENVS} `sedan` on one thread", "NumPy spring, µs a step", "Modelica spring", "Ratio")
     block, native = apart(numpy_spring)

@@ -7,7 +7,7 @@ from fmpy.fmi2 import FMU2Slave
 from pycosim.control.cost import WEIGHTS
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
-from pycosim.vehicles.ports import SCALES, STATES
+from pycosim.vehicles.ports import STATES, scale_of
 
 PERIOD, STEPS, FORCE_LIMIT = 0.01, 1000, 2500.0
 
@@ -25,7 +25,7 @@ class PlainEnv(gymnasium.Env):
         self.fmu.instantiate()
         self.inputs = [fmu.variables[name].reference for name in ("force", "road")]
         self.outputs = [fmu.variables[name].reference for name in (*STATES, "bodyAcceleration")]
-        self.scales = np.array([SCALES[name] for name in STATES], np.float32)
+        self.scales = np.array([scale_of(name) for name in STATES], np.float32)
         self.road = parse_road("iso:B")
 
     def reset(self, *, seed=None, options=None):

@@ -30,14 +30,11 @@ def _take(episodes: Episodes, actions: Any) -> None:
     wanted = target.shape
     try:
         given = np.asarray(actions)
-        if given.dtype.kind in "fiub":
-            if given.shape == wanted or (episodes.size == 1 and given.shape == wanted[1:]):
-                target[...] = given
-                return
-            if given.shape == tuple(length for length in wanted if length > 1):
-                target[...] = given.reshape(wanted)
-                return
-        found = f"has shape {given.shape}" if given.dtype.kind in "fiub" else "does not hold numbers"
+        is_numeric = given.dtype.kind in "fiub"
+        if is_numeric and given.shape in (wanted, wanted[episodes.size == 1 :], target.squeeze().shape):
+            target[...] = given.reshape(wanted)
+            return
+        found = f"has shape {given.shape}" if is_numeric else "does not hold numbers"
     except ValueError:
         found = "has rows of different lengths"
     raise InputError(
@@ -82,7 +79,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self.episodes, self.render_mode = episodes, _checked_mode(render_mode)
         vars(self)["metadata"] = self.metadata | {"render_fps": 1 / episodes.task.period}
         self.observation_space, self.action_space = _spaces(episodes)
-        self._observation = episodes.observations[0]
+        self._observation, self._action = episodes.observations[0], episodes.actions[0]
 
     @property
     def signals(self) -> Mapping[str, float]:
@@ -96,7 +93,11 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
 
     def step(self, action: Any) -> Step:
         episodes = self.episodes
-        _take(episodes, action)
+        # The usual case is spelt out, since a call costs a twentieth of the step.
+        if type(action) is np.ndarray and action.shape == self._action.shape and action.dtype.kind == "f":
+            self._action[...] = action
+        else:
+            _take(episodes, action)
         if not episodes.step():
             return self._observation.copy(), episodes.rewards.item(), False, False, {}
         info = {"failure": episodes.failures[0]} if episodes.failures else {}

@@ -42,6 +42,7 @@ class CarSettings:
     vehicle: Vehicle | PathLike = "sedan"
     parameters: Mapping[str, Drawn] = field(default_factory=dict)
     spring: Any = None
+    damper: Any = None
     road: Road | PathLike | Sequence[Road | PathLike] = "iso:B"
     speed: Drawn | Mapping[str, Drawn] = SPEED
     period: Quantity = 0.01
@@ -75,7 +76,7 @@ class Scenario:
         check_range("force_limit", quantity("force_limit", s.force_limit, "N"), 1e-3, unit="N")
         shared = ["duration", "period", "force_limit", "parameters", "threads", "isolated"]
         shared += [field.name for field in dataclasses.fields(SensorSettings)]
-        car = Vehicle.load(s.vehicle, spring=s.spring, engine=s.engine)
+        car = Vehicle.load(s.vehicle, spring=s.spring, damper=s.damper, engine=s.engine)
         setup = CarOnRoad.checked(car, s.road, s.speed, episodic=True, **{name: getattr(s, name) for name in shared})
         steps, limit = periods_in(setup.duration, setup.period), step_limit(max_episode_steps)
         if limit:

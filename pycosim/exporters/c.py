@@ -1,6 +1,7 @@
 """A law as C99 with no allocation, no I/O and no dependency but libm. Modelica, FMU and SSP exports embed this."""
 
 import itertools
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,6 +15,14 @@ from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.rendering import render
 from pycosim.tables.writer import write_csv
+
+#: Takes the place of `LIMIT` for code in single precision.
+SINGLE_LIMIT = 1e-4
+_DOUBLES = re.compile(
+    r'(?P<text>/\*.*?\*/|"[^"]*")|\b(?:(?P<number>\d+\.\d*(?:e[-+]?\d+)?|\d+e[-+]?\d+)|double|HUGE_VAL|'
+    r"(?:tanh|exp|log|sqrt|fabs|fmax|ceil)(?=\())(?!\w)",
+    re.DOTALL,
+)
 
 # fmin and fmax would turn a NaN into a limit, and so a fault into full force.
 _EXPRESSIONS = {
@@ -56,17 +65,34 @@ def body(law: Law, name: str) -> str:
     return render("law.c", law=law, name=name, **parts)
 
 
-def write(law: Law, trajectory: Trajectory, name: str, folder: Path) -> float:
+def write(law: Law, trajectory: Trajectory, name: str, folder: Path, single: bool = False) -> float:
     """Write the code, its test program and the test vectors. Give the error that the program finds."""
-    test = render("test.c", law=law, name=name, trajectory=trajectory, limit=LIMIT)
+    test = render("test.c", law=law, name=name, trajectory=trajectory, limit=SINGLE_LIMIT if single else LIMIT)
     folder.mkdir(exist_ok=True)
-    (folder / f"{name}.h").write_text(header(law, name, trajectory.step), "ascii")
-    (folder / f"{name}.c").write_text(f'#include "{name}.h"\n\n{body(law, name)}', "ascii")
-    (folder / f"{name}_test.c").write_text(test, "ascii")
+    texts = {
+        ".h": header(law, name, trajectory.step),
+        ".c": f'#include "{name}.h"\n\n{body(law, name)}',
+        "_test.c": test,
+    }
+    for ending, text in texts.items():
+        (folder / f"{name}{ending}").write_text(_in_single_precision(text) if single else text, "ascii")
     names = [port.name for port in (*law.inputs, *law.outputs)]
     columns = np.hstack([trajectory.inputs, trajectory.outputs]).T
     write_csv(folder / "vectors.csv", {"time": trajectory.times, **dict(zip(names, columns, strict=True))})
     return _run_test(folder / f"{name}.c", folder / f"{name}_test.c")
+
+
+def _in_single_precision(code: str) -> str:
+    """With no double left, not even a literal, which a processor with a single-precision unit would emulate."""
+
+    def narrowed(match: re.Match[str]) -> str:
+        if match["number"]:
+            with np.errstate(over="ignore"):
+                number = np.float32(match["number"])
+            return f"{number!s}f" if np.isfinite(number) else "HUGE_VALF"
+        return match["text"] or {"double": "float", "HUGE_VAL": "HUGE_VALF"}.get(match[0], f"{match[0]}f")
+
+    return _DOUBLES.sub(narrowed, code)
 
 
 def _statements(

@@ -12,6 +12,7 @@ _PORTS = {
     "compression": ("compression", "m", "Shortening of the spring"),
     "velocity": ("compressionVelocity", "m/s", "Derivative of the compression"),
     "valve": ("valve", "1", "1 opens the valve and 0 shuts it"),
+    "damperCommand": ("damperCommand", "1", "0 is the softest setting and 1 the hardest"),
     "initialPressure": ("initialPressure", "Pa", "Pressure at rest and at zero compression, gauge"),
     "height": ("height", "m", "Length beyond design height at zero compression"),
     "force": ("force", "N", "Total force; positive pushes the ends apart"),
@@ -40,7 +41,11 @@ def spring_law(spring: Surrogate, description: str) -> Law:
         valve = builder.input.take([names.index("valve")]).clip(low, high)
         results.append(builder.apply("linear", valve, slope[:, None], shut - slope * low))
     inputs = [
-        Port(*_PORTS[name], spring.defaults.get(name, 0.0), is_parameter=name in ("initialPressure", "height"))
+        Port(
+            *_PORTS[spring.command if name == "valve" else name],
+            spring.defaults.get(name, 0.0),
+            is_parameter=name in ("initialPressure", "height"),
+        )
         for name in names
     ]
     if spring.conventions.get("by_load"):
@@ -56,7 +61,7 @@ def stroke(spring: FittedSpring, time: np.ndarray) -> dict[str, np.ndarray]:
     return {
         "compression": amplitude * np.sin(rate * time),
         "compressionVelocity": amplitude * rate * np.cos(rate * time),
-        "valve": np.where(time < time[-1] / 2, *spring.ranges["valve"]),
+        spring.command: np.where(time < time[-1] / 2, *spring.ranges["valve"]),
     }
 
 

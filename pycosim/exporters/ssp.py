@@ -52,8 +52,8 @@ def check(vehicle: Vehicle, duration: float, delay: float) -> None:
         raise InputError("An SSP passes the readings on with no delay. Leave --delay out, or export to fmu.")
     if vehicle.parts:
         raise InputError(
-            "An SSP holds the car as one FMU, and this car has a spring block. Export the spring with --to modelica, "
-            "build a car with it, and give that FMU with --vehicle."
+            "An SSP holds the car as one FMU, and this car has a spring or a damper from outside. Export that "
+            "with --to modelica, build a car with it, and give that FMU with --vehicle."
         )
     description = vehicle.fmu.description
     if description.fmiVersion != "2.0" or description.coSimulation is None:

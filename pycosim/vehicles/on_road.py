@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -32,7 +31,7 @@ RIDE, VALIDATION, TEST, STUDY, DESIGN = 1, 2, 3, 4, 5
 #: Of an episode, and of a ride on a road with no end.
 DURATION = 10.0
 _SENSED_PERIOD = 0.01  # A longer period needs as many samples for its sensors in each such time.
-_LANES_PER_THREAD = 32
+_LANES_AT_ONCE = 64
 
 
 @dataclass(frozen=True)
@@ -169,18 +168,20 @@ class CarOnRoad:
         self, batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator], uses: Sequence[Use] = ()
     ) -> None:
         """Draw each lane's road, speed and parameters, by default for training. All its wheels get the same road."""
-        uses, threads = uses or [Use.TRAINING] * len(lanes), min(batch.threads, len(lanes) // _LANES_PER_THREAD)
-        if threads > 1:
-            parts = list(
-                itertools.starmap(slice, itertools.pairwise(np.linspace(0, len(lanes), threads + 1, dtype=int)))
-            )
-            with ThreadPoolExecutor(threads) as pool:
-                drawn = [*itertools.chain(*pool.map(lambda part: self._draw_roads(randoms[part], uses[part]), parts))]
+        uses, firsts = uses or [Use.TRAINING] * len(lanes), range(0, len(lanes), _LANES_AT_ONCE)
+
+        # A few at a time, so that new roads take the memory of those that they replace.
+        def drive(first: int) -> None:
+            some = slice(first, first + _LANES_AT_ONCE)
+            for lane, road in zip(lanes[some].tolist(), self._draw_roads(randoms[some], uses[some]), strict=True):
+                for name in self.vehicle.ports.roads:
+                    batch.drive(lane, name, *road)
+
+        if min(batch.threads, len(firsts)) > 1:
+            with ThreadPoolExecutor(batch.threads) as pool:
+                list(pool.map(drive, firsts))
         else:
-            drawn = self._draw_roads(randoms, uses)
-        for name in self.vehicle.ports.roads:
-            for lane, (profile, speed) in zip(lanes.tolist(), drawn, strict=True):
-                batch.drive(lane, name, profile, speed)
+            list(map(drive, firsts))
         draw_parameters(self.ranges, batch, lanes, randoms)
 
     def heights(self, seed: Seed) -> Callable[[np.ndarray], np.ndarray]:

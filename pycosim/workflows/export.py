@@ -65,6 +65,7 @@ def export(
     out: PathLike,
     *,
     platform: str | None = None,
+    precision: str = "double",
     vehicle: PathLike | None = None,
     parameters: Mapping[str, Quantity] = {},
     road: Road | PathLike = "iso:B",
@@ -88,6 +89,9 @@ def export(
     if platform is not None and to not in ("fmu", "ssp"):
         raise InputError(f"--platform adds a binary, and {to} has none. Leave it out, or export to fmu or ssp.")
     check_platform(platform)
+    check_known("precision", precision, ("double", "single"))
+    if precision == "single" and to != "c":
+        raise InputError(f"--precision is for C, and {to} has no choice of it. Leave it out, or export to c.")
     check_count("seed", seed, 0)
     target = _target(Path(out), to)
     name = _name(target, to)
@@ -97,7 +101,7 @@ def export(
         if to == "c"
         else output_file(target, overwrite, inputs, renew=False) as draft
     ):
-        place = _Place(to, name, target, draft, platform)
+        place = _Place(to, name, target, draft, platform, precision == "single")
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         run = path if is_run(source) else None
         # A run may also hold the fitted spring of its vehicle.
@@ -124,6 +128,7 @@ class _Place:
     target: Path
     draft: Path
     platform: str | None
+    single: bool
 
 
 def _export_spring(folder: Path, place: _Place) -> Export:
@@ -141,10 +146,12 @@ def _export_spring(folder: Path, place: _Place) -> Export:
     return Export(place.target, next(ports), next(ports), None, [], error, reference="its fit")
 
 
-def _check_error(error: float, reference: str) -> None:
-    if not error <= LIMIT:
+def _check_error(error: float, reference: str, single: bool = False) -> None:
+    limit, remedy = (c.SINGLE_LIMIT, " Export it in double precision.") if single else (LIMIT, "")
+    if not error <= limit:
         raise SimulationError(
-            f"The export departs from {reference} by {error:.1e}, and the limit is {LIMIT:g}, so it was not kept."
+            f"The export departs from {reference} by {error:.1e}, and the limit is {limit:g}, so it was not kept."
+            + remedy
         )
 
 
@@ -180,9 +187,11 @@ def _write(law: Law, trajectory: Trajectory, place: _Place, ride: CheckRide | No
         from pycosim.exporters import onnx
 
         error = onnx.write(*arguments)
+    elif place.to == "c":
+        error = c.write(*arguments, place.single)
     else:
-        error = (c.write if place.to == "c" else modelica.write)(*arguments)
-    _check_error(error, "torch")
+        error = modelica.write(*arguments)
+    _check_error(error, "torch", place.single)
     if ride_error and ride_error > ssp.RIDE_LIMIT:
         raise SimulationError(
             f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "

@@ -158,6 +158,23 @@ def test_c_compiles_without_warnings_and_needs_only_libm(code, compiler):
     assert_clean(pycosim.export("skyhook:4000", "c", "sky").path / "sky.c", compiler)
 
 
+@pytest.mark.parametrize("source", ["run", "lqg"])
+def test_c_in_single_precision_has_no_double_and_passes_its_vectors(run, source):
+    result = pycosim.export(run if source == "run" else source, "c", "law", precision="single")
+    assert 1e-9 < result.error < 1e-4
+    assert not re.search(r"\bdouble\b", Path("law/law.h").read_text() + Path("law/law.c").read_text())
+    subprocess.run(["cc", *STRICT, "-Wdouble-promotion", "-Wunsuffixed-float-constants", "-c", "law/law.c"], check=True)
+    assert not re.search(r" U (tanh|exp)$", subprocess.check_output(["nm", "law.o"], text=True), re.MULTILINE)
+    subprocess.run(["cc", *STRICT, "law.o", "law/law_test.c", "-lm"], check=True)
+    assert subprocess.run(["./a.out"], capture_output=True).returncode == 0
+
+
+def test_a_law_that_single_precision_cannot_carry_is_refused():
+    with pytest.raises(pycosim.SimulationError, match="in double precision"):
+        pycosim.export(lambda s: {"force": (1e9 - 4000 * s["bodyVelocity"]) - 1e9}, "c", "law", precision="single")
+    assert not list(Path().iterdir())
+
+
 def test_the_test_vectors_are_right_and_their_program_notices_a_wrong_weight(code):
     vectors = pd.read_csv(code / "vectors.csv")
     assert_replays(vectors[OUTPUTS].to_numpy(), by_hand(vectors[INPUTS].to_numpy()))
@@ -277,6 +294,7 @@ def test_an_export_that_departs_from_torch_is_not_kept(run, monkeypatch):
     [
         ("lqr", "onxx", "a.onnx", {}, "Did you mean 'onnx'"),
         ("lqr", "fmu", "a.onnx", {}, r"must end in \.fmu"),
+        ("lqr", "onnx", "a.onnx", {"precision": "single"}, "is for C"),
         ("lqr", "c", "a.c", {}, "folder of files"),
         ("lqr", "c", "a", {"platform": "win64"}, "has none"),
         ("lqr", "fmu", "a.fmu", {"platform": "win32"}, "Did you mean 'win64'"),

@@ -12,7 +12,7 @@ import pytest
 import truth
 from scipy.integrate import solve_ivp
 from spring_runs import RUNS
-from test_export import assert_clean, assert_is_valid_and_self_contained
+from test_export import STRICT, assert_clean, assert_is_valid_and_self_contained
 
 import pycosim
 from pycosim.compiler import Model
@@ -88,6 +88,11 @@ def test_c_integrates_the_states(code, expected):
         for interval in (masters.STEP, 0):
             library.spring_step(state.ctypes, row.ctypes, ctypes.c_double(interval), output.ctypes)
     assert_near(outputs[:, :2], ends, 1e-4)
+
+
+def test_c_in_single_precision_passes_its_vectors(fitted):
+    assert 1e-9 < pycosim.export(fitted, "c", "spring", precision="single").error < 1e-4
+    subprocess.run(["cc", *STRICT, "-Wdouble-promotion", "-c", "spring/spring.c"], check=True)
 
 
 @pytest.mark.parametrize("rate", [10.0, 2e4])

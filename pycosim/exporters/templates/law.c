@@ -83,12 +83,12 @@ void ${name}_step(double state[${NAME}_STATES], const double inputs[${NAME}_INPU
     double outputs[${NAME}_OUTPUTS])
 {
     static const double shares[4] = {1.0 / 6.0, 1.0 / 3.0, 1.0 / 3.0, 1.0 / 6.0};
-    const int steps = (int)ceil(interval / ${NAME}_LONGEST_STEP - 1e-9);
+    const int steps = (int)ceil(interval / ${NAME}_LONGEST_STEP - 1e-4);
     double rates[${NAME}_STATES], start[${NAME}_STATES], trial[${NAME}_STATES], unused[${NAME}_OUTPUTS];
 
     ${name}_evaluate(state, inputs, outputs, rates);
     for (int step = 0; step < steps; step++) {
-        const double h = interval / steps;
+        const double h = interval / (double)steps;
         for (int i = 0; i < ${NAME}_STATES; i++) start[i] = trial[i] = state[i];
         for (int stage = 0; stage < 4; stage++) {
             if (step > 0 || stage > 0) ${name}_evaluate(trial, inputs, unused, rates);

@@ -107,7 +107,8 @@ ${law.rests}.</p>
       annotation (Placement(transformation(origin={-100,0}, extent={{-10,-10},{10,10}})));
     Flange flange_b "Upper end"
       annotation (Placement(transformation(origin={100,0}, extent={{-10,-10},{10,10}})));
-    RealInput valve(unit="1", min=0, max=1, start=1) "1 opens the valve and 0 shuts it"
+{% set command = law.inputs[2] %}
+    RealInput ${command.name}(unit="1", min=0, max=1, start=1) ${command.description | quoted}
       annotation (Placement(transformation(origin={0,-120}, extent={{-20,-20},{20,20}}, rotation=90)));
 {% for item in law.outputs %}
     Real ${item.name}(unit=${item.unit | quoted}) = signals.${item.name}${"" if is_inflatable or not loop.first else " + preload"} ${item.description | quoted};
@@ -126,7 +127,7 @@ ${law.rests}.</p>
   equation
     signals.compression = flange_a.s - flange_b.s;
     signals.compressionVelocity = der(signals.compression);
-    signals.valve = valve;
+    signals.${command.name} = ${command.name};
     flange_a.f = force;
     flange_b.f = -force;
     annotation (
