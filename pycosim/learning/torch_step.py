@@ -61,11 +61,13 @@ class TorchStep:
         parameters: Mapping[str, Quantity] = {},
         *,
         spring: Any = None,
+        damper: Any = None,
         tolerance: float = _TOLERANCE,
     ) -> None:
         self.period = quantity("period", period, "s")
         check_range("period", self.period, 1e-6, unit="s")
-        self._model, self._parameters, self._spring, self._tolerance = model, parameters, spring, tolerance
+        self._model, self._parameters, self._tolerance = model, parameters, tolerance
+        self._parts = {name: part for name, part in (("spring", spring), ("damper", damper)) if part is not None}
         self._tapes: dict[int, tuple[Tape, np.ndarray, torch.Tensor]] = {}
         batch = self._tape(1)[0].batch
         e = batch.engine.expressions  # type: ignore[attr-defined]
@@ -73,7 +75,7 @@ class TorchStep:
         self._size, own = batch.states.shape[1], [name.removeprefix("_D_outputAlias_") for name in batch.fmu.states]
         self.states = (
             *own,
-            *(f"spring.state[{k + 1}]" for k in range(self._size - len(own))),
+            *(f"{'+'.join(self._parts) or 'parts'}.state[{k + 1}]" for k in range(self._size - len(own))),
             *["time"] * self._is_timed,
         )
         self.inputs, self.outputs = tuple(batch.input_column), tuple(batch.column)
@@ -125,8 +127,8 @@ class TorchStep:
 
     def _open(self, rows: int) -> Batch:
         fmu, preset = open_fmu(self._model)
-        if not Ports(fmu).missing or self._spring is not None:
-            vehicle = Vehicle.load(self._model, self._parameters, self._spring)
+        if not Ports(fmu).missing or self._parts:
+            vehicle = Vehicle.load(self._model, self._parameters, **self._parts)
             ports = vehicle.ports
             inputs = [*ports.commands, *ports.roads, *filter(None, ports.driven.values())]
             return vehicle.open_batch(rows, self.period, inputs, tolerance=self._tolerance)

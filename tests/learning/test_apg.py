@@ -73,7 +73,7 @@ def test_the_gradient_is_that_of_the_envs_own_reward(env, own, monkeypatch):
 
 
 def test_it_comes_within_a_hundredth_of_the_lqr_on_unseen_roads():
-    result = pycosim.train("apg", "run", 0, {"steps": 200_000, "rounds": 2})
+    result = pycosim.train("apg", "run", 0, {"rounds": 1})
     assert result.costs["policy"] < 1.01 * result.costs["lqr"] < 0.98 * result.costs["skyhook"]
 
 
