@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 from pycosim.cli.options import (
     Columns,
-    Delay,
     ForceLimit,
     Period,
     Road,
@@ -33,12 +32,20 @@ def _keywords(
     spring: Annotated[
         str | None, option("--spring", "FOLDER_OR_FMU", "A surrogate or an FMU to use as the spring.")
     ] = None,
+    damper: Annotated[
+        str | None, option("--damper", "TABLE_OR_FOLDER_OR_FMU", "Damper curves, a fit or an FMU to use as the damper.")
+    ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,
     period: Period = None,
     force_limit: ForceLimit = None,
-    delay: Delay = None,
+    delay: Annotated[
+        Texts, option("--delay", "[SIGNAL=]T", "The age of all readings, or of each. Designs allow for it.")
+    ] = None,
     noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "White noise on a reading. Repeatable.")] = None,
+    bias: Annotated[Texts, option("--bias", "SIGNAL=VALUE", "An offset in a reading. Repeatable.")] = None,
+    quantisation: Annotated[Texts, option("--quantisation", "SIGNAL=STEP", "Round a reading. Repeatable.")] = None,
+    bandwidth: Annotated[Texts, option("--bandwidth", "SIGNAL=F", "Low-pass a reading. Repeatable.")] = None,
     observations: Annotated[Texts, option("--observe", "SIGNAL", "Allow only these readings. Repeatable.")] = None,
     columns: Columns = None,
     units: Units = None,
@@ -49,12 +56,16 @@ def _keywords(
         road=road,
         speed=speed,
         spring=spring,
+        damper=damper,
         parameters=pairs(values),
         duration=duration,
         period=period,
         force_limit=force_limit,
-        delay=delay,
+        delay=delay and (pairs(split(delay)) if "=" in "".join(delay) else delay[-1]),
         noise=pairs(split(noise)) or None,
+        bias=pairs(split(bias)) or None,
+        quantisation=pairs(split(quantisation)) or None,
+        bandwidth=pairs(split(bandwidth)) or None,
         observations=split(observations),
         columns=pairs(columns),
         units=pairs(units),

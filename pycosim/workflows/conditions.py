@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pycosim.control.catalogue import ControllerLike, is_run, make_controller, name_of
 from pycosim.control.controller import Controller
 from pycosim.control.design.problem import DesignProblem
@@ -16,10 +18,12 @@ from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.roads import Road, parse_road
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.tables.units import Quantity
-from pycosim.vehicles.draws import split_draws
+from pycosim.vehicles.draws import Drawn, split_draws
 from pycosim.vehicles.on_road import CarOnRoad
-from pycosim.vehicles.sensors import noise_levels
+from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
+
+_FAULTS = ("delay", "noise", "bias", "quantisation", "bandwidth")  # Of the sensors.
 
 
 class RideConditions:
@@ -34,12 +38,16 @@ class RideConditions:
         controllers: Sequence[ControllerLike],
         *,
         spring: Any = None,
+        damper: Any = None,
         parameters: Mapping[str, Quantity | Sequence[Quantity]] = {},
         duration: Quantity | None = None,
         period: Quantity = 0.01,
         force_limit: Quantity | None = None,
-        delay: Quantity | None = None,
+        delay: Delay | None = None,
         noise: Mapping[str, Quantity] | None = None,
+        bias: Mapping[str, Drawn] | None = None,
+        quantisation: Mapping[str, Quantity] | None = None,
+        bandwidth: Mapping[str, Quantity] | None = None,
         observations: Sequence[str] = (),
         columns: Mapping[str, str | int] = {},
         units: Mapping[str, str] = {},
@@ -50,11 +58,13 @@ class RideConditions:
         check_range("The number of controllers", len(self.specs), 1)
         source: Any = vehicle or next(filter(is_run, self.specs.values()), "sedan")
         trained = RunRecord.load(Path(source)).env if is_run(source) and (Path(source) / RUN_FILE).is_file() else {}
-        senses = {key: value for key, value in {"delay": delay, "noise": noise}.items() if value is not None}
-        self._inherited = {key: trained[key] for key in ("delay", "noise") if trained.get(key) and key not in senses}
+        faults = dict(zip(_FAULTS, (delay, noise, bias, quantisation, bandwidth), strict=True))
+        senses = {key: value for key, value in faults.items() if value is not None}
+        self._inherited = {key: trained[key] for key in _FAULTS if trained.get(key) and key not in senses}
         self._drawn = {name: ends for name, ends in trained.get("parameters", {}).items() if name not in parameters}
         settings: Any = {"duration": duration, "period": period, "force_limit": force_limit, **senses}
-        course, car = parse_road(road, columns, units), Vehicle.load(source, parameters, spring, engine=engine)
+        course = parse_road(road, columns, units)
+        car = Vehicle.load(source, parameters, spring, damper=damper, engine=engine)
         self.setup = CarOnRoad.checked(car, course, speed, **settings, **self._inherited)
         self.problem = DesignProblem(self.setup)
         place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
@@ -85,35 +95,42 @@ class RideConditions:
         return law
 
     def stated(self) -> tuple[dict[str, Any], list[str]]:
-        """The parameters, the delay and the noise that apply: as numbers, and in words that say which are a run's."""
+        """The parameters and the sensors' faults that apply: as numbers, and in words that say which are a run's."""
         setup = self.setup
-        car, ranges = setup.vehicle, split_draws(setup.vehicle.fmu, self._drawn)[1]
-        noise = noise_levels(setup.noise, "signal", {name: car.ports[name].unit for name in setup.noise})
+        car, ranges, settings = setup.vehicle, split_draws(setup.vehicle.fmu, self._drawn)[1], setup.sensor_settings
+        units = {name: car.ports[(*car.ports.of(name), name)[0]].unit for name in settings.named}
+        sensors = settings.by_signal(units, setup.period, ())
+        tables = {fault: getattr(setup, "delays" if fault == "delay" else fault) for fault in _FAULTS}
+        faults = {fault: {name: getattr(sensors[name], fault) for name in table} for fault, table in tables.items()}
 
-        def shown(name: str, value: float, unit: str) -> str:
-            return f"{name} = {value:g} {unit.removeprefix('1')}".strip()
+        def shown(name: str, value: Any, unit: str) -> str:
+            ends = dict.fromkeys(f"{end:g}" for end in np.ravel(value))
+            return f"{name} = {' to '.join(ends)} {unit.removeprefix('1')}".strip()
 
-        values = [
-            shown(name, value, car.fmu.variables[name].unit)
-            + (" (training drew it from {:g} to {:g})".format(*ranges[name]) if name in ranges else "")
-            for name, value in car.values.items()
-        ]
         lines = {
-            "parameters": values,
-            "delay": [f"{1e3 * setup.delay:g} ms"] if setup.delay else [],
-            "noise": [shown(name, level, car.ports[name].unit) for name, level in noise.items()],
+            "parameters": [
+                shown(name, value, car.fmu.variables[name].unit)
+                + (" (training drew it from {:g} to {:g})".format(*ranges[name]) if name in ranges else "")
+                for name, value in car.values.items()
+            ]
         }
+        for fault, table in faults.items():
+            unit = {"delay": "s", "bandwidth": "Hz"}.get(fault)
+            lines[fault] = [shown(name, value, unit or units[name]) for name, value in table.items()]
+        if setup.delay and not setup.delays:
+            lines["delay"] = [f"{1e3 * setup.delay:g} ms"]
         notes = [
             f"{key.capitalize()}{', as in training' if key in self._inherited else ''}: {', '.join(items)}."
             for key, items in lines.items()
             if items
         ]
-        return {"parameters": dict(car.values), "delay": setup.delay, "noise": noise}, notes
+        given = {fault: table for fault, table in faults.items() if table}
+        return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes
 
 
 def inputs_of(arguments: Mapping[str, Any]) -> list[Any]:
     """Those that may be files or folders, which the command's output must not replace."""
-    return [*map(arguments.get, ("vehicle", "road", "spring")), *arguments["controllers"]]
+    return [*map(arguments.get, ("vehicle", "road", "spring", "damper")), *arguments["controllers"]]
 
 
 def _named(controllers: Iterable[ControllerLike]) -> dict[str, ControllerLike]:

@@ -28,8 +28,10 @@ from pycosim.storage.formats import PathLike, TableLike, to_json
 from pycosim.storage.outputs import output_folder
 from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
+from pycosim.vehicles.draws import Drawn
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.ports import look_ahead
+from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.conditions import RideConditions, inputs_of
 
@@ -46,13 +48,17 @@ def ride(
     controllers: Sequence[ControllerLike] = _USUAL,
     *,
     spring: Any = None,
+    damper: Any = None,
     parameters: Mapping[str, Quantity | Sequence[Quantity]] = {},
     duration: Quantity | None = None,
     seed: int = 0,
     period: Quantity = 0.01,
     force_limit: Quantity | None = None,
-    delay: Quantity | None = None,
+    delay: Delay | None = None,
     noise: Mapping[str, Quantity] | None = None,
+    bias: Mapping[str, Drawn] | None = None,
+    quantisation: Mapping[str, Quantity] | None = None,
+    bandwidth: Mapping[str, Quantity] | None = None,
     observations: Sequence[str] = (),
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
@@ -63,7 +69,7 @@ def ride(
     """Compare controllers on the same road. `out` gets the report, the figures and each controller's signals.
 
     The default vehicle is the one that the first trained controller kept, or else the sedan. A run's vehicle brings
-    that run's delay and noise as defaults. The default duration is that of a measured road, or else 10 s. With
+    that run's sensors' faults as defaults. The default duration is that of a measured road, or else 10 s. With
     `observations`, a controller that needs any other signal is refused, and `lqg` reads just these.
     """
     options = {name: value for name, value in locals().items() if name not in ("seed", "out", "overwrite")}
