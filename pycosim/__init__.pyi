@@ -2,6 +2,8 @@
 # isort: skip_file
 
 from pycosim.workflows.ride import ride as ride
+from pycosim.workflows.response import response as response
+from pycosim.workflows.tune import tune as tune
 from pycosim.workflows.train import train as train
 from pycosim.learning.recipe import recipe as recipe
 from pycosim.workflows.export import export as export
@@ -32,6 +34,8 @@ from pycosim.systems.fmu_block import FmuBlock as FmuBlock
 # Results
 from pycosim.report.ride_result import Ride as Ride
 from pycosim.report.ride_result import ControllerRide as ControllerRide
+from pycosim.report.response_result import FrequencyResponse as FrequencyResponse
+from pycosim.report.tuning_result import Tuning as Tuning
 from pycosim.control.design.margins import Margins as Margins
 from pycosim.metrics.trace import Trace as Trace
 from pycosim.envs.rollout import RideScore as RideScore

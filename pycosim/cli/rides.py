@@ -6,9 +6,11 @@ from typing import Annotated, Any
 import typer
 
 import pycosim
-from pycosim.cli.conditions import Controllers, with_conditions
-from pycosim.cli.options import Json, Overwrite, Seed, app, given, option
+from pycosim.cli.conditions import CONTROLLERS, Controllers, with_conditions
+from pycosim.cli.options import Json, Overwrite, Seed, Texts, app, given, option, pairs, split
 from pycosim.cli.output import print_json, print_table
+
+Report = Annotated[Path | None, option("--out", "FOLDER", "Write the report and its figures.")]
 
 
 @app.command()
@@ -26,13 +28,68 @@ def ride(
     _show(result, [result.table()], out, json)
 
 
+@app.command()
+@with_conditions("duration")
+def response(
+    conditions: dict[str, Any],
+    controllers: Controllers = None,
+    amplitude: Annotated[str | None, option("--amplitude", "A", "Of the sine road.  [default: 5mm]")] = None,
+    frequencies: Annotated[Texts, option("--frequencies", "F,F,...", "[default: 60 from 0.5 to 25 Hz]")] = None,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Give the modes, and the gain and phase from a sine road.
+
+    Controllers are designed for --road and --speed, and the modes are those of the passive car as it moves there.
+    """
+    own = given(controllers=controllers, amplitude=amplitude, frequencies=split(frequencies) or None)
+    result = pycosim.response(**conditions, **own, out=out, overwrite=overwrite)
+    _show(result, [result.mode_table(), result.gain_table()], out, json)
+
+
+@app.command()
+@with_conditions()
+def tune(
+    conditions: dict[str, Any],
+    vary: Annotated[
+        Texts, option("--vary", "NAME=LOW:HIGH", "A parameter or a controller's option. Repeatable.")
+    ] = None,
+    controller: Annotated[str, option("--controller", "C", f"{CONTROLLERS}.")] = "passive",
+    limits: Annotated[Texts, option("--limit", "rms.SIGNAL=VALUE", "The most that it may be. Repeatable.")] = None,
+    weights: Annotated[Texts, option("--weight", "SIGNAL=W", "Change a weight of the cost. Repeatable.")] = None,
+    front: Annotated[bool, option("--front", None, "Also find the front of comfort against road holding.")] = False,
+    effort: Annotated[float, option("--effort", "X", "Scales the number of roads.")] = 1.0,
+    seed: Seed = 0,
+    out: Report = None,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Find the parameters or gains that cost least within limits."""
+    ranges = {name: ends.split(":") for name, ends in pairs(split(vary)).items()}
+    result = pycosim.tune(
+        **conditions,
+        controller=controller,
+        vary=ranges,
+        limits=pairs(split(limits)),
+        weights=pairs(split(weights)),
+        front=front,
+        effort=effort,
+        seed=seed,
+        out=out,
+        overwrite=overwrite,
+    )
+    _show(result, [result.value_table(), result.score_table(), result.front_table()], out, json)
+
+
 def _show(result: Any, tables: list[list[list[str]]], out: Path | None, json: bool) -> None:
     if json:
         print_json(result.to_json())
     else:
         print(result.description, *result.notes, sep="\n")
         for table in tables:
-            print()
-            print_table(table)
+            if table[1:]:
+                print()
+                print_table(table)
     if out:
         typer.echo(f"\nReport: {out / 'report.html'}", err=json)

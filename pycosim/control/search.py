@@ -18,6 +18,7 @@ Evaluate = Callable[[Candidates], np.ndarray | tuple[np.ndarray, np.ndarray]]
 
 _DIGITS = 4
 _SETTLED = 1e-4  # The spread of a generation's costs, over their mean, at which the search stops.
+_AIM = 0.999  # The refinement closes in on a limit from both sides, so it aims just inside.
 # Any candidate within the limits beats any beyond them, and that beats any that fails.
 _BEYOND, _FAILED = 1e30, 1e60
 _SMOOTH_FAILURE = 1e3  # The same, for the refinement's quadratic models of the logarithm.
@@ -77,13 +78,15 @@ def search(
     population: int = 32,
     generations: int = 12,
     refinements: int = 0,
+    reach: float = 0.15,
     seed: int = 0,
 ) -> list[Candidate]:
     """Every candidate that was tried, best first. Check the first one's `cost` and `excess`: all may have failed.
 
     The first generation holds `starts`, with any knob that they leave out at its middle, so the result is no worse
     than they are. Further generations need a population of 5 or more. `evaluate` never gets the same values twice,
-    and must ride the same roads every time.
+    and must ride the same roads every time. `refinements` more are tried singly, and start with steps of `reach`, as
+    a share of each range.
     """
     from scipy import optimize
 
@@ -111,7 +114,7 @@ def search(
 
         def smooth(shares: np.ndarray) -> np.ndarray:
             (candidate,) = tried.at(shares[None])
-            return np.fmin(_SMOOTH_FAILURE, np.arcsinh([candidate.cost, *np.subtract(candidate.usage, 1)]))
+            return np.fmin(_SMOOTH_FAILURE, np.arcsinh([candidate.cost, *np.subtract(candidate.usage, _AIM)]))
 
         optimize.minimize(
             lambda shares: smooth(shares)[0],
@@ -119,7 +122,7 @@ def search(
             method="COBYQA",
             bounds=box,
             constraints=[optimize.NonlinearConstraint(lambda x: smooth(x)[1:], -np.inf, 0)] if best.usage else [],
-            options={"maxfev": refinements + 1, "initial_tr_radius": 0.15 / generations, "final_tr_radius": 5e-4},
+            options={"maxfev": refinements + 1, "initial_tr_radius": reach, "final_tr_radius": 5e-4},
         )
     return tried.ranked()
 

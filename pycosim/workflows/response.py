@@ -1,0 +1,119 @@
+"""pycosim response"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pycosim.control.catalogue import ControllerLike
+from pycosim.control.design.modes import modes
+from pycosim.control.sine_response import SineResponse, sine_responses
+from pycosim.errors import InputError, SimulationError, check_range
+from pycosim.errors.arguments import checked
+from pycosim.report.response_result import FrequencyResponse
+from pycosim.roads import Road
+from pycosim.roads.base import SPEED
+from pycosim.storage.formats import PathLike, TableLike, to_json
+from pycosim.storage.outputs import output_folder
+from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.writer import write_rows
+from pycosim.vehicles.vehicle import Vehicle
+from pycosim.workflows.conditions import RideConditions, inputs_of
+
+_FREQUENCIES = tuple(float(f"{frequency:.3g}") for frequency in np.geomspace(0.5, 25, 60))
+_UNSTEADY = 0.01
+
+log = logging.getLogger(__name__)
+
+
+@checked
+def response(
+    vehicle: Vehicle | PathLike | None = None,
+    controllers: Sequence[ControllerLike] = ("passive",),
+    amplitude: Quantity = 0.005,
+    frequencies: Sequence[Quantity] | None = None,
+    *,
+    road: Road | TableLike = "iso:B",
+    speed: Quantity = SPEED,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> FrequencyResponse:
+    """The passive car's modes, and each controller's gain and phase from a sine road to every signal.
+
+    The default is 60 frequencies from 0.5 to 25 Hz. `road` and `speed` are those that controllers are designed for,
+    and on which the car is linearised for its modes. `options` are further keywords of `ride`, but for `duration`.
+    """
+    RideConditions.check_options("response", options, unused=["duration"])
+    height = quantity("amplitude", amplitude, "m")
+    check_range("amplitude", height, 1e-5, 0.5, "m")
+    hertz = _checked_frequencies(_FREQUENCIES if frequencies is None else frequencies)
+    options |= {"vehicle": vehicle, "road": road, "speed": speed, "controllers": controllers}
+    with output_folder(out, "response", overwrite, inputs_of(options)) as draft:
+        conditions = RideConditions(**options)
+        car, laws = conditions.setup.vehicle, [conditions.controller(spec) for spec in conditions.specs.values()]
+        found = dict(zip(conditions.specs, sine_responses(conditions.setup, laws, height, hertz), strict=True))
+        for name, one in found.items():
+            if one.failure:
+                raise SimulationError(f"With the controller '{name}', on a sine of {1e3 * height:g} mm: {one.failure}")
+        warnings, (values, notes) = _warnings(hertz, found), conditions.stated()
+        try:
+            passive_modes = modes(conditions.problem.model)
+            notes.append(f"The modes are those of the passive car as it moves on {conditions.drive}.")
+        except (InputError, SimulationError) as error:
+            passive_modes = []
+            warnings.append(f"The modes need a linear model, and there is none. {error}")
+        for warning in warnings:
+            log.warning("%s", warning)
+        warnings += filter(None, [car.undriven_warning])  # The vehicle has logged it.
+
+        description = f"{car.name} on sine roads of {1e3 * height:g} mm amplitude, simulated until steady"
+        ratios, units = {name: one.ratios for name, one in found.items()}, {s: car.ports[s].unit for s in car.signals}
+        result = FrequencyResponse(description, passive_modes, hertz, height, ratios, units, warnings, values, notes)
+        if draft:
+            _save(result, draft)
+    return result
+
+
+def _checked_frequencies(given: Sequence[Quantity]) -> np.ndarray:
+    check_range("The number of frequencies", len(given), 1, 1000)
+    frequencies = [quantity("A frequency", frequency, "Hz") for frequency in given]
+    for frequency in frequencies:
+        check_range("A frequency", frequency, 0.02, 200, "Hz")
+    return np.array(frequencies)
+
+
+def _warnings(frequencies: np.ndarray, found: Mapping[str, SineResponse]) -> list[str]:
+    def where(marks: Mapping[str, np.ndarray]) -> str:
+        spans = {name: sorted({*frequencies[mark]}) for name, mark in marks.items() if mark.any()}
+        return "; ".join(
+            f"with {name} at {span[0]:g} Hz"
+            if len(span) == 1
+            else f"with {name} between {span[0]:g} and {span[-1]:g} Hz"
+            for name, span in spans.items()
+        )
+
+    warnings = []
+    if places := where({name: one.hits_a_stop for name, one in found.items()}):
+        warnings.append(f"The suspension reaches a stop {places}. A smaller amplitude avoids that.")
+    if places := where({name: one.unloads_a_tire for name, one in found.items()}):
+        warnings.append(f"A tire loses all its load {places}. A smaller amplitude avoids that.")
+    if places := where({name: one.change > _UNSTEADY for name, one in found.items()}):
+        most = max(one.change.max() for one in found.values())
+        warnings.append(
+            f"The response does not settle {places}: its last two measurements differ by up to {most:.0%}. "
+            "Look for a mode with little damping, or a law that switches irregularly."
+        )
+    return warnings
+
+
+def _save(result: FrequencyResponse, folder: Path) -> None:
+    from pycosim.report.page import write_page
+    from pycosim.report.response import response_sections
+
+    summary = " ".join([f"{result.description}.", *result.notes])
+    write_page(folder / "report.html", "Frequency response", summary, response_sections(result), result.warnings)
+    (folder / "response.json").write_text(to_json(result.to_json()))
+    write_rows(folder / "response.csv", result.rows())

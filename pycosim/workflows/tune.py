@@ -1,0 +1,256 @@
+"""pycosim tune"""
+
+import contextlib
+import dataclasses
+import functools
+import inspect
+import logging
+import math
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from pycosim.control.catalogue import ControllerLike, is_run, name_of
+from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
+from pycosim.control.fmu import FMU_SUFFIXES
+from pycosim.control.objective import Objective
+from pycosim.control.population import PopulationRides, ride_population
+from pycosim.control.search import Knob
+from pycosim.control.tuner import Tuner, Values
+from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
+from pycosim.errors.arguments import checked
+from pycosim.report.figures import reported
+from pycosim.report.tuning_result import Setting, Tuning
+from pycosim.roads import Road
+from pycosim.roads.base import SPEED
+from pycosim.storage.formats import PathLike, TableLike, to_json
+from pycosim.storage.outputs import output_folder
+from pycosim.tables.choices import Choice
+from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.writer import write_rows
+from pycosim.vehicles.on_road import DURATION, CarOnRoad
+from pycosim.vehicles.ports import Ports, describe
+from pycosim.vehicles.vehicle import Vehicle
+from pycosim.workflows.conditions import RideConditions, inputs_of
+
+_OF_THE_CONTROLLER = "controller."
+_SHOWN = ("bodyAcceleration", "pitchAcceleration", "rollAcceleration", "travel", "tireDeflection", "tireLoad", "force")
+_NEAR_AN_END = 0.005  # As a share of a range.
+
+log = logging.getLogger(__name__)
+
+
+@checked
+def tune(
+    vehicle: Vehicle | PathLike | None = None,
+    road: Road | TableLike = "iso:B",
+    speed: Quantity = SPEED,
+    controller: ControllerLike = "passive",
+    *,
+    vary: Mapping[str, Sequence[Quantity]] = {},
+    limits: Mapping[str, Quantity] = {},
+    weights: Mapping[str, Quantity] = {},
+    front: bool = False,
+    effort: float = 1.0,
+    seed: int = 0,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Tuning:
+    """Find the values that cost least within limits, and score them on roads that the search has not seen.
+
+    `vary` gives a range (low, high) for parameters of the car and options of the controller. `limits` are written
+    {"rms.travel": "8mm"}, and `weights` replace those of the ride's cost. `front` adds the front of comfort against
+    road holding. `effort` scales the number of roads. `options` are further keywords of `ride`.
+    """
+    RideConditions.check_options("tune", options)
+    if not vary:
+        raise InputError("There is nothing to vary. Give a range, as in --vary damping=500:5000.")
+    check_range("The number of values to vary", len(vary), 1, 20)
+    check_range("effort", effort, 0.05, 16)
+    check_count("seed", seed, 0)
+    options |= {"vehicle": vehicle, "road": road, "speed": speed, "controllers": [controller]}
+    with output_folder(out, "tune", overwrite, inputs_of(options)) as draft:
+        conditions = RideConditions(**options)
+        car, setup = conditions.setup.vehicle, _episodes(conditions.setup, options.get("duration") is None)
+        tuner = Tuner(
+            conditions.problem,
+            setup,
+            lambda values, problem, prove: conditions.controller(_with_options(controller, values), problem, prove),
+            *_knobs(vary, car, controller),
+            _weights(weights, car.ports),
+            _limits(limits, car.ports),
+            seed,
+            effort,
+        )
+        _check_controller(conditions, controller, tuner)
+        measured = list(dict.fromkeys([*reported(car.signals, _SHOWN), *tuner.weights, *tuner.limits]))
+        starts = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
+        chosen = [tuner.best({name: value for name, value in starts.items() if value is not None})]
+        chosen += tuner.front(["bodyAcceleration"], car.ports.of("tireDeflection")) if front else []
+        rides = tuner.on_test_roads(chosen, measured)
+        if rides[0].failure:
+            raise SimulationError(f"The best values, {_typed(chosen[0])}, fail on a test road. {rides[0].failure}")
+        tuned, *others = map(_setting, chosen, rides)
+
+        values, notes = conditions.stated()
+        result = Tuning(
+            f"{car.name} with {name_of(controller)} on {conditions.drive}, simulated",
+            tuned,
+            name_of(_with_options(controller, {name: tuned.values[name] for name in tuner.options})),
+            tuner.knobs,
+            {name: car.fmu.variables[name].unit for name in tuner.parameters},
+            tuner.limits,
+            _baselines(conditions, tuner, measured),
+            [setting for setting in others if math.isfinite(setting.cost)],
+            _warnings(tuner, tuned),
+            values,
+            [*notes, _test_note(setup, len(tuner.test_seeds))],
+        )
+        for warning in result.warnings:
+            log.warning("%s", warning)
+        if draft:
+            _save(result, draft)
+    return result
+
+
+def _episodes(setup: CarOnRoad, has_default_duration: bool) -> CarOnRoad:
+    """A measured road is cut into stretches if it is long enough to spare one for the test, and else ridden whole."""
+    duration = min(setup.duration, DURATION) if has_default_duration else setup.duration
+    cut = dataclasses.replace(setup, episodic=True, duration=duration)
+    return cut if cut.holds_out else setup
+
+
+def _knobs(
+    vary: Mapping[str, Sequence[Quantity]], car: Vehicle, controller: ControllerLike
+) -> tuple[dict[str, Knob], dict[str, Knob]]:
+    """The car's, and the controller's. A name that both have is the car's, unless it starts with `controller.`."""
+    parameters: dict[str, Knob] = {}
+    options: dict[str, Knob] = {}
+    for name, ends in vary.items():
+        is_input = name in car.ports.inputs and not car.ports[name].is_fed
+        is_parameter = name in car.fmu.variables and name not in car.ports
+        of_the_car = is_input or is_parameter or controller == "passive"
+        variable = car.fmu.settable(name) if of_the_car else None
+        if isinstance(ends, str) or len(ends) != 2:
+            raise InputError(f"The range of {name} needs two ends. Write {name}=LOW:HIGH, or (low, high) in Python.")
+        low, high = (quantity(name, end, variable.unit if variable else "") for end in ends)
+        for end in (low, high):
+            check_range(name, end, -math.inf)
+            Vehicle.load(car, {name: end} if variable else {})
+        if low >= high:
+            raise InputError(f"{name} is to vary from {low:g} to {high:g}. Give the low end first, then a higher one.")
+        is_whole = variable is not None and variable.kind != "Real"
+        (parameters if variable else options)[name] = Knob(low, high, logarithmic=low > 0, whole=is_whole)
+    return parameters, options
+
+
+def _with_options(controller: Any, values: Values) -> ControllerLike:
+    options = {name.removeprefix(_OF_THE_CONTROLLER): value for name, value in values.items()}
+    if not options:
+        return controller
+    if isinstance(controller, str | os.PathLike) and not is_run(controller):
+        choice = Choice.parse(text := os.fspath(controller), (".py", *FMU_SUFFIXES))
+        return (f"{text}," if choice.values or choice.options else f"{text.rstrip(':')}:") + _typed(options)
+    if not (inspect.isclass(controller) or inspect.isfunction(controller) or isinstance(controller, functools.partial)):
+        raise InputError(
+            "It takes no options. Give a controller by name, an FMU, or a function or class with keywords."
+        )
+    try:
+        inspect.signature(controller).bind_partial(**options)
+        return controller(**options) if inspect.isclass(controller) else functools.partial(controller, **options)
+    except TypeError as error:
+        raise InputError(f"It {error}.") from None
+
+
+def _typed(values: Values) -> str:
+    return ",".join(f"{name}={value:.12g}" for name, value in values.items())
+
+
+def _check_controller(conditions: RideConditions, controller: ControllerLike, tuner: Tuner) -> None:
+    """Make it once before the search, which would only count a mistake in its name or its options as a failed ride."""
+    middle = {name: knob.value(0.5) for name, knob in tuner.options.items()}
+    try:
+        law = conditions.controller(_with_options(controller, middle), prove=False)
+    except InputError as error:
+        if not middle:
+            raise
+        car = conditions.setup.vehicle
+        raise InputError(
+            f"{car.name} has no parameter {' or '.join(middle)}, so the controller '{name_of(controller)}' was given "
+            f"{_typed(middle)}. {error} `pycosim inspect` lists the car's parameters."
+        ) from error
+    if commanded := [name for name in tuner.parameters if name in law.commands]:
+        raise InputError(
+            f"'{name_of(controller)}' commands {commanded[0]}, so setting it would do nothing. Leave it out."
+        )
+
+
+def _weights(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
+    known = [*ports.signals, *(describe(name).kind for name in ports.signals)]
+    return default_weights(ports, checked_weights({**WEIGHTS, **given}, known))
+
+
+def _limits(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
+    """A kind's limit holds for each of its corners."""
+    limits = {}
+    for key, value in given.items():
+        statistic, _, kind = key.partition(".")
+        if statistic != "rms" or not kind:
+            raise InputError(f"'{key}' is no limit that tune knows. Write it as rms.SIGNAL, such as rms.travel=8mm.")
+        for name in ports.of(kind) or [kind]:
+            check_known("signal", name, ports.signals)
+            limits[name] = quantity(key, value, ports[name].unit, is_difference=True)
+            check_range(key, limits[name], 1e-9)
+    return limits
+
+
+def _setting(values: Values, rides: PopulationRides) -> Setting:
+    return Setting(values, float(rides.costs.mean()), {name: float(rides.rms(name)[0]) for name in rides.squares})
+
+
+def _baselines(conditions: RideConditions, tuner: Tuner, measured: Sequence[str]) -> dict[str, Setting]:
+    """The car as it was given: passive, and with the controller as it was given if that needs nothing more."""
+    baselines = {}
+    for name, spec in {"passive": "passive", **conditions.specs}.items():
+        with contextlib.suppress(InputError):
+            laws, objective = [conditions.controller(spec)], Objective(tuner.weights)
+            rides = ride_population(tuner.setup, 1, laws, tuner.test_seeds, objective, measured=measured)
+            baselines[f"{name}, as given"] = _setting({}, rides)
+    return baselines
+
+
+def _warnings(tuner: Tuner, tuned: Setting) -> list[str]:
+    warnings = [
+        f"On the test roads rms.{name} is {tuned.rms[name] / limit - 1:.1%} beyond its limit, although the roads of "
+        "the search kept it. Raise the effort, or lower the limit by that much."
+        for name, limit in tuner.limits.items()
+        if tuned.rms[name] > limit
+    ]
+    variables = tuner.setup.vehicle.fmu.variables
+    for name, knob in tuner.knobs.items():
+        share, ports = knob.share(tuned.values[name]), tuner.setup.vehicle.ports
+        row: Any = (ports[name] if name in ports else variables[name]) if name in tuner.parameters else None
+        is_last = row is not None and (knob.low <= row.low if share < 0.5 else knob.high >= row.high)
+        if min(share, 1 - share) < _NEAR_AN_END and not is_last:
+            warnings.append(f"The best {name} lies at an end of its range. A wider range may cost less.")
+    return warnings
+
+
+def _test_note(setup: CarOnRoad, count: int) -> str:
+    if not setup.holds_out:
+        return "The figures are for the road of the search itself, which is neither random nor long enough to divide."
+    where = "the last stretch of the road, which" if setup.road.extent else "roads that"
+    return f"The figures are for {count} rides of {setup.duration:.4g} s on {where} the search has not seen."
+
+
+def _save(result: Tuning, folder: Path) -> None:
+    from pycosim.report.page import write_page
+    from pycosim.report.tuning import tuning_sections
+
+    summary = " ".join([f"{result.description}.", *result.notes])
+    write_page(folder / "report.html", "Tuning", summary, tuning_sections(result), result.warnings)
+    (folder / "tune.json").write_text(to_json(result.to_json()))
+    if result.front:
+        write_rows(folder / "front.csv", [setting.row() for setting in result.front])
