@@ -6,15 +6,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pycosim.errors import InputError, check_known
+from pycosim.rigs.spare_columns import Columns, correlation
 from pycosim.tables.cells import words_of
 from pycosim.tables.reader import Table
 
 ATMOSPHERE = 101_325.0
 PRESSURE_ZEROS = {"gauge": 0.0, "absolute": ATMOSPHERE}
 _LONGEST_STROKE, _LEAST_FORCE, _LEAST_PRESSURE = 0.35, 30.0, 20_000.0
-_CLEAR_CORRELATION, _CLEAR_PRESSURE = 0.3, 35_000.0
-
-Columns = Mapping[str, np.ndarray]
+_CLEAR_CORRELATION, _CLEAR_PRESSURE, _LOPSIDED = 0.3, 35_000.0, 1.4
 
 log = logging.getLogger(__name__)
 
@@ -54,10 +53,10 @@ def signs_of(table: Table, columns: Columns, given: Mapping[str, float], usual: 
     agreement = 0.0
     if force is not None:
         # A spring's force follows the compression, and a damper's the velocity.
-        agreement = max(_correlation(force, motion), _correlation(force, np.gradient(motion)), key=abs)
+        agreement = max(correlation(force, motion), correlation(force, np.gradient(motion)), key=abs)
     is_linked = abs(agreement) > _CLEAR_CORRELATION
     if "compression" not in found:
-        with_pressure = _correlation(columns["pressure"], motion) if "pressure" in columns else 0.0
+        with_pressure = correlation(columns["pressure"], motion) if "pressure" in columns else 0.0
         if is_linked and "force" in found:
             found["compression"] = found["force"] * np.sign(agreement)
         elif abs(with_pressure) > _CLEAR_CORRELATION:
@@ -68,7 +67,7 @@ def signs_of(table: Table, columns: Columns, given: Mapping[str, float], usual: 
             found["compression"] = usual or 1.0
         elif is_linked:
             found["compression"] = np.sign(agreement)
-            log.info("%s shows no static load, so a positive force is taken to push the ends apart.", table.path.name)
+            _announce_push(table, force)
         else:
             raise InputError(
                 f"{table.path} does not show which way is compression. Add --sign compression=1 if a rising "
@@ -84,6 +83,16 @@ def signs_of(table: Table, columns: Columns, given: Mapping[str, float], usual: 
     return {role: float(sign) for role, sign in found.items()}
 
 
+def _announce_push(table: Table, force: np.ndarray) -> None:
+    log.info("%s shows no static load, so a positive force is taken to push the ends apart.", table.path.name)
+    if force.max() > -_LOPSIDED * force.min():
+        log.warning(
+            "That makes %s harder in compression than in rebound, which few dampers are. If its positive force is "
+            "rebound, add --sign force=-1.",
+            table.path.name,
+        )
+
+
 def pressure_kind(heading: str, runs: Sequence[Columns]) -> str | None:
     """Gauge or absolute: as the heading says, or else by the pressure at which the force would vanish."""
     words = set(words_of(heading))
@@ -94,16 +103,12 @@ def pressure_kind(heading: str, runs: Sequence[Columns]) -> str | None:
     loaded = [(run["pressure"], run["force"]) for run in runs if "force" in run and run["force"].min() > 0]
     pressures, loads = np.reshape([np.mean(run, axis=1) for run in loaded], (-1, 2)).T
     # Static loads at several pressures are the surer sign, since a change of area with stroke cannot disturb them.
-    if len(loaded) > 1 and np.ptp(pressures) > 0.15 * pressures.max() and _correlation(pressures, loads) > 0.99:
+    if len(loaded) > 1 and np.ptp(pressures) > 0.15 * pressures.max() and correlation(pressures, loads) > 0.99:
         return _kind_of(pressures, loads)
-    kinds = {_kind_of(*run) for run in loaded if _correlation(*run) > 0.8} - {None}
+    kinds = {_kind_of(*run) for run in loaded if correlation(*run) > 0.8} - {None}
     return kinds.pop() if len(kinds) == 1 else None
 
 
 def _kind_of(pressure: np.ndarray, force: np.ndarray) -> str | None:
     unloaded = pressure.mean() - force.mean() * pressure.std() / force.std()
     return next((kind for kind, zero in PRESSURE_ZEROS.items() if abs(unloaded - zero) < _CLEAR_PRESSURE), None)
-
-
-def _correlation(a: np.ndarray, b: np.ndarray) -> float:
-    return float(np.mean((a - a.mean()) * (b - b.mean())) / (a.std() * b.std() + 1e-300))

@@ -10,8 +10,10 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known
 from pycosim.rigs.conventions import PRESSURE_ZEROS, check_units, is_compression, parse_signs, pressure_kind, signs_of
+from pycosim.rigs.damper_command import COMMAND, SpareColumn, Spares, find_command, scaled_command, unused_columns
 from pycosim.rigs.motion import smoothed, starts_at_rest, starts_from
 from pycosim.rigs.run_table import Facts, facts_of
+from pycosim.rigs.spare_columns import is_damper
 from pycosim.storage.formats import TableLike
 from pycosim.tables.cells import words_of
 from pycosim.tables.reader import TIME, VALVE, Role, Table, paths_of, read
@@ -30,6 +32,7 @@ _OPTIONAL = (
 #: With no pressure to go by, a run's static load over this area stands for its initial pressure.
 NOTIONAL_AREA = 0.01
 _LEAST_ROWS = 50
+_SPARE = "spare "
 
 log = logging.getLogger(__name__)
 
@@ -93,15 +96,34 @@ def read_logs(
     if reading.pressure is not None:
         check_known("kind of pressure", reading.pressure, PRESSURE_ZEROS)
     paths, signs = paths_of(files, label), parse_signs(reading.signs)
-    roles = (TIME, MOTION, replace(FORCE, required=needs_force), *_OPTIONAL)
+    # Only a stated command is read as a role. Many a column of that name is the shaker's.
+    chosen = str(reading.columns.get(COMMAND.name, ""))
+    roles = (TIME, MOTION, replace(FORCE, required=needs_force), *_OPTIONAL, *[COMMAND] * bool(chosen))
+    units = {name: unit for name, unit in reading.units.items() if name != COMMAND.name or chosen}
     found: dict[str, Any] = {key: dict((known or {}).get(key, {})) for key in ("signs", "zeros", "pressures")}
-    runs, headings, all_facts = [], [], facts_of(paths, reading.sheet, reading.conditions)
+    runs, spares, headings, all_facts = [], [], [], facts_of(paths, reading.sheet, reading.conditions)
     for file, path, facts in zip(files, paths, all_facts, strict=True):
-        table = read(file, roles, reading.columns, reading.units, path.name)
+        table = read(file, roles, reading.columns, units, path.name, keep_spare=True)
         check_units(table)
         table.announce_units((TIME, MOTION, FORCE))
-        runs.append(_cleaned(table, facts, signs, found["signs"]))
+        table, spare_units = _with_spares(table, reading.units.get(COMMAND.name))
+        runs.append(run := _cleaned(table, facts, signs, found["signs"]))
+        spares.append({name: SpareColumn.of(run.pop(_SPARE + name), unit) for name, unit in spare_units.items()})
+        if stated := facts.pop(COMMAND.name, None):
+            spares[-1][COMMAND.name] = replace(stated, values=np.full(len(run["time"]), stated.values))
+        _check_valve(table, run, spares[-1], known)
         headings.append(dict(table.headings) | ({"compression": ""} if is_compression(table) else {}))
+    if known is not None:
+        command = known.get("command")
+    elif chosen.lower() != "none":
+        command = find_command(runs, spares, bool(chosen) or COMMAND.name in reading.conditions)
+    else:
+        command = None
+    if command:
+        found["command"] = command
+        for path, run, own, facts in zip(paths, runs, spares, all_facts, strict=True):
+            scaled = scaled_command(path.name, run | facts, own, command)
+            run["valve"] = scaled if known else scaled.clip(0, 1)
     _centre(runs, [own["compression"] for own in headings], all_facts, found["zeros"])
     _to_gauge(runs, [own.get("pressure", "") for own in headings], reading.pressure, found["pressures"])
     logs, stems = [], Counter(path.stem for path in paths)
@@ -111,7 +133,44 @@ def read_logs(
         one = one.given(**{key: value for key, value in facts.items() if key not in ("start", "end")})
         logs.append(one.given(initialPressure=one.at_rest("pressure")) if "pressure" in one else one)
     found["by_load"] = known["by_load"] if known else _differ_only_in_load(logs)
-    return [_by_load(one) if found["by_load"] else one for one in logs], found
+    logs = [_by_load(one) if found["by_load"] else one for one in logs]
+    if known is None:
+        for one, own in zip(logs, spares, strict=True):
+            # The gas in an air spring warms as it is compressed, but oil is thinner when warm.
+            if "temperature" in one and is_damper([one.columns]):
+                own["temperature"] = SpareColumn(one["temperature"], "K")
+        is_free = not chosen and not any("valve" in one for one in logs)
+        found["unused"] = unused_columns([one.columns for one in logs], spares, is_free)
+    return logs, found
+
+
+def _with_spares(table: Table, command_unit: str | None) -> tuple[Table, dict[str, str]]:
+    """The table with its spare columns among the values, so that they are resampled too, and their units by name."""
+    values, units = dict(table.values), {}
+    for heading, column in table.spare.items():
+        name = heading.text if heading.name in units else heading.name
+        name = name.title() if name == COMMAND.name else name  # That name is kept for a stated command.
+        values[_SPARE + name], units[name] = column, heading.below or heading.unit or command_unit or ""
+    if COMMAND.name in values:
+        values[_SPARE + COMMAND.name], units[COMMAND.name] = values.pop(COMMAND.name), table.units[COMMAND.name]
+    return replace(table, values=values), units
+
+
+def _check_valve(table: Table, run: dict[str, np.ndarray], spare: Spares, known: Mapping[str, Any] | None) -> None:
+    """A solenoid's current does not say which way it moves a spring's valve. On a damper it is the command."""
+    if "valve" not in run:
+        return
+    heading = table.headings["valve"]
+    is_electric = {"current", "voltage", "a", "ma", "v"}.intersection(words_of(f"{heading} {table.units['valve']}"))
+    if is_electric and ("command" in known if known else is_damper([run])):
+        spare[heading] = SpareColumn.of(run.pop("valve"), table.units["valve"])
+    elif is_electric or not -0.05 <= run["valve"].min() <= run["valve"].max() <= 1.05:
+        raise InputError(
+            f"'{heading}' in {table.path} must say open or shut, or run from 0 for shut to 1 for open. Convert it, or "
+            "leave it out with --column valve=none."
+        )
+    else:
+        run["valve"] = run["valve"].clip(0, 1)
 
 
 def _cleaned(table: Table, facts: Facts, signs: Mapping[str, float], usual: dict[str, float]) -> dict[str, np.ndarray]:
@@ -134,15 +193,6 @@ def _cleaned(table: Table, facts: Facts, signs: Mapping[str, float], usual: dict
         columns["force"] = found["force"] * columns["force"]
     columns["compression"], derived = smoothed(found["compression"] * columns["compression"], step)
     columns["velocity"] = _velocity(table, columns["velocity"], derived) if "velocity" in columns else derived
-    if "valve" in columns:
-        # A solenoid's current does not say which way it moves the valve.
-        is_electric = {"current", "voltage", "a", "ma", "v"}.intersection(words_of(table.headings["valve"]))
-        if is_electric or not -0.05 <= columns["valve"].min() <= columns["valve"].max() <= 1.05:
-            raise InputError(
-                f"'{table.headings['valve']}' in {table.path} must say open or shut, or run from 0 for shut to 1 for "
-                "open. Convert it, or leave it out with --column valve=none."
-            )
-        columns["valve"] = columns["valve"].clip(0, 1)
     if "temperature" in table.unitless:
         del columns["temperature"]
     return columns

@@ -4,13 +4,15 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 import numpy as np
 
 from pycosim.errors import InputError, check_known
+from pycosim.rigs.damper_command import COMMAND, SpareColumn
 from pycosim.storage.formats import TableLike, read_versioned
 from pycosim.tables.reader import VALVE, Role, read
-from pycosim.tables.units import Quantity, quantity
+from pycosim.tables.units import Quantity, number_and_unit, quantity
 
 RIG_FILE, RIG_FORMAT = "rig.json", 1
 
@@ -18,13 +20,15 @@ _FILE = Role("file", None, ("file", "filename", "log", "name", "run", "test"), t
 _FACTS = (
     Role("initialPressure", "Pa", ("pressure", "p"), required=False, blanks=True),
     replace(VALVE, blanks=True),
+    replace(COMMAND, words=("command", "current", "voltage"), blanks=True),
     Role("height", "m", ("height",), required=False, blanks=True),
     Role("start", "s", ("start", "from", "begin"), required=False, blanks=True),
     Role("end", "s", ("end", "stop", "until", "to"), required=False, blanks=True),
 )
 _HIGHEST, _LEAST_PRESSURE = 0.5, 1000.0
 
-Facts = dict[str, float]
+#: Numbers in SI, but for the command, which is a `SpareColumn` of one value.
+Facts = dict[str, Any]
 
 
 def facts_of(files: Sequence[Path], sheet: TableLike | None, values: Mapping[str, Quantity]) -> list[Facts]:
@@ -32,13 +36,11 @@ def facts_of(files: Sequence[Path], sheet: TableLike | None, values: Mapping[str
     units = {role.name: role.unit or "" for role in _FACTS}
     for name in values:
         check_known("test condition", name, units)
-    common = {
-        name: quantity(name, VALVE.labels.get(str(value).lower(), value), units[name]) for name, value in values.items()
-    }
+    common = {name: _fact(name, value, units[name]) for name, value in values.items()}
     _check(common, "--set")
     rows = _rows(sheet, files) if sheet is not None else [{}] * len(files)
     records = {
-        folder: read_versioned(folder / RIG_FILE, RIG_FORMAT, {"runs": dict[str, Facts]})["runs"]
+        folder: read_versioned(folder / RIG_FILE, RIG_FORMAT, {"runs": dict[str, dict[str, float]]})["runs"]
         for folder in {file.parent for file in files}
         if (folder / RIG_FILE).is_file()
     }
@@ -46,6 +48,13 @@ def facts_of(files: Sequence[Path], sheet: TableLike | None, values: Mapping[str
     return [
         {k: v for k, v in own.items() if k in units} | row | common for own, row in zip(recorded, rows, strict=True)
     ]
+
+
+def _fact(name: str, value: Quantity, unit: str) -> Any:
+    if name == COMMAND.name:
+        number, unit = number_and_unit(name, str(COMMAND.labels.get(str(value).lower(), value)).rstrip("%"))
+        return SpareColumn.of(np.array(number), unit)
+    return quantity(name, VALVE.labels.get(str(value).lower(), value), unit)
 
 
 def _rows(sheet: TableLike, files: Sequence[Path]) -> list[Facts]:
@@ -59,7 +68,9 @@ def _rows(sheet: TableLike, files: Sequence[Path]) -> list[Facts]:
         if len(found) != 1:
             problem = f"lists it on lines {table.lines[found].tolist()}" if found else "has no row for it"
             raise InputError(f"{file.name} needs one row in the test sheet, and {table.path} {problem}.")
-        row = {name: float(column[found[0]]) for name, column in table.values.items() if np.isfinite(column[found[0]])}
+        row: Facts = {name: float(own[found[0]]) for name, own in table.values.items() if np.isfinite(own[found[0]])}
+        if COMMAND.name in row:
+            row[COMMAND.name] = SpareColumn.of(np.array(row[COMMAND.name]), table.units[COMMAND.name])
         _check(row, f"{table.path}, line {table.lines[found[0]]}")
         rows.append(row)
     return rows

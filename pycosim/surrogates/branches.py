@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from pycosim.surrogates.envelope import COMPRESSION, PRESSURE, VALVE, VELOCITY, Envelope
-from pycosim.surrogates.layers import FASTEST, Knob, Part, conditions, position
+from pycosim.surrogates.layers import FASTEST, Blend, Knob, Part, conditions, position
 
 _CENTRES, _WIDTH = (-0.8, 0.8), 1.0
 _SHORTEST_SLIDE = 1e-4
@@ -37,10 +37,16 @@ class Branches(Part):
             "choke": Knob(0.3, 1, 0, 10),
             **dict.fromkeys(("sticking", "loading", "unloading"), sliding),
         }
-        knobs |= {"shut": rate} if envelope.varies[VALVE] else {}
+        # A damper's command sets how easily a branch gives way, in rebound and in compression.
+        self.eases = [f"ease{k}" for k in range(1, len(envelope.settings))] if envelope.has_command else []
+        if self.eases:
+            knobs |= dict.fromkeys((*self.eases, "skew"), Knob(1, 0, -4, 4))
+        elif envelope.varies[VALVE]:
+            knobs["shut"] = rate
         knobs |= {"strong": strength} if envelope.varies[PRESSURE] else {}
         super().__init__(knobs, self.STATES)
         self.hidden, self.conditions, self.scale = position(envelope, _CENTRES, _WIDTH), conditions(envelope), scale
+        self.blend = Blend(envelope)
 
     def forward(self, inputs: Tensor, opening: Tensor, e: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         v, hidden, bent = self.scale * inputs[:, VELOCITY:VALVE], torch.tanh(self.hidden(inputs)), torch.tanh(e)
@@ -56,4 +62,9 @@ class Branches(Part):
         )
         sliding = self.sticking * small * v.abs() + self.loading * torch.relu(work) + self.unloading * torch.relu(-work)
         rate = relaxation + sliding
+        if self.eases:
+            shares, ease = self.blend(opening), 0.5 * self.skew * strain / reach
+            for k, name in enumerate(self.eases, start=1):
+                ease = ease + getattr(self, name) * shares[:, k : k + 1]
+            rate = rate * torch.exp(ease)
         return self.strength(self.conditions(inputs)) * strain * (1 + 0.5 * growth * e), v - rate * e, rate

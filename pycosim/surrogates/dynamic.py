@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from pycosim.surrogates.branches import Branches
 from pycosim.surrogates.envelope import HEIGHT, PRESSURE, VALVE, VELOCITY, Envelope
 from pycosim.surrogates.gas import Gas
-from pycosim.surrogates.layers import FASTEST, Knob, Part, conditions, layer, position
+from pycosim.surrogates.layers import FASTEST, Blend, Knob, Part, conditions, layer, position
 from pycosim.vehicles.parts.fitted import INPUTS
 
 STATES = 1 + Gas.STATES + Branches.STATES  # First, how far the valve is shut.
@@ -34,7 +34,7 @@ class Memory(Part):
 
 
 class Frame(nn.Module):
-    """A static load, a spring that only stiffens, and a damper that only resists, with a set for each valve state."""
+    """A static load, a spring that only stiffens, and a damper that only resists, with a set for each setting."""
 
     sharpness: Tensor
     sides: Tensor
@@ -42,7 +42,8 @@ class Frame(nn.Module):
     def __init__(self, envelope: Envelope) -> None:
         super().__init__()
         width = 1.2 * float(_SPRINGS[1] - _SPRINGS[0])
-        self.conditions, self.has_valve = conditions(envelope), bool(envelope.varies[VALVE])
+        self.conditions, self.blend = conditions(envelope), Blend(envelope)
+        self.settings = len(envelope.settings) if envelope.varies[VALVE] else 0
         self.hidden, self.unloaded = position(envelope, _SPRINGS, width), position(envelope, _SPRINGS, width, False)
         self.per_stroke = float(envelope.inverse_half[0])
         self.per_speed = 1 / float(max(-envelope.low[VELOCITY], envelope.high[VELOCITY]))
@@ -54,14 +55,15 @@ class Frame(nn.Module):
 
     def basis(self, given: Tensor) -> tuple[Tensor, Tensor]:
         """Terms of the static load, and forces that rise with the compression or have the sign of the velocity."""
-        inputs, shut = given[:, : len(INPUTS)], given[:, len(INPUTS) : len(INPUTS) + 1].clamp(0, 1)
+        inputs, shut = given[:, : len(INPUTS)], given[:, len(INPUTS) : len(INPUTS) + 1]
         x, v = self.per_stroke * inputs[:, :VELOCITY], self.per_speed * inputs[:, VELOCITY:VALVE]
         shares = self.conditions(inputs)
         springs = torch.cat([x, torch.tanh(self.hidden(inputs)) - torch.tanh(self.unloaded(inputs))], 1)
         linear = torch.cat([torch.relu(v), -torch.relu(-v)], 1)
         knees = self.sides * torch.tanh(self.sharpness * torch.relu(self.sides * v))
         dampers = torch.cat([knees, linear, linear * v.abs().clamp(max=1)], 1)
-        damping = [dampers * shut, dampers * (1 - shut)] if self.has_valve else [dampers]
+        blend = self.blend(1 - shut)
+        damping = [dampers * blend[:, k : k + 1] for k in range(self.settings)] or [dampers]
         loads = torch.cat([shares, shares * self.heights(inputs)], 1)
         return loads, torch.cat([springs * shares[:, :1], springs * shares[:, 1:2], *damping], 1)
 

@@ -14,6 +14,7 @@ from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, FittedSpring, Surroga
 
 COMPRESSION, VELOCITY, VALVE, PRESSURE, HEIGHT = range(len(INPUTS))
 _EDGE = 0.1  # The share of the stroke whose stiffness is continued.
+_LEAST_DWELL, _LEAST_GAP = 0.025, 0.14
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Envelope:
     pace: float  # A usual ratio of velocity to compression.
     loads: list[float]
     conventions: Mapping[str, Any]
+    settings: Sequence[float] = (0.0, 1.0)  # Of the valve or the command. A model is straight between these.
 
     @classmethod
     def of(cls, logs: Sequence[RigLog], conventions: Mapping[str, Any]) -> "Envelope":
@@ -37,12 +39,17 @@ class Envelope:
             for name in ("force", "velocity")
         )
         loads = [log.at_rest("force") for log in logs]
-        return cls(low, high, stiffness, pace, [min(loads), max(loads)], conventions)
+        return cls(low, high, stiffness, pace, [min(loads), max(loads)], conventions, _settings(logs, conventions))
 
     @property
     def varies(self) -> np.ndarray:
         """Whether the logs can show the effect of each input."""
         return self.high - self.low > np.array([0, 0, 0.1, 0.01 * self.high[PRESSURE], 1e-3])
+
+    @property
+    def has_command(self) -> bool:
+        """Whether the valve's place holds a damper's command."""
+        return "command" in self.conventions and bool(self.varies[VALVE])
 
     @property
     def used(self) -> list[str]:
@@ -72,6 +79,18 @@ class Envelope:
         """`core` takes inputs within the range and its states. It gives a network's outputs, without `outside`."""
         network = to_graph(Continued(core.double(), self, len(nominals)))
         return Surrogate(model=model, network=network, nominals=nominals, **self.coverage, **more)
+
+
+def _settings(logs: Sequence[RigLog], conventions: Mapping[str, Any]) -> list[float]:
+    """Both ends, and the values between at which a damper's command stayed longest."""
+    settings = [0.0, 1.0]
+    if "command" in conventions:
+        commands = np.concatenate([log["valve"][np.linspace(0, len(log) - 1, 1000, dtype=int)] for log in logs])
+        groups = sorted((commands[np.round(20 * commands) == k] for k in range(21)), key=len, reverse=True)
+        for group in (group for group in groups if len(group) > _LEAST_DWELL * len(commands)):
+            if np.abs(np.subtract(settings, group.mean())).min() > _LEAST_GAP:
+                settings.append(float(group.mean()))
+    return sorted(settings)
 
 
 class Continued(nn.Module):

@@ -48,6 +48,19 @@ def conditions(envelope: Envelope) -> nn.Linear:
     return layer(weight, 0.5 - weight @ envelope.middle)
 
 
+class Blend(nn.Module):
+    """The share of each of the envelope's settings in a value between them. None is negative, and they add up to 1."""
+
+    def __init__(self, envelope: Envelope) -> None:
+        super().__init__()
+        starts, gaps, count = np.array(envelope.settings[:-1]), np.diff(envelope.settings), len(envelope.settings)
+        self.ramps = layer(1 / gaps[:, None], -starts / gaps)
+        self.shares = layer(np.eye(count, count - 1, -1) - np.eye(count, count - 1), np.eye(count)[0])
+
+    def forward(self, setting: Tensor) -> Tensor:
+        return self.shares(self.ramps(setting).clamp(0, 1))
+
+
 class Part(nn.Module):
     """A force with states, which no other part feels. Each knob has a weight for each of `width` copies."""
 

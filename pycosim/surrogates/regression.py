@@ -29,7 +29,9 @@ class Regression(nn.Module):
         super().__init__()
         fixed = {name for name, k in (("P0", PRESSURE), ("h", HEIGHT)) if not envelope.varies[k]}
         self.terms = [term for term in (*_STATIC, *TERMS[model]) if not fixed.intersection(term.split())]
-        self.valves = (", open", ", shut") if envelope.varies[VALVE] else ("",)
+        self.valves: tuple[str, ...] = ("",)
+        if envelope.varies[VALVE]:
+            self.valves = (", hard", ", soft") if envelope.has_command else (", open", ", shut")
         self.coefficients = nn.Linear(len(self.terms) * len(self.valves), 2, bias=False, dtype=torch.float64)
 
     def basis(self, inputs: Tensor) -> Tensor:

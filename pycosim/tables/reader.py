@@ -3,11 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from pycosim.errors import InputError, check_known
 from pycosim.storage.formats import TableLike, existing_file
@@ -36,6 +37,8 @@ class Table:
     unitless: frozenset[str]  # The roles whose unit the file does not state. They were taken as SI.
     unused: tuple[str, ...]
     texts: Mapping[str, list[str]]
+    units: Mapping[str, str]  # As the user or the file states them, for each role.
+    spare: Mapping[Heading, np.ndarray]  # The unused columns that hold numbers, if they were asked for.
 
     def __getitem__(self, role: str) -> np.ndarray:
         return self.values[role]
@@ -61,6 +64,7 @@ def read(
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
     label: str = "the given table",
+    keep_spare: bool = False,
 ) -> Table:
     """Read CSV, TSV, a whitespace table, a workbook, a MATLAB file, a DataFrame or a dict of arrays.
 
@@ -99,7 +103,23 @@ def read(
         raise InputError(f"Cannot read {file}: {str(error).rstrip('.')}.") from error
     unused = tuple(heading.name for k, heading in enumerate(headings) if heading.name and k not in places.values())
     chosen = {role: headings[k].text for role, k in places.items()}
-    return Table(file, rows.values, chosen, rows.lines, frozenset(unitless), unused, rows.texts)
+    stated = {role: units.get(role) or headings[k].below or headings[k].unit for role, k in places.items()}
+    spare = _spare(grid, headings, places.values(), rows.lines) if keep_spare else {}
+    return Table(file, rows.values, chosen, rows.lines, frozenset(unitless), unused, rows.texts, stated, spare)
+
+
+def _spare(grid: Grid, headings: list[Heading], taken: Collection[int], lines: np.ndarray) -> dict[Heading, np.ndarray]:
+    """A gap keeps the value before it, as a slow channel does. A column with no name goes by its number."""
+    spare = {}
+    for k, heading in enumerate(headings):
+        if k not in taken:
+            cells = grid.body[k].reindex(lines)
+            if cells.dtype.kind not in "fiub":
+                cells = pd.to_numeric(cells.astype(str).str.replace(",", "."), errors="coerce")
+            values = cells.ffill().bfill().to_numpy(float)
+            if np.isfinite(values).all():
+                spare[heading if heading.text else Heading.parse(str(k + 1), heading.below)] = values
+    return spare
 
 
 def paths_of(sources: Iterable[TableLike], label: str = "table") -> list[Path]:

@@ -24,7 +24,7 @@ _SPELLINGS |= {
 }
 _ENGLISH = ("in", "min", "us", "h", "second", "meter")
 # These count only as they are written here.
-_CASED = {name: name for name in ("mN", "MN", "mg", "mPa", "kHz", "rad", "deg", "rpm")}
+_CASED = {name: name for name in ("mN", "MN", "mg", "mPa", "kHz", "mA", "mV", "rad", "deg", "rpm")}
 _CASED |= {"RPM": "rpm", "Nm": "(N*m)", "kNm": "(kN*m)", "Nms": "(N*m*s)", "Ns": "(N*s)", "kNs": "(kN*s)"}
 _PINT_NAMES = {"rev": "turn", "Ohm": "ohm", "kOhm": "kiloohm", "mOhm": "milliohm"}
 # Pint takes a radian for 1, and so a hertz for a radian a second.

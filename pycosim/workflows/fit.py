@@ -73,6 +73,11 @@ class Fit(Result):
         found = []
         if poor := [name for name, score in {**self.unseen, **self.fitted}.items() if not score.r2 >= _POOR]:
             found.append(f"R² is below {_POOR} on {len(poor)} of the runs, such as {poor[0]}. Look at their loops.")
+        for name, share in self.spring.conventions.get("unused", {}).items():
+            found.append(
+                f"The column '{name}' explains {min(share, 1):.1%} of the force's variance, and the model has no input "
+                "for it. Fit only logs in which it has the value that matters to you."
+            )
         if isinstance(self.spring, Calibrated) and self.spring.undetermined:
             found.append(f"The logs do not determine {', '.join(self.spring.undetermined)}. Do not rely on these.")
         return found
@@ -144,6 +149,10 @@ def _listed(given: Any, sheet: TableLike | None) -> dict[object, TableLike]:
 def _save(result: Fit, plots: Section, folder: Path) -> None:
     spring = result.spring
     spans = {f"{name} [{UNITS[name]}]": spring.ranges[name] for name in spring.used} | {"load [N]": spring.loads}
+    if command := spring.conventions.get("command"):
+        label = f"command [{command['unit'] or 1}], softest at {command['soft']:.3g}"
+        spans = {name: span for name, span in spans.items() if not name.startswith("valve")}
+        spans[label] = sorted([command["soft"], command["hard"]])
     ranges = [[name, *(f"{end:.6g}" for end in span)] for name, span in spans.items()]
     sections = [
         Section("Errors", "R² is about each run's own mean, so the static load does not count.", result.table()),
