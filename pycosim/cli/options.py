@@ -38,6 +38,7 @@ Road = Annotated[str | None, option("--road", "R", f"{ROADS}  [default: iso:B]")
 Period = Annotated[str | None, option("--period", "T", "Of a classical controller.  [default: 10ms]")]
 ForceLimit = Annotated[str | None, option("--force-limit", "F", "By default, none but a policy's own.")]
 Delay = Annotated[str | None, option("--delay", "T", "The age of the readings. Designs allow for it.")]
+Engine = Annotated[str, option("--engine", "auto|fmu", "With fmu, always run the FMU's own binary.")]
 
 
 def pairs(items: Texts) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 import pycosim
-from pycosim.cli.options import Columns, Overwrite, Seed, Texts, Units, Values, app, given, option, pairs, split
+from pycosim.cli.options import Columns, Engine, Overwrite, Seed, Texts, Units, Values, app, given, option, pairs, split
 from pycosim.cli.output import print_table
 
 
@@ -23,6 +23,7 @@ def rig(
     columns: Columns = None,
     units: Units = None,
     overwrite: Overwrite = False,
+    engine: Engine = "auto",
 ) -> None:
     """Test a spring on the virtual rig."""
     logs = pycosim.rig(
@@ -35,12 +36,13 @@ def rig(
         columns=pairs(columns),
         units=pairs(units),
         overwrite=overwrite,
+        engine=engine,
         **given(spring=spring, rate=rate),
     )
     print(f"Wrote {len(logs)} simulated runs.\nReport: {out / 'report.html'}")
 
 
-Sheet = Annotated[Path | None, option("--sheet", "FILE", "A row a log: initial pressure, valve, height, start, end.")]
+Sheet = Annotated[Path | None, option("--sheet", "FILE", "A row a log: pressure, valve, command, height, start, end.")]
 Conditions = Annotated[Texts, option("--set", "NAME=VALUE", "One of the sheet's values, for every log. Repeatable.")]
 Signs = Annotated[Texts, option("--sign", "ROLE=-1", "State the sign of compression or force. Repeatable.")]
 Pressure = Annotated[str | None, option("--pressure", "gauge|absolute", "State what the logged pressure is.")]

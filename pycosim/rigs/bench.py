@@ -30,7 +30,9 @@ _ROWS_AT_ONCE = 2_000_000
 Log = dict[str, np.ndarray]
 
 
-def measure(spring: Fmu, values: Mapping[str, float], runs: Sequence[Run], rate: float) -> Iterator[tuple[Run, Log]]:
+def measure(
+    spring: Fmu, values: Mapping[str, float], runs: Sequence[Run], rate: float, engine: str = "auto"
+) -> Iterator[tuple[Run, Log]]:
     """Each run with its log. `values` holds for all, under a run's own."""
     for duration, alike in itertools.groupby(runs, key=lambda run: run.duration):
         group, rows = list(alike), max(1, math.floor(duration * rate + 1e-6))
@@ -38,11 +40,11 @@ def measure(spring: Fmu, values: Mapping[str, float], runs: Sequence[Run], rate:
             raise InputError(f"{group[0].name} has {rows:,} rows, and the limit is {MAX_ROWS:,}. Lower the rate.")
         width = max(2, min(256, _ROWS_AT_ONCE // rows))
         for first in range(0, len(group), width):
-            yield from _measure_together(spring, values, group[first : first + width], rate, rows)
+            yield from _measure_together(spring, values, group[first : first + width], rate, rows, engine)
 
 
 def _measure_together(
-    spring: Fmu, values: Mapping[str, float], runs: Sequence[Run], rate: float, rows: int
+    spring: Fmu, values: Mapping[str, float], runs: Sequence[Run], rate: float, rows: int, engine: str
 ) -> Iterator[tuple[Run, Log]]:
     logged = {column: name for column, (name, _) in COLUMNS.items() if name in spring.variables}
     own = {name: spring.settable(name).start or 0.0 for run in runs for name in run.parameters}
@@ -58,6 +60,7 @@ def _measure_together(
         driven=driven,
         values={**own, **values},
         tolerance=_TOLERANCE,
+        engine=engine,
     ) as batch:
         for lane, run in enumerate(runs):
             batch.drive(lane, "compression", run.compression)
@@ -75,7 +78,7 @@ def _measure_together(
 
 
 def stiffness_under_sine(
-    spring: Fmu, values: Mapping[str, float], amplitude: float, frequency: float, valve: str
+    spring: Fmu, values: Mapping[str, float], amplitude: float, frequency: float, valve: str, engine: str = "auto"
 ) -> complex:
     """The complex stiffness over the last two cycles of at least six, and at least 2 s."""
     cycles = max(6, math.ceil(2 * frequency))
@@ -83,5 +86,5 @@ def stiffness_under_sine(
     run = Condition("sine", motion, valve, duration=cycles / frequency, keep=2 / frequency).run(
         np.random.default_rng(0)
     )
-    ((_, log),) = measure(spring, values, [run], 64 * frequency)
+    ((_, log),) = measure(spring, values, [run], 64 * frequency, engine)
     return complex_stiffness(log["time"][1:], log["compression"][1:], log["force"][1:], frequency)

@@ -59,6 +59,7 @@ def rig(
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
     overwrite: bool = False,
+    engine: str = "auto",
 ) -> RigFiles:
     """Test a spring FMU, write a CSV for each run and a report, and give the paths of the CSVs.
 
@@ -85,12 +86,12 @@ def rig(
         folder.check_free(sheet)
         with folder.replacing() as draft:
             panels: dict[str, Any] = {}
-            for number, (run, log) in enumerate(measure(fmu, values, runs, rate)):
+            for number, (run, log) in enumerate(measure(fmu, values, runs, rate, engine)):
                 _write_log(draft / f"{run.name}.csv", log, levels, np.random.default_rng((seed, number, 1)))
                 title, valve = re.fullmatch(r"(.+?)(?:-(open|shut))?", run.name).groups("")  # type: ignore[union-attr]
                 last = slice(-round(10 * rate) - 1, None, max(1, round(rate / 125)))
                 panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
-            _write_report(draft / "report.html", fmu, values, panels, len(runs))
+            _write_report(draft / "report.html", fmu, values, panels, len(runs), engine)
             record = {"format": RIG_FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
             (draft / RIG_FILE).write_text(json.dumps(record, indent=2))
     return RigFiles({Path(out) / name: own for name, own in sheet.items()})
@@ -116,14 +117,16 @@ def _write_log(path: Path, log: Log, levels: Mapping[str, float], random: np.ran
     write_csv(path, columns)
 
 
-def _write_report(path: Path, fmu: Fmu, values: Mapping[str, float], panels: Mapping[str, Any], count: int) -> None:
+def _write_report(
+    path: Path, fmu: Fmu, values: Mapping[str, float], panels: Mapping[str, Any], count: int, engine: str
+) -> None:
     def sweep(points: Sequence[tuple[float, float]], varied: int) -> StiffnessCurves:
         valves = ("open", "shut") if "valve" in fmu.names("input") else ("open",)
         curves: dict[str, Any] = {valve: ([], []) for valve in valves}
         for valve, (swept, stiffness) in curves.items():
             for point in points:
                 try:
-                    stiffness.append(stiffness_under_sine(fmu, values, *point, valve))
+                    stiffness.append(stiffness_under_sine(fmu, values, *point, valve, engine))
                     swept.append(point[varied])
                 except SimulationError as error:
                     left_out.append(f"{1e3 * point[0]:g} mm at {point[1]:g} Hz is left out of the plots. {error}")
