@@ -60,25 +60,28 @@ class FunctionBody:
     def bits(self, mask: str) -> str:
         return self.emit(f"zext i{LANES} {self.emit(f'bitcast {MASK} {mask} to i{LANES}')} to i64")
 
-    def call(self, op: str, *args: str, lanes: int = LANES) -> str:
-        kind, name = f"<{lanes} x double>", f"@llvm.{_INTRINSICS[op]}.v{lanes}f64"
-        self.definitions[f"declare {kind} {name}({', '.join([kind] * len(args))})"] = None
-        return self.emit(f"call {kind} {name}({', '.join(f'{kind} {arg}' for arg in args)})")
+    def mask(self, bits: str) -> str:
+        return self.emit(f"bitcast i{LANES} {self.emit(f'trunc i64 {bits} to i{LANES}')} to {MASK}")
+
+    def call(self, op: str, *args: str) -> str:
+        name = f"@llvm.{_INTRINSICS[op]}.v{LANES}f64"
+        self.definitions[f"declare {REAL} {name}({', '.join([REAL] * len(args))})"] = None
+        return self.emit(f"call {REAL} {name}({', '.join(f'{REAL} {arg}' for arg in args)})")
 
     def _enter(self, block: str) -> None:
         self._lines += [f"br label %{block}", f"{block}:"]
         self._block = block
 
     def when(
-        self, condition: str, then: Callable[[], str | None], otherwise: str = "", kind: str = REAL, odds: float = 1
-    ) -> str:
-        """Gives the value of `then` where it ran, and the other value where it did not."""
+        self, condition: str, then: Callable[[], Sequence[str] | None], otherwise: Sequence[str] = (), odds: float = 1
+    ) -> list[str]:
+        """Gives the values of `then` if it ran, and the others if it did not."""
         before, self._block, after = self._block, f"then{len(self._lines)}", f"after{len(self._lines)}"
         weights = f'!prof !{{!"branch_weights", i32 {round(1e5 * odds)}, i32 100000}}'
         self._lines += [f"br i1 {condition}, label %{self._block}, label %{after}, {weights}", f"{self._block}:"]
-        value, last = then(), self._block
+        pairs, last = zip(otherwise, then() or (), strict=True), self._block
         self._enter(after)
-        return self.emit(f"phi {kind} [{otherwise}, %{before}], [{value}, %{last}]") if otherwise else ""
+        return [self.emit(f"phi {REAL} [{old}, %{before}], [{new}, %{last}]") for old, new in pairs]
 
     def loop(
         self, count: int, step: Callable[..., Sequence[str] | None], first: Sequence[str] = (), kind: str = REAL
@@ -143,4 +146,4 @@ class FunctionBody:
         """Only the C library holds enough digits of pi for a huge angle. It is called only when a lane has one."""
         is_far = self.emit(f"fcmp ogt {REAL} {self.call('absolute', angle)}, {real(_FAR_ANGLE)}")
         is_any = self.emit(f"icmp ne i64 {self.bits(is_far)}, 0")
-        return self.when(is_any, lambda: self.choose(is_far, self.call(function, angle), near), near, odds=1e-5)
+        return self.when(is_any, lambda: [self.choose(is_far, self.call(function, angle), near)], [near], 1e-5)[0]

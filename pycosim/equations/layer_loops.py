@@ -10,11 +10,12 @@ import math
 import numpy as np
 
 from pycosim.equations.graph import ordered, symbol
-from pycosim.equations.instructions import LANES, MASK, REAL, FunctionBody, real
+from pycosim.equations.instructions import LANES, REAL, FunctionBody, real
 from pycosim.equations.layers import ACTIVATIONS, DenseLayer
 from pycosim.equations.lowering import lowered
 
 _MOST_ALONE = 3
+_INPUTS_SEARCHED = 6
 
 
 def define_layer(layer: DenseLayer, definitions: dict[str, None]) -> None:
@@ -38,10 +39,12 @@ class _LayerLoops:
             x = b.load(b.item("%inputs", i))
             return [b.emit(f"and i64 {live}, {b.bits(b.emit(f'fcmp ord {REAL} {x}, {x}'))}")]
 
-        (live,) = b.loop(self._inputs, find_live, ["-1"], "i64")
+        # A lane that is wrongly taken for live only wastes time.
+        (live,) = b.loop(min(self._inputs, _INPUTS_SEARCHED), find_live, ["-1"], "i64")
         count = b.emit(f"call i64 @llvm.ctpop.i64(i64 {live})")
-        b.when(b.emit(f"icmp ugt i64 {count}, {_MOST_ALONE}"), self._side_by_side)
-        b.when(b.emit(f"icmp ule i64 {count}, {_MOST_ALONE}"), lambda: self._one_by_one(live))
+        is_few = b.emit(f"icmp ult i64 {b.emit(f'sub i64 {count}, 1')}, {_MOST_ALONE}")
+        b.when(is_few, lambda: self._one_by_one(live))
+        b.when(b.emit(f"xor i1 {is_few}, true"), self._side_by_side)
         b.define(f"internal void @layer.{self._layer}(ptr noalias %inputs, ptr noalias %outputs)", "void")
 
     def _table(self, name: str, numbers: np.ndarray) -> str:
@@ -49,10 +52,10 @@ class _LayerLoops:
         self._body.definitions[f'{name} = private constant [{numbers.nbytes} x i8] c"\\{text}", align 64'] = None
         return name
 
-    def _repeated(self, number: str, lanes: int = LANES) -> str:
-        kind = f"<{lanes} x double>"
-        first = self._body.emit(f"insertelement {kind} poison, double {number}, i64 0")
-        return self._body.emit(f"shufflevector {kind} {first}, {kind} poison, <{lanes} x i32> zeroinitializer")
+    def _repeated(self, pointer: str) -> str:
+        b = self._body
+        first = b.emit(f"insertelement {REAL} poison, double {b.load(pointer, 'double')}, i64 0")
+        return b.emit(f"shufflevector {REAL} {first}, {REAL} poison, <{LANES} x i32> zeroinitializer")
 
     def _activated(self, value: str) -> str:
         b, x = self._body, symbol("x")
@@ -71,7 +74,7 @@ class _LayerLoops:
 
             def weights(i: int | str) -> list[str]:
                 row = b.item(rows, i)
-                return [self._repeated(b.load(b.item(row, k, "double"), "double")) for k in range(LANES)]
+                return [self._repeated(b.item(row, k, "double")) for k in range(LANES)]
 
             def add(i: str, *sums: str) -> list[str]:
                 x = b.load(b.item("%inputs", i))
@@ -90,38 +93,44 @@ class _LayerLoops:
             b.loop(len(self._layer.bias), activate)
 
     def _one_by_one(self, live: str) -> None:
-        b, width = self._body, self._blocks * LANES
-        table, sums, wide = self._table("rows", self._rows), b.allocate(self._blocks), f"<{width} x double>"
+        b = self._body
+        table, sums = self._table("rows", self._rows), b.allocate(self._blocks)
 
-        def weights(i: int | str) -> str:
-            return b.load(b.item(table, i, f"[{width} x double]"), wide)
+        def weights(i: int | str) -> list[str]:
+            row = b.item(table, i, f"[{self._blocks} x {REAL}]")
+            return [b.load(b.item(row, k)) for k in range(self._blocks)]
 
         def alone(lane: str, bit: str) -> None:
-            def add(i: str, total: str) -> list[str]:
-                x = b.load(b.item(b.item("%inputs", i), lane, "double"), "double")
+            def add(i: str, *totals: str) -> list[str]:
+                place = b.item(b.item("%inputs", i), lane, "double")
+
+                def with_input() -> list[str]:
+                    x = self._repeated(place)
+                    return [b.call("multiply_add", x, w, total) for w, total in zip(weights(i), totals, strict=True)]
+
                 # After a ReLU, about half are zero.
-                counts, factor = b.emit(f"fcmp une double {x}, 0.0"), self._repeated(x, width)
-                return [
-                    b.when(counts, lambda: b.call("multiply_add", factor, weights(i), total, lanes=width), total, wide)
-                ]
+                return b.when(b.emit(f"fcmp une double {b.load(place, 'double')}, 0.0"), with_input, totals)
 
             def activate(number: str) -> None:
                 block = b.item(sums, number)
                 b.store(self._activated(b.load(block)), block)
 
-            def spread(k: str) -> None:
-                # A narrow store would stall the wide load that follows.
-                output, value = b.item("%outputs", k), self._repeated(b.load(b.item(sums, k, "double"), "double"))
-                b.store(b.choose(own, value, b.load(output)), output)
+            def spread(number: str) -> None:
+                block, outputs = b.item(sums, number), b.item("%outputs", number, f"[{LANES} x {REAL}]")
+                for k in range(LANES):
+                    output, value = b.item(outputs, k), self._repeated(b.item(block, k, "double"))
+                    # A narrow store would stall the wide load that follows.
+                    b.store(b.choose(own, value, b.choose(done, b.load(output), real(math.nan))), output)
 
-            own = b.emit(f"bitcast i{LANES} {b.emit(f'trunc i64 {bit} to i{LANES}')} to {MASK}")
-            b.store(b.loop(self._inputs, add, [weights(self._inputs)], wide)[0], sums, wide)
+            earlier = b.emit(f"and i64 {live}, {b.emit(f'sub i64 {bit}, 1')}")
+            own, done = b.mask(bit), b.mask(earlier)
+            for k, total in enumerate(b.loop(self._inputs, add, weights(self._inputs))):
+                b.store(total, b.item(sums, k))
             b.loop(self._blocks, activate)
-            b.loop(width, spread)
+            b.loop(self._blocks, spread)
 
         def visit(lane: str) -> None:
             bit = b.emit(f"and i64 {live}, {b.emit(f'shl i64 1, {lane}')}")
             b.when(b.emit(f"icmp ne i64 {bit}, 0"), lambda: alone(lane, bit))
 
-        b.loop(width, lambda k: b.store(real(math.nan), b.item("%outputs", k)))
         b.loop(LANES, visit)
