@@ -84,7 +84,7 @@ class FunctionBody:
         return [self.emit(f"phi {REAL} [{old}, %{before}], [{new}, %{last}]") for old, new in pairs]
 
     def loop(
-        self, count: int, step: Callable[..., Sequence[str] | None], first: Sequence[str] = (), kind: str = REAL
+        self, count: int | str, step: Callable[..., Sequence[str] | None], first: Sequence[str] = (), kind: str = REAL
     ) -> Sequence[str]:
         """`step` takes the index and the values so far, and gives the next values. It runs at least once."""
         before, head = self._block, f"loop{len(self._lines)}"

@@ -65,9 +65,24 @@ class _LayerLoops:
             b.values[node] = b.operation(node)
         return b.number(result)
 
+    def _needed_inputs(self) -> tuple[str, str]:
+        """A list of the inputs that are not zero in every lane, and its length. An empty one still holds an index."""
+        b = self._body
+        listed = b.allocate(self._inputs // LANES + 1)
+
+        def note(i: str, count: str) -> list[str]:
+            b.store(i, b.item(listed, count, "i64"), "i64")
+            lanes = b.bits(b.emit(f"fcmp une {REAL} {b.load(b.item('%inputs', i))}, {real(0)}"))
+            is_needed = b.emit(f"icmp ne i64 {lanes}, 0")
+            return [b.emit(f"add i64 {count}, {b.emit(f'zext i1 {is_needed} to i64')}")]
+
+        return listed, b.loop(self._inputs, note, ["0"], "i64")[0]
+
     def _side_by_side(self) -> None:
         b = self._body
         table = self._table("blocks", self._rows.reshape(-1, self._blocks, LANES).swapaxes(0, 1))
+
+        listed, count = self._needed_inputs()
 
         def block(number: str) -> None:
             rows = b.item(table, number, f"[{len(self._rows)} x {REAL}]")
@@ -76,12 +91,13 @@ class _LayerLoops:
                 row = b.item(rows, i)
                 return [self._repeated(b.item(row, k, "double")) for k in range(LANES)]
 
-            def add(i: str, *sums: str) -> list[str]:
+            def add(place: str, *sums: str) -> list[str]:
+                i = b.load(b.item(listed, place, "i64"), "i64")
                 x = b.load(b.item("%inputs", i))
                 return [b.call("multiply_add", x, w, total) for w, total in zip(weights(i), sums, strict=True)]
 
             outputs = b.item("%outputs", number, f"[{LANES} x {REAL}]")
-            for k, total in enumerate(b.loop(self._inputs, add, weights(self._inputs))):
+            for k, total in enumerate(b.loop(count, add, weights(self._inputs))):
                 b.store(total, b.item(outputs, k))
 
         def activate(k: str) -> None:

@@ -50,6 +50,12 @@ def test_wide_layers_give_the_values_and_the_slopes_whatever_the_other_lanes_hol
     assert (few_slopes == slopes)[:, kept].all()
 
 
+def test_inputs_that_are_zero_in_a_whole_tile_change_nothing():
+    network, points = perceptron("relu", 32), np.repeat([[0, 0.5], [0, 0], [0, -1]], 8, axis=1)
+    (values,) = compile_function([INPUTS], [network_outputs(network, INPUTS)])(points)
+    np.testing.assert_allclose(values, network(points.T).T, atol=1e-13)
+
+
 def test_a_layer_in_a_branch_not_taken_leaves_no_nan_in_the_slopes():
     a, b, c = INPUTS
     output = select(a > 0, network_outputs(perceptron("tanh", 16), [a**0.5, b, c])[0], 3 * b)
