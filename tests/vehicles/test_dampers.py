@@ -188,6 +188,7 @@ def test_a_falling_end_goes_on_level():
         ("v,soft,firm [kN]\n-1,-0.4,-1\n1,0.4,1\n", "only some"),
         ("v,soft [mm]\n-1,-400\n1,400\n", "does not convert to N. Head its columns"),
         ("v,soft\n-1,-400\n0,\n1,400\n2,600\n", "line 3"),
+        ("v,soft,firm\n-1,-400,-900\n0,0,\n1,400,\n2,600,\n", "column 3, is empty"),
     ],
 )
 def test_a_wrong_table_is_refused(text, message):

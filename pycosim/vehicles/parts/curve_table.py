@@ -8,6 +8,7 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.storage.formats import TableLike, existing_file
+from pycosim.tables.cells import is_value
 from pycosim.tables.containers import memory_columns
 from pycosim.tables.grid import load, of_columns
 from pycosim.tables.headings import Heading
@@ -61,12 +62,19 @@ def _table(source: TableLike, name: str) -> Table:
     file = existing_file(source) if isinstance(source, str | os.PathLike) else None
     try:
         words = (*_VELOCITY.words, *_FORCE.words)
-        layout = (load(file, words, False, {}) if file else of_columns(memory_columns(source, {}))).layout
-        blank = [""] * layout.width
+        grid = load(file, words, False, {}) if file else of_columns(memory_columns(source, {}))
+        layout, blank = grid.layout, [""] * grid.layout.width
         headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
-        filled = sorted(layout.filled)
+        # A curve with gaps must be refused, since without it each command would mean another setting.
+        filled = [
+            k
+            for k, heading in enumerate(headings)
+            if heading.fits("N", False) or any(is_value(str(cell)) for cell in grid.body[k].dropna())
+        ]
         by_unit = [k for k in filled if headings[k].fits("m/s", False)]
-        place = next(iter(by_unit + [k for k in filled if set(headings[k].words) & set(_VELOCITY.words)]), filled[0])
+        place = next(
+            iter(by_unit + [k for k in filled if set(headings[k].words) & set(_VELOCITY.words)]), min(filled, default=0)
+        )
         numbers = {f"column {k + 1}": k + 1 for k in filled if k != place}
         roles = [_VELOCITY, *(replace(_FORCE, name=role) for role in numbers)]
         return read(source, roles, numbers | {"velocity": place + 1}, label=name)
