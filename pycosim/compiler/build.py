@@ -13,7 +13,7 @@ from pathlib import Path
 
 from pycosim.compiler import cmake, omc, windows
 from pycosim.compiler.model import Model
-from pycosim.compiler.paths import copy_without_paths
+from pycosim.compiler.paths import PathRemover
 from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import SimulationError, check_known
@@ -98,13 +98,15 @@ def _compile(model: Model, digest: str, folder: Path) -> Path:
     export = f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)}'
     # The linker's inlining fails if the path of its temporary files has a space.
     variables = {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}", "TMPDIR": "."}
+    own = [folder, folder.resolve(), *([] if home == Path("/usr") else [home, home.resolve()])]
     binaries: dict[str, bytes] = {}
     if sys.platform == "linux":
         compiler, *_ = omc.run(
             model, ["getCompiler()", options, flatten, f'{export}, platforms=fill("", 0))'], folder, variables
         )
         with contextlib.suppress(SimulationError, OSError, zipfile.BadZipFile):
-            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables)
+            remove = PathRemover(built, own).clean
+            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables, remove)
     # OpenModelica's own build is slower, but asks less of the C compiler, and says what is wrong with a model's C code.
     if not binaries:
         omc.run(model, [options, flatten, f"{export})"], folder, variables)
@@ -116,6 +118,5 @@ def _compile(model: Model, digest: str, folder: Path) -> Path:
             f"OpenModelica made no whole FMU of {model.name}, and gave no reason. Check the free space on the disk, "
             "and check the class in OMEdit."
         )
-    own = [folder, folder.resolve(), *([] if home == Path("/usr") else [home, home.resolve()])]
-    copy_without_paths(built, clean, own, binaries | {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
+    PathRemover(built, own).write(clean, binaries | {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
     return clean

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from pycosim.errors import SimulationError
@@ -28,13 +28,17 @@ def run(folder: Path, settings: Iterable[str], variables: Mapping[str, str], tar
             raise SimulationError(done.stderr.strip()[-2000:])
 
 
-def binaries(fmu: Path, folder: Path, compiler: str, variables: Mapping[str, str]) -> dict[str, bytes]:
-    """The files that an FMU of only sources lacks, by their names in it.
+def binaries(
+    fmu: Path, folder: Path, compiler: str, variables: Mapping[str, str], clean: Callable[[bytes], bytes]
+) -> dict[str, bytes]:
+    """The files that an FMU of only sources lacks, by their names in it. `clean` edits the model's own C code first.
 
     Most of its C code is OpenModelica's runtime, which is compiled once and kept in the cache.
     """
     with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
         source.extractall(folder / "fmu")
+    for file in (folder / "fmu" / "sources").glob(f"{fmu.stem}*.[ch]"):
+        file.write_bytes(clean(file.read_bytes()))
     settings = [f"CMAKE_C_COMPILER={compiler}", f"CMAKE_PROJECT_INCLUDE={_SPLIT}"]
 
     def make(entry: Path) -> None:

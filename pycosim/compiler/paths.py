@@ -16,32 +16,48 @@ _SOURCE_FOLDER = rb'(?<=[\0"\[])(?:[A-Z]:)?/(?!/)[^\0"\n]*/(?=[^/\0"\n]+\.mo[\0"
 _END = rb'(?=\0|\\?")'
 
 
-def copy_without_paths(fmu: Path, target: Path, folders: Iterable[Path], added: dict[str, bytes]) -> None:
-    """Copy an FMU with files added, less these folders and those that its Modelica files were loaded from.
+class PathRemover:
+    """Removes these folders, and those that the FMU's Modelica files were loaded from.
 
     A path that the model itself states, such as a table's file name, stays as it is.
     """
-    with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
-        files = {name: source.read(name) for name in source.namelist() if not name.endswith(("/", "static.log"))}
-    code = files[f"sources/{fmu.stem}.c"]
-    roots = sorted({root.decode() for root in _LOADED.findall(code)}, key=len, reverse=True)
-    homes = [home.decode() for home in _MODEL_FOLDER.findall(code)]
-    patterns = [
-        *(_spelled(folder.as_posix()) + rb'(?=[/\0"])' for folder in folders),
-        *(_root_pattern(root, homes, files) for root in roots),
-        *(_spelled(home) + _END for home in homes),
-        _SOURCE_FOLDER,
-    ]
-    with zipfile.ZipFile(target, "w") as copy:
-        for name, content in (files | added).items():
-            if root := next((root for root in roots if name.startswith(_carried(root))), None):
-                copy.writestr(_entry(f"resources{_kept(root)}/{name.removeprefix(_carried(root))}"), content)
-                continue
-            for pattern in patterns:
-                content = re.sub(pattern, lambda match: b"/" * len(match[0]), content)
-            if name.endswith(".json"):
-                content = re.sub(rb'("file": ?")/+', rb"\1", content)
-            copy.writestr(_entry(name), content)
+
+    def __init__(self, fmu: Path, folders: Iterable[Path]) -> None:
+        with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
+            names = [name for name in source.namelist() if not name.endswith(("/", "static.log"))]
+            self._files = {name: source.read(name) for name in names}
+        code = self._files[f"sources/{fmu.stem}.c"]
+        self._roots = sorted({root.decode() for root in _LOADED.findall(code)}, key=len, reverse=True)
+        homes = [home.decode() for home in _MODEL_FOLDER.findall(code)]
+        self._patterns = [
+            *(_spelled(folder.as_posix()) + rb'(?=[/\0"])' for folder in folders),
+            *(_root_pattern(root, homes, names) for root in self._roots),
+            *(_spelled(home) + _END for home in homes),
+            _SOURCE_FOLDER,
+        ]
+
+    def clean(self, content: bytes) -> bytes:
+        for pattern in self._patterns:
+            content = re.sub(pattern, _blank, content)
+        return content
+
+    def write(self, target: Path, added: dict[str, bytes]) -> None:
+        """Write a clean copy of the FMU, with files added."""
+        with zipfile.ZipFile(target, "w") as copy:
+            for name, content in (self._files | added).items():
+                if root := next((root for root in self._roots if name.startswith(_carried(root))), None):
+                    name = f"resources{_kept(root)}/{name.removeprefix(_carried(root))}"
+                elif name.endswith(".json"):
+                    content = re.sub(rb'("file": ?")/+', rb"\1", self.clean(content))
+                else:
+                    content = self.clean(content)
+                copy.writestr(_entry(name), content)
+
+
+def _blank(match: re.Match[bytes]) -> bytes:
+    """In a binary, the linker may have made a string's last word serve as another string too, so that stays."""
+    word = match[0].rpartition(b"/")[2] if match.string[match.end() : match.end() + 1] == b"\0" else b""
+    return word.rjust(len(match[0]), b"/")
 
 
 def _entry(name: str) -> zipfile.ZipInfo:

@@ -139,7 +139,7 @@ class _History:
             self.play(suggested, Glance.NONE)
             self.play(step, glances)
         frozen = np.count_nonzero(self._moved & still)
-        return frozen > 0 and 2 * frozen >= np.count_nonzero(self._moved)
+        return bool(frozen > 0 and 2 * frozen >= np.count_nonzero(self._moved))
 
 
 def _takes_glances(history: _History, step: float, floors: np.ndarray, tries: int) -> bool:

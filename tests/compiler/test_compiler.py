@@ -21,6 +21,7 @@ from fmpy.validation import validate_fmu
 import pycosim
 from pycosim.compiler import LIBRARY, Model, build, cached_fmu, current, omc, toolchain
 from pycosim.compiler.native import simulate_natively
+from pycosim.compiler.paths import PathRemover
 
 SHIPPED = (LIBRARY / "FMUs" / "package.order").read_text().split()
 DECAY = "model Decay output Real x(start=1, fixed=true); equation der(x) = -1*x; end Decay;"
@@ -53,8 +54,9 @@ def flat_text(fmu):
 
 
 def test_an_edit_rebuilds_the_fmu_that_follows_and_no_other():
-    source = Path("Zoë's $models (2)") / "Decay.mo"
-    source.parent.mkdir()
+    # The runtime has a string "fmi" too, which the linker would share with the end of this folder's path.
+    source = Path("Zoë's $models (2)", "fmi", "Decay.mo")
+    source.parent.mkdir(parents=True)
     source.write_text(DECAY)
     (following,) = pycosim.build("Decay", [source])
     (snapshot,) = pycosim.build("Decay", [source.parent], "first.fmu")
@@ -123,6 +125,14 @@ def linked_package(tmp_path):
     (package / "Parts").symlink_to(linked)
     (package / "Resources" / "loop").symlink_to(package / "Resources")
     return package
+
+
+def test_a_string_that_ends_a_path_in_a_binary_is_left_whole():
+    with zipfile.ZipFile("M.fmu", "w") as archive:
+        archive.writestr("sources/M.c", '#define _OMC_LIT_RESOURCE_0_dir_data "/home/zoe/fmi"')
+    clean = PathRemover(Path("M.fmu"), []).clean
+    assert clean(b"\0/home/zoe/fmi\0/home/zoe/fmi/M.mo\0") == b"\0//////////fmi\0//////////////M.mo\0"
+    assert clean(b'"/home/zoe/fmi" "/home/zoe/fmi/table.txt"') == b'"/////////////" "/home/zoe/fmi/table.txt"'
 
 
 def test_an_edit_behind_a_symbolic_link_is_noticed(linked_package):

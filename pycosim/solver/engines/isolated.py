@@ -34,7 +34,7 @@ class IsolatedEngine:
     def __init__(self, layout: Layout, size: int, count: int, curves: Curves) -> None:
         watchdog.timeout()
         try:
-            plan = pickle.dumps(CloudpickleWrapper(layout))
+            plan = pickle.dumps(CloudpickleWrapper(lambda: layout))
         except Exception as error:  # Pickling runs the blocks' own code.
             raise InputError(f"A block cannot be sent to a worker process: {error}. Leave that out of it.") from error
         self.workspace = w = layout.allocate(np.array([0, size]))

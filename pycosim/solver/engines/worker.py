@@ -54,7 +54,7 @@ def serve(requests: Iterator[Any]) -> Iterator[Reply]:
     if not (first := next(requests, None)):
         return
     plan, size = first
-    layout, curves = pickle.loads(plan).fn, {}
+    layout, curves = pickle.loads(plan)(), {}
     engine = local_engine(layout, size, threads=1)
     try:
         for request in requests:
