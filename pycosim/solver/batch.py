@@ -14,7 +14,7 @@ from pycosim.fmi.binary import is_in_use, unpacked_binary
 from pycosim.numerics.curves import Curve
 from pycosim.numerics.jit import Struct
 from pycosim.solver.blocks import Block
-from pycosim.solver.communication_step import StepTrial, settle
+from pycosim.solver.communication_step import StepTrial, fixed_step, may_glance, settle
 from pycosim.solver.engines.choice import ENGINES, local_engine
 from pycosim.solver.engines.engine import Engine
 from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
@@ -128,11 +128,10 @@ class Batch:
         for name, value in values.items():
             self.set(name, value)
         self.cosimulated = layout.cosimulated
-        # A step that is stated for a host with Model Exchange is meant for its blocks.
-        fixed = [step for inner in (fmu, *self.cosimulated) if self.cosimulated and (step := inner.fixed_step)]
+        fixed = fixed_step(layout)
         self.glances = Glance.NONE  # Only trials can show that an FMU takes them well.
-        self.chooses_step = bool(self.cosimulated) and not fixed
-        self.communication_step = interval if self.chooses_step else min(fixed, default=math.inf)
+        self.chooses_step = bool(self.cosimulated) and (not fixed or may_glance(layout))
+        self.communication_step = fixed or (interval if self.cosimulated else math.inf)
 
     def __enter__(self) -> Self:
         return self

@@ -184,9 +184,8 @@ class Layout:
             intercepts=np.array(intercepts, np.int64).reshape(-1, 2),
             answer_rows=np.array(wiring.answer_rows, np.int64),
             cosimulated=fmu.is_cosimulated,
-            splits_steps=fmu.is_cosimulated
-            and fmu.interface.canHandleVariableCommunicationStepSize
-            and not fmu.fixed_step,
+            splits_steps=fmu.takes_any_step and not fmu.fixed_step,
+            takes_glances=fmu.takes_any_step,
             shows_inputs=self.shows_inputs,
             ramped=bool(wiring.blocks and self.cosimulated),
         )

@@ -234,6 +234,7 @@ class Workspace(Struct):
     communications: Row  # Whole such steps since the reset.
     next_communication: Row
     shows_inputs: int  # Whether anything that is read may depend at once on an input.
+    takes_glances: int  # Whether it may, which `glances` does not say of an FMU beside others.
     glances: Row
     clock: Row  # Its own time, which glances put ahead of the lane's.
     given_inputs: Rows  # Those that it has.

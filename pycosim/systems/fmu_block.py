@@ -25,7 +25,6 @@ class FmuBlock(Block):
     """
 
     batch: Batch
-    engine = "auto"
 
     def __init__(
         self,

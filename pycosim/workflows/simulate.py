@@ -31,7 +31,7 @@ def simulate(
     stop: Quantity,
     step: Quantity,
     input: TableLike | None = None,
-    parameters: Mapping[str, Quantity | Sequence[Any]] = {},
+    parameters: Mapping[str, Any] = {},
     out: PathLike | None = None,
     *,
     outputs: Sequence[str] = (),
@@ -70,9 +70,6 @@ def input_curves(
 ) -> dict[str, Polyline]:
     arrays = _from_table(fmu, source, columns, units)
     time = arrays.pop("time")
-    for name, values in arrays.items():
-        if fmu.variables[name].kind == "Integer" and np.abs(values).max() >= 2**53:
-            raise InputError(f"The input {name} reaches {np.abs(values).max():.4g}. Keep whole numbers under 2^53.")
     if time[0] > 0:
         log.warning("The input starts at t = %g s, and holds its first values until then.", time[0])
     for name, values in arrays.items():

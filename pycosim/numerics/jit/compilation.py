@@ -49,7 +49,7 @@ def c_function(function: Callable[..., int]) -> Callable[[], int]:
     @functools.cache
     def compiled() -> Any:
         arguments = (types.int64,) * len(inspect.signature(function).parameters)
-        native = CFunc(function, (arguments, types.int32), {}, _SHARED)
+        native: Any = CFunc(function, (arguments, types.int32), {}, _SHARED)
         native._cache = CodeCache(function)
         native.compile()
         return native

@@ -6,7 +6,7 @@ Kernels use `Lanes` as they would a float. A comparison gives a `Mask`, which is
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
@@ -17,7 +17,8 @@ from numba.extending import intrinsic, lower_builtin, lower_cast, models, regist
 from pycosim.numerics.jit.native import WORD
 
 WIDTH = 8
-Lanes = Mask = Any
+Lanes: TypeAlias = Any
+Mask: TypeAlias = Any
 
 DOUBLES, _WORDS, _FLAGS = (ir.VectorType(kind, WIDTH) for kind in (ir.DoubleType(), WORD, ir.IntType(1)))
 _INDEX, _ONE = ir.IntType(32), 0x3FF0000000000000

@@ -5,7 +5,7 @@ number of lane i alone. Storing a `Mask` stores ones and zeros.
 """
 
 import operator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
@@ -19,7 +19,8 @@ from pycosim.numerics.jit.lanes import DOUBLES, LANES, WIDTH, overload_as
 from pycosim.numerics.jit.native import WORD
 
 #: A tile has the attributes `first` and `last`, as a group of tiles has. `last` is the lane after its own.
-Tile = Group = Any
+Tile: TypeAlias = Any
+Group: TypeAlias = Any
 
 
 def padded(lanes: Any) -> Any:

@@ -24,7 +24,7 @@ def instance(w: Workspace, i: int) -> Any:
 
 
 @inlined
-def room(w: Workspace, i: int) -> int:
+def room(w: Workspace, i: int) -> Any:
     """The address of the lane's row of `packed`."""
     return np.int64(w.packed[np.uint32(i) // np.uint32(WIDTH)].ctypes.data)
 

@@ -166,7 +166,7 @@ def _communicate(w: Workspace, lanes: np.ndarray) -> None:
 
 @inlined
 def _may_glance(w: Workspace, i: int) -> bool:
-    return w.glances[i] != 0 and w.splits_steps != 0
+    return w.glances[i] != 0 and w.takes_glances != 0
 
 
 @inlined
