@@ -137,7 +137,9 @@ class ScoredBatch:
         """Apply the batch's inputs for one period, and say whether any episode is over."""
         if self.sensors.previews:
             self.sensors.look_ahead()
-        alert = self.batch.advance()
+        return self._conclude(self.batch.advance())
+
+    def _conclude(self, alert: bool) -> bool:
         if self._own_reward:
             self._call_reward(self._own_reward)
         if self.failures:

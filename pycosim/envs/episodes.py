@@ -32,6 +32,7 @@ class Episodes(ScoredBatch):
             highs=highs,
             action_columns=np.array([batch.input_column[name] for name in task.actions], np.int64),
             inputs=batch.inputs,
+            direct_call=np.array(batch.direct_call() or (), np.int64),
             readings=sensors.readings,
             observed_columns=sensors.columns(task.observations),
             inverse_scales=1 / np.array(list(task.observations.values()), float),
@@ -47,20 +48,30 @@ class Episodes(ScoredBatch):
         #: The actions that leave each input to the prior, or else where the vehicle itself holds it.
         self.resting_actions = (np.array([held[name] for name in task.actions]) - centres) / spans
         self.resting_actions[self._residual] = 0
-        self._started = False
+        self._started = self._is_direct = False
 
     def reset(self, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
         self.start(lanes, randoms, self._prepare)
         self.batch.raise_failure(lanes)
-        self._started = True
+        needs_python = self.prior or self.sensors.previews or self._own_reward or self._terminate
+        self._started, self._is_direct = True, len(self._agent.direct_call) > 0 and not needs_python
         observe_starts(self._agent_address, lanes.astype(np.int64))
 
     def step(self) -> bool:
         """Apply `actions` for one period, and say whether any episode is over."""
-        if not self._started:
+        if self._is_direct:
+            if not (result := command(self._agent_address, True)) and not self.failures:
+                return False
+        elif not self._started:
             raise InputError("Call reset before the first step.")
-        if self.prior:
-            self._agent.centres[:, self._residual] = self._offsets + self.ask_prior().take(self._of_prior, axis=1)
-        if not command(self._agent_address):
+        else:
+            if self.prior:
+                self._agent.centres[:, self._residual] = self._offsets + self.ask_prior().take(self._of_prior, axis=1)
+            result = command(self._agent_address, False)
+        if result < 0:
             raise InputError("An action is NaN or infinite. Actions must lie in [-1, 1]; check the policy.")
-        return self.advance()
+        return self._conclude(self.batch.resume(result)) if self._is_direct else self.advance()
+
+    def close(self) -> None:
+        self._is_direct = False
+        self.batch.close()

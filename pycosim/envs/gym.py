@@ -17,6 +17,7 @@ from pycosim.errors import InputError, check_known
 
 Step = tuple[np.ndarray, Any, Any, Any, dict[str, Any]]
 _RENDER_MODES = ["rgb_array"]
+_FLOATS = np.dtype(np.float32), np.dtype(np.float64)
 
 
 def _spaces(episodes: Episodes) -> tuple[Box, Box]:
@@ -80,6 +81,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         vars(self)["metadata"] = self.metadata | {"render_fps": 1 / episodes.task.period}
         self.observation_space, self.action_space = _spaces(episodes)
         self._observation, self._action = episodes.observations[0], episodes.actions[0]
+        self._shape = self._action.shape
 
     @property
     def signals(self) -> Mapping[str, float]:
@@ -94,7 +96,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def step(self, action: Any) -> Step:
         episodes = self.episodes
         # The usual case is spelt out, since a call costs a twentieth of the step.
-        if type(action) is np.ndarray and action.shape == self._action.shape and action.dtype.kind == "f":
+        if type(action) is np.ndarray and action.shape == self._shape and action.dtype in _FLOATS:
             self._action[...] = action
         else:
             _take(episodes, action)
@@ -113,7 +115,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         return _bars(self._observation, self.episodes.actions[0]) if self.render_mode else None
 
     def close(self) -> None:
-        self.episodes.batch.close()
+        self.episodes.close()
 
 
 class VectorEnv(gymnasium.vector.VectorEnv):
@@ -188,7 +190,7 @@ class VectorEnv(gymnasium.vector.VectorEnv):
         return tuple(map(_bars, self.episodes.observations, self.episodes.actions)) if self.render_mode else None
 
     def close_extras(self, **_: Any) -> None:
-        self.episodes.batch.close()
+        self.episodes.close()
 
     def _restart(self, lanes: np.ndarray) -> None:
         self.episodes.reset(lanes, [self._randoms[lane] for lane in lanes])

@@ -6,7 +6,7 @@ import numpy as np
 
 from pycosim.control.actions import to_command
 from pycosim.control.scored_batch import Flags
-from pycosim.numerics.jit import Indices, Matrix, Struct, Vector, c_function, inlined, kernel
+from pycosim.numerics.jit import Indices, Matrix, Struct, Vector, c_function, call, inlined, kernel
 
 
 class AgentPorts(Struct):
@@ -18,6 +18,7 @@ class AgentPorts(Struct):
     highs: Vector
     action_columns: Indices
     inputs: Matrix
+    direct_call: Indices
 
     readings: Matrix
     observed_columns: Indices
@@ -29,17 +30,18 @@ _ports, _to_command = AgentPorts.at, inlined(to_command)
 
 
 @kernel
-def command(address: int) -> bool:
-    """Turn the running envs' actions into inputs, unless one is not finite."""
+def command(address: int, advances: bool) -> int:
+    """Turn the running envs' actions into inputs, and perhaps advance the batch. Give -1 if an action is not finite."""
     s = _ports(address)
     for j in range(len(s.spans)):
         column, span, low, high = s.action_columns[j], s.spans[j], s.lows[j], s.highs[j]
         for i in range(len(s.actions)):
             if s.running[i]:
                 if not np.isfinite(s.actions[i, j]):
-                    return False
+                    return -1
                 s.inputs[i, column] = _to_command(s.actions[i, j], s.centres[i, j], span, low, high)
-    return True
+    direct = s.direct_call
+    return call(direct[0], (direct[1], direct[2], direct[3], direct[4], direct[5])) if advances else 0
 
 
 @inlined

@@ -17,7 +17,9 @@ from pycosim.solver.blocks import Block
 from pycosim.solver.communication_step import StepTrial, fixed_step, may_glance, settle
 from pycosim.solver.engines.choice import ENGINES, local_engine
 from pycosim.solver.engines.engine import Engine
+from pycosim.solver.engines.equations import EquationEngine
 from pycosim.solver.engines.isolated import MAX_WORKERS, IsolatedEngine
+from pycosim.solver.kernels.jobs import ANY_STOPPED, UNFINISHED, work
 from pycosim.solver.kernels.observers import OBSERVERS, Observers, observe_all
 from pycosim.solver.layout import Layout
 from pycosim.solver.threads import cores
@@ -194,6 +196,21 @@ class Batch:
         self._observing = Observers(kernels, np.zeros(self.size, np.int64))
         self._workspace.board[OBSERVERS] = self._observing.address
         self._observes_here = isinstance(self.engine, IsolatedEngine)
+
+    def direct_call(self) -> tuple[int, ...] | None:
+        """For a kernel that advances the batch itself: a function and its five arguments. `resume` takes its result.
+
+        None unless an advance runs on one thread, and calls neither the FMU's binary nor a block.
+        """
+        w = self._workspace
+        if not isinstance(self.engine, EquationEngine) or len(w.part_bounds) > 2 or self._layout.wiring.blocks:
+            return None
+        return work(), w.address, _ADVANCE, 0, int(w.part_bounds[1]), self._sample_count
+
+    def resume(self, result: int) -> bool:
+        """Finish an advance that a direct call has begun, and answer as `advance` does."""
+        alert = bool(result & UNFINISHED) and self._run(Job.CONTINUE.value, self._sample_count)
+        return alert or bool(result & ANY_STOPPED)
 
     def pause(self, lanes: Any) -> None:
         """Leave lanes as they are until their next reset. That is no failure, and clears any that they had."""

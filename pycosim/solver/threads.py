@@ -85,12 +85,15 @@ class Threads:
 
     def run(self, job: int, samples: int = 0) -> bool:
         """Do a job, and say whether any lane has stopped. A long one comes back each second, so that Ctrl-C works."""
+        results = 0
         while True:
             if self._bells:
                 self._ring()
             result = _attend(self._address, 0, job, samples)
+            # An observer alerts only once, perhaps before another group is done.
+            results |= result
             if not result & UNFINISHED:
-                return bool(result & ANY_STOPPED)
+                return results & ANY_STOPPED != 0
             job = _CONTINUE
 
     def dismiss(self) -> None:

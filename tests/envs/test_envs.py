@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 import warnings
 
 import gymnasium
@@ -74,6 +75,19 @@ def test_a_large_vector_env_plays_the_episodes_of_single_ones_on_any_threads():
     alone = gymnasium.make_vec(ID, 1, **settings)
     for lane in (0, 13, 38, 76):
         assert np.array_equal(play(alone, lane, actions[:, [lane]]), together[:, [lane]])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_step_that_spans_several_jobs_is_scored_once(threads):
+    """The solver comes back to Python whenever the clock's second changes."""
+    envs = gymnasium.make_vec(ID, 64, period=0.5, duration=1, threads=threads, road="bump", delay=0.5)
+    envs.reset(seed=0)
+    expected = [envs.step(np.ones(64))[:4] for _ in range(3)]
+    time.sleep((0.95 - time.time()) % 1)
+    end = time.time() + 0.1
+    while time.time() < end:
+        for results in expected:
+            assert all(map(np.array_equal, envs.step(np.ones(64)), results))
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
@@ -248,6 +262,9 @@ def test_a_wrong_step_is_refused():
     for action, message in (([np.nan], "NaN"), ([0, 0], "shape")):
         with pytest.raises(pycosim.InputError, match=message):
             env.step(action)
+    env.close()
+    with pytest.raises(pycosim.InputError, match="closed"):
+        env.step([0])
     envs = gymnasium.make_vec(ID, 4, **DRAWN)
     envs.reset()
     for action in (np.zeros((3, 4)), np.zeros(12), np.zeros(3), 0, [["0"] * 3] * 4, [[0], [0, 0]], None):
