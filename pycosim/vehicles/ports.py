@@ -110,7 +110,6 @@ _OF_A_CORNER = {
     **_rows("K", {"temperature": 300.0}, rest=None),
 }
 _KINDS = _OF_THE_BODY | _OF_A_CORNER
-SCALES = {kind: row.scale for kind, row in _KINDS.items()}
 _NAME = re.compile(r"(?:roadAhead([1-9][0-9]{0,7})(ms|us)|(?!roadAhead)(\w+))(?:\[([1-9][0-9]{0,2})\])?")
 
 

@@ -16,7 +16,6 @@ from pycosim.systems.fmu_block import FmuBlock
 from pycosim.systems.function_block import FunctionBlock
 from pycosim.vehicles.parts.curves import DamperCurves
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, Calibrated, FittedSpring, Surrogate
-from pycosim.vehicles.parts.kernel import compression
 from pycosim.vehicles.parts.slots import COMMAND_NAMES, DAMPER, PORTS, Linkage, Slot
 from pycosim.vehicles.parts.storage import check_part
 
@@ -188,7 +187,7 @@ class _NetworkPart(MountedPart):
 
     def equations(self, signals: Sequence[Node], states: Sequence[Node], settings: Sequence[Node]) -> list[Node]:
         linkage, (valve, *setup, static) = self._linkage, settings
-        motion = [compression.py_func(signals, linkage.rows, order) for order in range(2)]  # type: ignore[attr-defined]
+        motion = [linkage.compression(signals, order) for order in range(2)]
         command = signals[linkage.row_of[linkage.commands[0]]] if linkage.commands else valve
         outputs = network_outputs(self._surrogate.graph, [*motion, command, *setup, *states])
         return [(outputs[0] - static) * linkage.ratio(signals), *outputs[len(OUTPUTS) :]]
@@ -229,7 +228,7 @@ class _CurvesPart(MountedPart):
         if linkage.commands:
             setting = minimum(maximum(signals[linkage.row_of[DAMPER.command]], 0), 1)
         rates = [(setting - state) / (curves.lag or signals[linkage.row_of["damperLag"]]) for state in states]
-        tension = curves.tension(-compression.py_func(signals, linkage.rows, 1), states[0] if states else setting)
+        tension = curves.tension(-linkage.compression(signals, 1), states[0] if states else setting)
         return [-tension * linkage.ratio(signals), *rates]
 
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:

@@ -1,14 +1,15 @@
 """Where in a vehicle a part from outside can go, and which of the vehicle's variables it is wired to there."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from pycosim.equations.graph import Node
 from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.vehicles.parts.kernel import PITCH, RATIO, ROLL, to_part
+from pycosim.vehicles.parts.kernel import PITCH, RATIO, ROLL, compression, to_part
 from pycosim.vehicles.ports import Ports, at_corner
 
 #: What every part is told of its motion.
@@ -135,6 +136,10 @@ class Linkage:
         for k, name in enumerate(self.commands, len(PORTS)):
             ports[k] = signals[self.row_of[name]]
         return ports
+
+    def compression(self, signals: Sequence[Node], order: int) -> Node:
+        """Or its velocity, for an order of 1."""
+        return compression.py_func(signals, self.rows, order)  # type: ignore[attr-defined]
 
     def ratio(self, signals: Any) -> Any:
         return signals[row] if (row := self.rows[RATIO]) else 1.0
