@@ -100,7 +100,8 @@ def test_no_design_on_the_grid_costs_more_than_passive(vehicle, road, record_pro
                 record_property("refused", f"{load}, {delay}: {error}")
         found |= zip(laws, ratios(problem, laws.values(), 8 if road[-1] in "EF" else 1), strict=True)
     record_property("ratios", {str(key): round(ratio, 4) for key, ratio in found.items()})
-    assert len(found) >= 10
+    # Refusing everything must not pass. Many refusals can be right: on a bump the van gains under 1% without preview.
+    assert len({case[1:] for case in found}) == 4
     assert {key: ratio for key, ratio in found.items() if ratio > 1} == {}
 
 
