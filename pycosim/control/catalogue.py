@@ -22,7 +22,7 @@ from pycosim.tables.choices import Choice
 from pycosim.tables.units import quantity
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.ports import REAL_SENSORS, STATES, Ports, at_corner, describe, scale_of
-from pycosim.vehicles.sensors import noise_levels
+from pycosim.vehicles.sensor_settings import noise_levels
 
 #: A name or a path, a function or object of the user's, or a controller that is already made.
 ControllerLike = PathLike | Callable[..., Any] | Controller
