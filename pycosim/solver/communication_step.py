@@ -153,7 +153,7 @@ def _takes_glances(history: _History, step: float, floors: np.ndarray, tries: in
                 break
             if (blind := history.play(plain.step, Glance.BLIND)).is_lost:
                 break
-            is_same = _error(blind.record, plain.record, floors).max(initial=0) <= _LOOSEST
+            is_same = _error(blind.record, plain.record, floors).max(initial=0) <= _GOOD_ENOUGH
         if is_same and (blind.status == plain.status).all():
             return True
         coarse = plain

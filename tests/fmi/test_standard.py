@@ -193,7 +193,7 @@ def test_trials_that_stand_still_have_not_converged(row, suggested):
 
 def test_an_fmu_that_ignores_short_steps_gets_none_to_show_its_inputs():
     result = pycosim.simulate(
-        strict(".", 2, "CoSimulation"), 0.5, 0.02, {"time": TIME, "u": WAVE}, {"quantum": 0.02 / 256}
+        strict(".", 2, "CoSimulation"), 0.5, 0.02, {"time": TIME, "u": WAVE}, {"quantum": 0.02 / 128}
     )
     assert truth.error(result["y"], lagged(WAVE)) < 1e-4
 
