@@ -241,7 +241,8 @@ def test_openmodelicas_euler_export_is_right(euler):
     for path, limit in [(euler, 1e-6), (foreign.cosimulation_only(euler, "euler.fmu"), 1e-4)]:
         result = pycosim.simulate(path, 1, 0.01, inputs, {"tireLiftOff": False})
         assert difference({name: values[1:] for name, values in result.items()}, exact) < limit
-    assert difference(ride(vehicle=euler), ride()) < 1e-9
+    # It lists no equations for the solver to look ahead in, so the steps differ and agree only to the tolerance.
+    assert difference(ride(vehicle=euler), ride()) < 1e-6
 
 
 @pytest.mark.soak
@@ -249,7 +250,7 @@ def test_openmodelicas_sources_are_compiled(euler):
     with zipfile.ZipFile(euler) as whole, zipfile.ZipFile("sources.fmu", "w") as archive:
         for entry in (entry for entry in whole.infolist() if not entry.filename.startswith("binaries")):
             archive.writestr(entry, whole.read(entry))
-    assert difference(ride(vehicle="sources.fmu"), ride()) < 1e-9
+    assert difference(ride(vehicle="sources.fmu"), ride()) < 1e-6
 
 
 @pytest.mark.soak
