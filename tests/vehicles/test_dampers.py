@@ -161,6 +161,8 @@ def test_a_run_keeps_its_table_and_refuses_to_lose_its_function():
     [
         "v [m/s];0.3 A [N];1.6 A [N]\n0,5;300;900\n0;0;0\n-1;-400;-1000\n",
         ",velocity,soft,firm\n0,-1,-400,-1000\n1,0,0,0\n2,0.5,300,900\n",
+        "v [m/s],2 [N],1 [N]\n-1,-400,-1000\n0,0,0\n0.5,300,900\n",
+        "velocity [m/s],0 A,1.6 A\n-1,-400,-1000\n0,0,0\n0.5,300,900\n",
         "-1 -400 -1000\n0 0 0\n0.5 300 900\n",
         "Force [N],Force [N],Piston speed [mm/s]\n400,1000,-1000\n0,0,0\n-300,-900,500\n",
         "velocity,soft,firm,note\n-1,-550,-1150,bump\n0,-150,-150,gas\n0.5,150,750,rebound\n",
@@ -188,6 +190,7 @@ def test_a_falling_end_goes_on_level():
         ("v,soft,firm [kN]\n-1,-0.4,-1\n1,0.4,1\n", "only some"),
         ("v,soft [mm]\n-1,-400\n1,400\n", "does not convert to N. Head its columns"),
         ("v,soft\n-1,-400\n0,\n1,400\n2,600\n", "line 3"),
+        ("velocity,1,2\n-1,-400,-1000\n0,0,0\n0.5,300,900\n", "not a number. Head its columns"),
         ("v,soft,firm\n-1,-400,-900\n0,0,\n1,400,\n2,600,\n", "column 3, is empty"),
     ],
 )

@@ -75,13 +75,21 @@ def _table(source: TableLike, name: str) -> Table:
         place = next(
             iter(by_unit + [k for k in filled if set(headings[k].words) & set(_VELOCITY.words)]), min(filled, default=0)
         )
-        numbers = {f"column {k + 1}": k + 1 for k in filled if k != place}
-        roles = [_VELOCITY, *(replace(_FORCE, name=role) for role in numbers)]
-        return read(source, roles, numbers | {"velocity": place + 1}, label=name)
+        forces, texts = {f"column {k + 1}": k for k in filled if k != place}, [heading.text for heading in headings]
+        places = forces | {"velocity": place}
+        # Settings are often headed 1, 2 and 3, and the reader takes a number for such a heading first.
+        columns = {
+            role: texts[k] if texts[k] and texts.count(texts[k]) == 1 else str(k + 1) for role, k in places.items()
+        }
+        table = read(source, [_VELOCITY, *(replace(_FORCE, name=role) for role in forces)], columns, label=name)
+        if any(table.headings[role] != texts[k] for role, k in places.items()):
+            raise InputError(f"its columns cannot be told apart. {_HEADINGS}")
+        return table
     except InputError as error:
-        # The reader's remedies are options that belong to the road here.
+        # The reader's options belong to the road here, and it takes headings that are bare numbers for data.
         cause, *remedies = str(error).rstrip(".").split(". ")
-        remedy = _HEADINGS if any("--" in text for text in remedies) else " ".join(f"{text}." for text in remedies)
+        is_of_headings = "--" in str(error) or "velocity in line 1," in cause
+        remedy = _HEADINGS if is_of_headings else " ".join(f"{text}." for text in remedies)
         raise InputError(f"{cause if name in cause else f'Cannot read {name}: {cause}'}. {remedy}".strip()) from error
 
 
