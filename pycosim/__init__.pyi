@@ -30,6 +30,7 @@ from pycosim.envs.rollout import score as score
 from pycosim.control.policy import Policy as Policy
 from pycosim.systems.function_block import FunctionBlock as FunctionBlock
 from pycosim.systems.fmu_block import FmuBlock as FmuBlock
+from pycosim.vehicles.parts.curves import DamperCurves as DamperCurves
 
 # Results
 from pycosim.report.ride_result import Ride as Ride

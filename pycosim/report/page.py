@@ -7,17 +7,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import jinja2
-import matplotlib
-from matplotlib.figure import Figure
-from matplotlib.rcsetup import cycler
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ["#7f8790", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+COLOURS = ["#7f8790", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
 _STYLE: Any = {
-    "axes.prop_cycle": cycler(color=_COLOURS),
     "axes.grid": True,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -38,9 +37,13 @@ class Section:
 
 
 @contextmanager
-def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> Iterator[tuple[Figure, Any]]:
+def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> Iterator[tuple["Figure", Any]]:
     """A figure in the reports' style, and a flat array of its axes. Call `embed` inside the block."""
-    with matplotlib.rc_context(_STYLE):
+    import matplotlib
+    from matplotlib.figure import Figure
+    from matplotlib.rcsetup import cycler
+
+    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}):
         figure = Figure((10.4, height), layout="constrained")
         yield figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
 
@@ -54,7 +57,7 @@ def logarithmic(axes: Any, which: str) -> None:
         axis.set_minor_formatter("")
 
 
-def embed(figure: Figure, legend: Sequence[str] = ()) -> str:
+def embed(figure: "Figure", legend: Sequence[str] = ()) -> str:
     """The figure for a section, with names for the lines of its first axes."""
     if legend:
         figure.legend(figure.axes[0].lines, legend, loc="outside upper center", ncols=min(len(legend), 5))

@@ -8,17 +8,33 @@ _LEAD_IN, _SETTLING, _APPROACH, _APPROACH_STEPS = 12.0, 6.0, 0.04, 20
 
 
 def smoothed(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-    """A signal and its derivative, less the frequencies that hold only noise. Neither lags."""
-    from scipy import interpolate, signal
+    """A signal and its derivative, less the frequencies that hold only noise. Neither lags.
 
-    _, power = signal.welch(values, nperseg=min(2048, max(8, len(values) // 4)), detrend="linear")
+    scipy.signal and scipy.interpolate have these steps, but take longer to import than fifty logs take to smooth.
+    """
+    from scipy import fft, linalg
+
+    power = _spectrum(values, min(2048, max(8, len(values) // 4)))
     clear = np.flatnonzero(power > 8 * np.median(power[-len(power) // 4 :]))
     corner = 1.5 * (clear.max(initial=0) + 2) / len(power)
     if corner < 0.8:
-        sections = signal.butter(5, corner, output="sos")
-        values = signal.sosfiltfilt(sections, values, padlen=min(len(values) - 1, round(12 / corner)))
-    time = step * np.arange(len(values))
-    return values, interpolate.CubicSpline(time, values)(time, 1)
+        # A Butterworth filter of the fifth order, run both ways. A sine series continues both ends smoothly.
+        line, angles = np.linspace(values[0], values[-1], len(values)), np.linspace(0, np.pi / 2, len(values))[1:-1]
+        gains = 1 / (1 + (np.tan(angles) / np.tan(corner * np.pi / 2)) ** 10)
+        values = line + np.pad(fft.idst(gains * fft.dst((values - line)[1:-1], 1), 1), 1)
+    # The slopes of the cubic spline whose first two and last two pieces are each one cubic.
+    rises, bands = np.diff(values) / step, np.repeat([[1.0], [4.0], [1.0]], len(values), axis=1)
+    bands[1, [0, -1]], bands[[0, 2], [1, -2]] = 1, 2
+    sums = np.r_[(5 * rises[0] + rises[1]) / 2, 3 * (rises[:-1] + rises[1:]), (5 * rises[-1] + rises[-2]) / 2]
+    return values, linalg.solve_banded((1, 1), bands, sums)
+
+
+def _spectrum(values: np.ndarray, size: int) -> np.ndarray:
+    """Welch's estimate, up to a factor, from half-overlapping pieces less their trends."""
+    pieces = np.lib.stride_tricks.sliding_window_view(values, size)[:: size - size // 2]
+    ramp = np.linspace(-1, 1, size)
+    pieces = pieces - pieces.mean(axis=1, keepdims=True) - np.outer(pieces @ ramp / (ramp @ ramp), ramp)
+    return np.square(np.abs(np.fft.rfft(pieces * np.hanning(size + 1)[:-1]))).mean(axis=0)
 
 
 def starts_from(motion: np.ndarray, position: float) -> bool:

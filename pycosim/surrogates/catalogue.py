@@ -6,20 +6,14 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError
-from pycosim.networks.seeding import seeded_on_one_thread
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.response import completed
 from pycosim.storage.formats import PathLike
-from pycosim.surrogates.calibration import calibrate
-from pycosim.surrogates.descent import descend
-from pycosim.surrogates.dynamic_fit import fit_dynamic
-from pycosim.surrogates.envelope import VALVE, Envelope
-from pycosim.surrogates.paper_networks import Fnn, Network, Pehn, Pinn, gas_stiffness
+from pycosim.surrogates.envelope import Envelope
 from pycosim.surrogates.regression import TERMS, fit_regression
 from pycosim.surrogates.samples import Samples
 from pycosim.surrogates.settings import Settings
 from pycosim.vehicles.parts.fitted import Calibrated, Surrogate
-from pycosim.vehicles.source import open_fmu
 
 
 def fit_model(
@@ -34,33 +28,29 @@ def fit_model(
     envelope = Envelope.of(logs, conventions)
     logs = [completed(log, envelope.used, envelope.spring.defaults, by_load) for log in logs]
     _check_enough(model, logs, envelope, by_load)
+    # Each model imports only what it needs, since loading torch takes longer than a whole regression.
     if model == "modelica":
-        return calibrate(
-            open_fmu(fmu or "Suspension.FMUs.AirSpring")[0], logs, envelope, max(2, round(25 * settings.effort))
-        )
+        from pycosim.surrogates.calibration import calibrate
+        from pycosim.vehicles.source import open_fmu
+
+        spring = open_fmu(fmu or "Suspension.FMUs.AirSpring")[0]
+        return calibrate(spring, logs, envelope, max(2, round(25 * settings.effort)))
     if model == "dynamic":
+        from pycosim.surrogates.dynamic_fit import fit_dynamic
+
         return fit_dynamic(logs, envelope, round(30 * settings.effort))
-    samples = shuffled(logs, settings.seed)
+    samples = shuffled(logs, settings.seed, with_rates=model == "pinn")
     samples = samples[: round(share * len(samples.force))]
     if model in TERMS:
         return fit_regression(model, envelope, samples)
 
-    details = {}
-    with seeded_on_one_thread(settings.seed):
-        network: Network
-        if model == "pehn":
-            gas = gas_stiffness(logs)
-            network = Pehn(envelope, samples, gas, settings.exponent)
-            details = {"A0²/V0, shut": gas[0], "A0²/V0, open": gas[1]} if envelope.varies[VALVE] else {"A0²/V0": gas[0]}
-        else:
-            network = (Fnn if model == "fnn" else Pinn)(envelope, samples)
-        descend(network, samples, max(20, round(4500 * settings.effort)), settings.noise)
-    has_pressure = model != "fnn" and bool(np.isfinite(samples.pressure).any())
-    return envelope.surrogate(model, network.requires_grad_(False), has_pressure=has_pressure, details=details)
+    from pycosim.surrogates.descent import fit_network
+
+    return fit_network(logs, envelope, samples, settings)
 
 
-def shuffled(logs: Sequence[RigLog], seed: int) -> Samples:
-    return Samples.of(logs, np.random.default_rng(seed))
+def shuffled(logs: Sequence[RigLog], seed: int, with_rates: bool = True) -> Samples:
+    return Samples.of(logs, np.random.default_rng(seed), with_rates)
 
 
 def _check_enough(model: str, logs: Sequence[RigLog], envelope: Envelope, by_load: bool) -> None:

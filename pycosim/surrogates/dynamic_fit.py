@@ -118,4 +118,4 @@ def fit_dynamic(logs: Sequence[RigLog], envelope: Envelope, iterations: int) -> 
     nudges = _NUDGE * torch.eye(given.shape[1], dtype=torch.float64)[len(INPUTS) + 1 :]
     effects = [float((model.parts(given[::20] + nudge)[0] - force[::20]).abs().mean()) / _NUDGE for nudge in nudges]
     nominals = [2.0, *(problem.force / max(effect, 1e-3 * problem.force) for effect in effects)]
-    return envelope.surrogate("dynamic", model, nominals, has_pressure=has_pressure)
+    return envelope.surrogate("dynamic", to_graph(model), nominals, has_pressure=has_pressure)

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor, nn
 
-from pycosim.networks.from_torch import to_graph
+from pycosim.networks.builder import GraphBuilder
+from pycosim.networks.graph import Graph
 from pycosim.rigs.logs import RigLog
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, FittedSpring, Surrogate
 
@@ -75,10 +74,37 @@ class Envelope:
         """Scales each input about `middle` to [-1, 1], or to 0 if it does not vary."""
         return 2 * self.varies / np.where(self.varies, self.high - self.low, 1)
 
-    def surrogate(self, model: str, core: nn.Module, nominals: Sequence[float] = (), **more: Any) -> Surrogate:
+    def surrogate(self, model: str, core: Graph, nominals: Sequence[float] = (), **more: Any) -> Surrogate:
         """`core` takes inputs within the range and its states. It gives a network's outputs, without `outside`."""
-        network = to_graph(Continued(core.double(), self, len(nominals)))
+        network = self._continued(core, len(nominals))
         return Surrogate(model=model, network=network, nominals=nominals, **self.coverage, **more)
+
+    def _continued(self, core: Graph, states: int) -> Graph:
+        """Beyond the stroke, the force goes on at that end's stiffness. Beyond the pressures, it scales with them."""
+        stroke = self.high[COMPRESSION] - self.low[COMPRESSION]
+        ends = np.zeros((4, len(INPUTS) + states))
+        ends[:, VALVE : len(INPUTS)] = self.middle[VALVE:]
+        ends[:, COMPRESSION] = self.low[COMPRESSION] + stroke * np.array([0, _EDGE, 1 - _EDGE, 1])
+        slopes = np.diff(core(ends)[:, 0])[::2] / (_EDGE * stroke)
+        extended, compressed = np.maximum(slopes, 0.25 * self.stiffness)
+
+        builder = GraphBuilder()
+        inputs = builder.input.take(range(len(INPUTS)))
+        # States follow the real motion, however far or fast.
+        unlimited = 1e9 * (np.arange(len(INPUTS)) <= VELOCITY) * bool(states)
+        inside, beyond = (
+            inputs.clip(self.low - unlimited, self.high + unlimited),
+            inputs - inputs.clip(self.low, self.high),
+        )
+        own = builder.input.take(range(len(INPUTS), len(INPUTS) + states))
+        answer, over = builder.embed(core, builder.apply("join", inside, own) if states else inside), beyond.take([0])
+        force = answer.take([0]) + compressed * over.clip(low=0.0) + extended * over.clip(high=0.0)
+        loads = builder.apply("join", force, answer.take([1]))
+        if self.spring.is_inflatable:
+            loads = loads * (inputs.take([PRESSURE]) / inside.take([PRESSURE]))
+        outside = builder.apply("linear", abs(beyond), self.inverse_half[None] / 2)
+        rest = [answer.take(range(len(OUTPUTS) - 1, len(OUTPUTS) - 1 + 2 * states))] if states else []
+        return builder.graph(loads, outside, *rest)
 
 
 def _settings(logs: Sequence[RigLog], conventions: Mapping[str, Any]) -> list[float]:
@@ -91,48 +117,6 @@ def _settings(logs: Sequence[RigLog], conventions: Mapping[str, Any]) -> list[fl
             if np.abs(np.subtract(settings, group.mean())).min() > _LEAST_GAP:
                 settings.append(float(group.mean()))
     return sorted(settings)
-
-
-class Continued(nn.Module):
-    """Beyond the stroke, the force goes on at the stiffness of that end. Beyond the pressures, it scales with them."""
-
-    low: Tensor
-    high: Tensor
-    lowest: Tensor
-    highest: Tensor
-
-    def __init__(self, core: nn.Module, envelope: Envelope, states: int) -> None:
-        super().__init__()
-        self.core, self.states = core, states
-        self.follows_pressure = envelope.spring.is_inflatable
-        self.outside = nn.Linear(len(INPUTS), 1, bias=False).double()
-        self.outside.weight.data[0] = torch.tensor(envelope.inverse_half / 2)
-        # States follow the real motion, however far or fast.
-        unlimited = 1e9 * (np.arange(len(INPUTS)) <= VELOCITY) * bool(states)
-        low, high = envelope.low, envelope.high
-        for name, bound in {"low": low, "high": high, "lowest": low - unlimited, "highest": high + unlimited}.items():
-            self.register_buffer(name, torch.tensor(bound))
-
-        stroke = high[COMPRESSION] - low[COMPRESSION]
-        ends = torch.zeros(4, len(INPUTS) + states, dtype=torch.float64)
-        ends[:, VALVE : len(INPUTS)] = torch.tensor(envelope.middle[VALVE:])
-        ends[:, COMPRESSION] = low[COMPRESSION] + stroke * torch.tensor([0, _EDGE, 1 - _EDGE, 1])
-        slopes = core(ends)[:, 0].diff()[::2].detach() / (_EDGE * stroke)
-        self.extended, self.compressed = slopes.clamp(min=0.25 * envelope.stiffness).tolist()
-
-    def forward(self, given: Tensor) -> Tensor:
-        inputs = given[:, : len(INPUTS)]
-        inside = torch.minimum(torch.maximum(inputs, self.lowest), self.highest)
-        beyond = inputs - torch.minimum(torch.maximum(inputs, self.low), self.high)
-        size = len(INPUTS) + self.states
-        answer = self.core(torch.cat([inside, given[:, len(INPUTS) : size]], 1) if self.states else inside)
-        over = beyond[:, :1]
-        force = answer[:, :1] + self.compressed * torch.relu(over) - self.extended * torch.relu(-over)
-        loads = torch.cat([force, answer[:, 1:2]], 1)
-        if self.follows_pressure:
-            loads = loads * (inputs[:, PRESSURE:HEIGHT] / inside[:, PRESSURE:HEIGHT])
-        rest = [answer[:, len(OUTPUTS) - 1 : len(OUTPUTS) - 1 + 2 * self.states]] if self.states else []
-        return torch.cat([loads, self.outside(beyond.abs()), *rest], 1)
 
 
 def error_weights(logs: Sequence[RigLog]) -> Iterator[np.ndarray]:

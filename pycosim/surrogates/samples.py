@@ -17,18 +17,19 @@ _ROWS = 250_000
 class Samples:
     inputs: np.ndarray
     force: np.ndarray
-    force_rate: np.ndarray  # Along the logged trajectory.
+    force_rate: np.ndarray  # Along the logged trajectory, if it was asked for.
     pressure: np.ndarray  # NaN where it was not logged.
     weights: np.ndarray  # Turn a force error into a relative one.
 
     @classmethod
-    def of(cls, logs: Sequence[RigLog], random: np.random.Generator) -> "Samples":
+    def of(cls, logs: Sequence[RigLog], random: np.random.Generator, with_rates: bool) -> "Samples":
         """Up to the same number from each log, shuffled."""
         parts = []
         for log, factors in zip(logs, error_weights(logs), strict=True):
             rows = random.permutation(len(log))[: _ROWS // len(logs) + 1]
             inputs = np.column_stack([log[name][rows] for name in INPUTS])
-            columns = log["force"], smoothed(log["force"], log.step)[1], log.given(pressure=np.nan)["pressure"]
+            rates = smoothed(log["force"], log.step)[1] if with_rates else np.full(len(log), np.nan)
+            columns = log["force"], rates, log.given(pressure=np.nan)["pressure"]
             parts.append((inputs, *(column[rows] for column in (*columns, factors))))
         whole = cls(*map(np.concatenate, zip(*parts, strict=True)))
         return whole[random.permutation(len(whole.force))]

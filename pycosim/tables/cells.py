@@ -1,5 +1,6 @@
 """Cells of text as numbers: decimal marks, thousands and clock times."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -16,6 +17,7 @@ _CLOCK = _DATE + r"(?:(\d{1,2}):)?(\d{1,2}):(\d\d)(?:(?:[.,]|:(?=\d{3}))(\d+))? 
 _BLOCK = 100_000
 
 
+@functools.lru_cache(maxsize=20_000)  # Finding a layout asks of each cell several times.
 def is_value(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(cell) or re.fullmatch(_CLOCK, cell) or cell.lower() in ("true", "false"))
 

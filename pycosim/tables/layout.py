@@ -29,7 +29,9 @@ class TableLayout:
     @classmethod
     def find(cls, lines: list[str], words: Collection[str], has_text: bool) -> "TableLayout":
         """`words` are those that the header may use. A table is found by its numbers, or with text by those words."""
-        splits = {separator: [split(line, separator) for line in lines] for separator in SEPARATORS}
+        text = "".join(lines)
+        possible = [separator for separator in SEPARATORS if separator in text or separator == " "]
+        splits = {separator: [split(line, separator) for line in lines] for separator in possible}
         separator, first, filled = (_by_words if has_text else _by_numbers)(splits, words)
         names, units = _header(lines[:first], separator, filled, words)
         return cls(separator, first, filled, names, units, splits[separator][:first])
@@ -75,7 +77,7 @@ def _by_numbers(splits: _Splits, words: Collection[str]) -> tuple[str, int, Coll
 
 
 def _share_of_values(rows: list[Row]) -> float:
-    counts = [(sum(map(is_value, row)), sum(map(bool, row))) for row in rows]
+    counts = [(sum(map(is_value, row)), sum(map(bool, row))) for row in rows if len(row) > 1]
     return sum(values / cells for values, cells in counts if values > 1)
 
 

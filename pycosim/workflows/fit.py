@@ -15,6 +15,7 @@ from pycosim.rigs.logs import Reading, read_logs
 from pycosim.rigs.response import Score, respond
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_folder
+from pycosim.surrogates.catalogue import fit_model
 from pycosim.surrogates.record import modelica_record
 from pycosim.surrogates.settings import Settings
 from pycosim.tables.results import Result
@@ -115,9 +116,6 @@ def fit(
         reading = Reading(sheet, conditions, columns, units, signs, pressure)
         logs, conventions = read_logs(used, reading)
         tests = read_logs(list(held.values()), reading, conventions, label="test")[0]
-
-        from pycosim.surrogates.catalogue import fit_model
-
         spring = fit_model(logs, settings, conventions)
         # The same name may be in both sets, from two folders.
         responses = [{one.name: (one, respond(spring, one)) for one in group} for group in (logs, tests)]

@@ -37,9 +37,7 @@ def predict(
         (one,), _ = read_logs([file], reading, spring.conventions, needs_force=False)
         result = TimeSeries(time=one["time"].round(9), force=respond(spring, one)["force"])
         if beyond := spring.beyond({name: one[name] for name in INPUTS if name in one}):
-            is_damper = "command" in spring.conventions
-            named = {"command" if is_damper and name == "valve" else name: share for name, share in beyond.items()}
-            log.warning("%s", FittedSpring.describe(named, "damper" if is_damper else "spring"))
+            log.warning("%s", FittedSpring.describe(beyond, "damper" if "command" in spring.conventions else "spring"))
         if draft:
             write_csv(draft, result)
     return result

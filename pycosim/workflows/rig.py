@@ -23,7 +23,7 @@ from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.parts.storage import check_part
-from pycosim.vehicles.sensors import noise_levels
+from pycosim.vehicles.sensor_settings import noise_levels
 from pycosim.vehicles.source import open_fmu
 
 _FREQUENCIES = (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100)

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.interpolate import CubicSpline
 
 import pycosim
 from pycosim.rigs.logs import Reading, read_logs
@@ -73,6 +74,13 @@ def test_velocity_from_a_noisy_displacement_does_not_lag(seed, frequency):
     assert np.std((velocity - truth)[inner]) < 0.01 * truth.std()
     (_, quadrature), *_ = np.linalg.lstsq(np.column_stack([np.cos(phase), np.sin(phase)])[inner], velocity[inner])
     assert abs(quadrature) < 1e-3 * truth.max()
+
+
+@pytest.mark.parametrize("noise", [0, 1e-5])
+def test_the_velocity_is_that_of_a_spline_through_the_smoothed_motion(noise):
+    motion, velocity = smoothed(X + np.random.default_rng(0).normal(0, noise, len(X)), TIME[1])
+    assert velocity == pytest.approx(CubicSpline(TIME, motion)(TIME, 1), abs=1e-12)
+    assert np.std(motion - X) < 1e-6 + noise / 3
 
 
 def test_milliseconds_are_not_read_as_seconds():

@@ -7,6 +7,7 @@ import pycosim
 from pycosim.rigs.logs import Reading, read_logs
 
 CURRENT, LEVELS = "Current [A]", [0.3, 0.7, 1.15, 1.6]
+SETTINGS = ["passive:damperCommand=0", "passive:damperCommand=1"]
 
 
 @pytest.fixture(scope="module")
@@ -26,13 +27,15 @@ def test_a_fit_predicts_currents_that_it_never_saw(logs, caplog):
     assert min(score.r2 for score in result.unseen.values()) > 0.97 and not result.warnings()
     motion = logs[5][["time [s]", "compression [m]"]]
     force = pycosim.predict("damper", motion, conditions={"command": "900mA"})["force"]
-    assert np.std(force - logs[5]["force [N]"]) < 0.17 * force.std() and "command for" not in caplog.text
+    assert np.std(force - logs[5]["force [N]"]) < 0.17 * force.std() and "damperCommand for" not in caplog.text
     pycosim.predict("damper", motion.assign(**{"Coil [mA]": 2500}))
-    assert "command for 100.0% of the time" in caplog.text
+    assert "damperCommand for 100.0% of the time" in caplog.text
     with pytest.raises(pycosim.InputError, match="--column command=NAME"):
         pycosim.predict("damper", motion)
     with pytest.raises(pycosim.InputError, match="is in V"):
         pycosim.predict("damper", motion, conditions={"command": "1V"})
+    rides = pycosim.ride("suv", "iso:B", controllers=SETTINGS, damper="damper", duration=3).summaries
+    assert rides[SETTINGS[1]].rms["travel"] < 0.7 * rides[SETTINGS[0]].rms["travel"]
 
 
 @pytest.mark.soak

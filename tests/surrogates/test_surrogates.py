@@ -13,6 +13,7 @@ from scipy.integrate import solve_ivp
 from spring_runs import RUNS
 
 import pycosim
+from pycosim.networks.from_torch import to_graph
 from pycosim.papers.bouc_wen import bouc_wen_logs
 from pycosim.rigs.conditions import Condition
 from pycosim.rigs.logs import Reading, RigLog, read_logs
@@ -112,7 +113,7 @@ def test_no_weights_make_the_dynamic_model_create_energy(logs, seed):
     log = sine_log(random.integers(1, 5), random.uniform(0.001, 0.09), 1e-4, seconds=2)
     valve = np.sin(random.uniform(3, 20) * log["time"]) > 0
     log = RigLog("", {**log.columns, "valve": 1.0 * valve}).given(initialPressure=3e5)
-    force = respond(envelope.surrogate("dynamic", model, [1.0] * STATES), log)["force"]
+    force = respond(envelope.surrogate("dynamic", to_graph(model), [1.0] * STATES), log)["force"]
     assert np.trapezoid(force, log["compression"]) > 0
 
 
