@@ -67,7 +67,7 @@ def signs_of(table: Table, columns: Columns, given: Mapping[str, float], usual: 
             found["compression"] = usual or 1.0
         elif is_linked:
             found["compression"] = np.sign(agreement)
-            _announce_push(table, force)
+            _announce_push(table, columns["force"])
         else:
             raise InputError(
                 f"{table.path} does not show which way is compression. Add --sign compression=1 if a rising "

@@ -41,7 +41,7 @@ class SpareColumn:
 
 #: One log's spare columns, by name.
 Spares = dict[str, SpareColumn]
-_Runs = Sequence[dict[str, np.ndarray]]
+_Runs = Sequence[Mapping[str, np.ndarray]]
 
 
 def find_command(runs: _Runs, spares: Sequence[Spares], is_stated: bool) -> dict[str, Any] | None:

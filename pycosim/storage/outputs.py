@@ -165,7 +165,7 @@ def claim_folder(out: PathLike, command: str, inputs: Iterable[object] = ()) -> 
         others = (entry.name for entry in path.iterdir() if entry.name not in (RECORD, *_SYSTEM_FILES))
         if not folder.files and not all(name.startswith(_SCRATCH) for name in others):
             raise other_things
-        _check_no_input({path / part for name in folder.files for part in (name, *Path(name).parents)}, inputs)
+        _check_no_input({path / part for name in folder.files for part in (Path(name), *Path(name).parents)}, inputs)
         yield folder
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from pycosim.surrogates.envelope import COMPRESSION, PRESSURE, VALVE, VELOCITY, Envelope
-from pycosim.surrogates.layers import FASTEST, Blend, Knob, Part, conditions, position
+from pycosim.surrogates.layers import FASTEST, Blend, Part, WeightRange, conditions, position
 
 _CENTRES, _WIDTH = (-0.8, 0.8), 1.0
 _SHORTEST_SLIDE = 1e-4
@@ -26,21 +26,23 @@ class Branches(Part):
     def __init__(self, envelope: Envelope) -> None:
         scale = position(envelope).weight[0, COMPRESSION].item()
         force, slide = envelope.stiffness / scale, 1 / (scale * _SHORTEST_SLIDE)
-        sliding = Knob(0.3, np.minimum([0, 0, 50, 5], slide), 0, slide)
-        strength = Knob(0.01 * force, 0.05 * force, 0, 1e4 * force)
-        rate = Knob(envelope.pace / 100, np.minimum(envelope.pace * np.array([0.2, 3, 0, 0]), FASTEST), 0, FASTEST)
+        sliding = WeightRange(0.3, np.minimum([0, 0, 50, 5], slide), 0, slide)
+        strength = WeightRange(0.01 * force, 0.05 * force, 0, 1e4 * force)
+        rate = WeightRange(
+            envelope.pace / 100, np.minimum(envelope.pace * np.array([0.2, 3, 0, 0]), FASTEST), 0, FASTEST
+        )
         knobs = {
             "weak": strength,
-            **dict.fromkeys(("extended", "compressed", "swell", "haste"), Knob(1, 0, -2, 2)),
-            "knee": Knob(0.01, 0.1, 0.003, 10),
+            **dict.fromkeys(("extended", "compressed", "swell", "haste"), WeightRange(1, 0, -2, 2)),
+            "knee": WeightRange(0.01, 0.1, 0.003, 10),
             "open": rate,
-            "choke": Knob(0.3, 1, 0, 10),
+            "choke": WeightRange(0.3, 1, 0, 10),
             **dict.fromkeys(("sticking", "loading", "unloading"), sliding),
         }
         # A damper's command sets how easily a branch gives way, in rebound and in compression.
         self.eases = [f"ease{k}" for k in range(1, len(envelope.settings))] if envelope.has_command else []
         if self.eases:
-            knobs |= dict.fromkeys((*self.eases, "skew"), Knob(1, 0, -4, 4))
+            knobs |= dict.fromkeys((*self.eases, "skew"), WeightRange(1, 0, -4, 4))
         elif envelope.varies[VALVE]:
             knobs["shut"] = rate
         knobs |= {"strong": strength} if envelope.varies[PRESSURE] else {}

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from pycosim.surrogates.branches import Branches
 from pycosim.surrogates.envelope import HEIGHT, PRESSURE, VALVE, VELOCITY, Envelope
 from pycosim.surrogates.gas import Gas
-from pycosim.surrogates.layers import FASTEST, Blend, Knob, Part, conditions, layer, position
+from pycosim.surrogates.layers import FASTEST, Blend, Part, WeightRange, conditions, layer, position
 from pycosim.vehicles.parts.fitted import INPUTS
 
 STATES = 1 + Gas.STATES + Branches.STATES  # First, how far the valve is shut.
@@ -19,7 +19,7 @@ class Memory(Part):
     """Gives the branches' forces, the gas's force and pressure, the states' derivatives, and their decay rates."""
 
     def __init__(self, envelope: Envelope) -> None:
-        super().__init__({"switching": Knob(10, 50, 2, FASTEST)}, 1)
+        super().__init__({"switching": WeightRange(10, 50, 2, FASTEST)}, 1)
         self.branches, self.gas = Branches(envelope), Gas(envelope)
 
     def forward(self, given: Tensor) -> Tensor:

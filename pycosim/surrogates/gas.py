@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from pycosim.surrogates.envelope import COMPRESSION, PRESSURE, VALVE, VELOCITY, Envelope
-from pycosim.surrogates.layers import FASTEST, Knob, Part, conditions, position
+from pycosim.surrogates.layers import FASTEST, Part, WeightRange, conditions, position
 
 _LEAST = 1e-4  # Keeps a mass positive while the fit tries wild weights.
 
@@ -23,25 +23,25 @@ class Gas(Part):
         scale = position(envelope).weight[0, COMPRESSION].item()
         force, loads = envelope.stiffness / scale, 1.3 * np.maximum(envelope.loads, 0) * (envelope.loads[0] > 0)
         squeeze = np.clip(force / (loads.mean() + 1e-9), 0.02, 0.6)
-        strength = Knob(0.01 * force, loads[0] * squeeze, 0, 10 * loads[1] + 1e-9)
-        cooling = Knob(0.01, 0.3, 1e-3, FASTEST)
+        strength = WeightRange(0.01 * force, loads[0] * squeeze, 0, 10 * loads[1] + 1e-9)
+        cooling = WeightRange(0.01, 0.3, 1e-3, FASTEST)
         knobs = {
             "weak": strength,
-            "outside": Knob(0.1, 0.2, 0, 0.8),
-            "squeeze": Knob(0.1, squeeze, 0.005, 0.98),
-            "flare": Knob(1, 0, -0.25, 0.25),
-            "waist": Knob(1, 0, -0.12, 0.12),
-            "reserve": Knob(0.1, 0.5, 0.02, 20),
-            "exponent": Knob(1, 1.4, 1, 1.67),
-            "conductance": Knob(0.1, 8, 0, FASTEST / 10),
-            "orifice": Knob(1, 0.4, 0, 0.6),
-            "laminar": Knob(0.001, 0.005, 0.001, 1),
-            "choking": Knob(1, 0, 0, 10),
+            "outside": WeightRange(0.1, 0.2, 0, 0.8),
+            "squeeze": WeightRange(0.1, squeeze, 0.005, 0.98),
+            "flare": WeightRange(1, 0, -0.25, 0.25),
+            "waist": WeightRange(1, 0, -0.12, 0.12),
+            "reserve": WeightRange(0.1, 0.5, 0.02, 20),
+            "exponent": WeightRange(1, 1.4, 1, 1.67),
+            "conductance": WeightRange(0.1, 8, 0, FASTEST / 10),
+            "orifice": WeightRange(1, 0.4, 0, 0.6),
+            "laminar": WeightRange(0.001, 0.005, 0.001, 1),
+            "choking": WeightRange(1, 0, 0, 10),
             "cooling": cooling,
             "reserve_cooling": cooling,
         }
         if envelope.varies[PRESSURE]:
-            knobs["strong"] = Knob(strength.unit, loads[1] * squeeze, 0, strength.high)
+            knobs["strong"] = WeightRange(strength.unit, loads[1] * squeeze, 0, strength.high)
         super().__init__(knobs, 1)
         self.position, self.rest, self.conditions = (
             position(envelope),

@@ -14,7 +14,7 @@ FASTEST = 1000.0  # Rates per second. Faster ones would only slow a solver down.
 
 
 @dataclass(frozen=True)
-class Knob:
+class WeightRange:
     """A weight, as `unit` times the sinh of what is fitted: linear near zero, and a logarithm far off."""
 
     unit: float
@@ -64,7 +64,7 @@ class Blend(nn.Module):
 class Part(nn.Module):
     """A force with states, which no other part feels. Each knob has a weight for each of `width` copies."""
 
-    def __init__(self, knobs: dict[str, Knob], width: int) -> None:
+    def __init__(self, knobs: dict[str, WeightRange], width: int) -> None:
         super().__init__()
         self.knobs, self.width = knobs, width
         for name, knob in knobs.items():
