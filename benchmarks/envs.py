@@ -73,7 +73,7 @@ def first_use():
         source.write_text(
             f"model Edited extends Suspension.FMUs.AirCar; output Real y = {time.time()}*travel; end Edited;"
         )
-        pycosim.build("Edited", fmu, [source])
+        pycosim.build("Edited", [source], fmu)
         start = time.perf_counter()
         env = gymnasium.make(ID, vehicle=fmu)
         env.reset()
