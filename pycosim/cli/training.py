@@ -1,7 +1,7 @@
 """Commands that train controllers."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -33,7 +33,7 @@ def train(
     changes = {key: toml_or_text(value) for key, value in pairs(settings).items()} | (
         {"engine": engine} if engine else {}
     )
-    options = {"overwrite": overwrite, "resume": resume, "device": device}
+    options: dict[str, Any] = {"overwrite": overwrite, "resume": resume, "device": device}
     try:
         with progress_bar() as progress:
             result = pycosim.train(recipe, out, seed, changes, progress=progress, **options)

@@ -73,7 +73,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         return CarOnRoad.checked(compact, road, _SPEED, duration=duration, period=_PERIOD, force_limit=FORCE_LIMIT)
 
     square = on("square", 1.5 if quick else 15)
-    rivals = {"passive": [LinearController.feedback(_PERIOD, (), ())], **_rivals(square, 10 if quick else 200)}
+    rivals = _rivals(square, 10 if quick else 200)
     found = ride_all(square, rivals | trained)
     main = {label: seeds for label, seeds in (rivals | trained).items() if label not in rewards}
     # The car is linear, so the classes differ only where a policy or the force limit is not.
@@ -100,7 +100,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
 
 
 def _rivals(square: CarOnRoad, evaluations: int) -> dict[str, list[Controller]]:
-    """The PID and the state feedback with the least acceleration on the square road, within the limit on travel."""
+    """Beside passive, the PID and the gain with the least acceleration on the square road, within the travel limit."""
     from scipy import optimize
 
     plant = DesignProblem(square).plant
@@ -125,6 +125,7 @@ def _rivals(square: CarOnRoad, evaluations: int) -> dict[str, list[Controller]]:
 
     sizes = np.array([1e4, 1e3, 1e4, 1e3])
     return {
+        "passive": [LinearController.feedback(_PERIOD, (), ())],
         "tuned PID": [best(lambda x: pid_law(_PERIOD, np.sinh(x) * [1e3, 1e4, 10]), [2, 0, 0])],
         "tuned gain": [best(lambda x: LinearController.feedback(_PERIOD, STATES, x * sizes), [-3, 2, 0, 1])],
     }

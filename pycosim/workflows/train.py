@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -165,14 +165,14 @@ def _rivals(scenario: Scenario) -> tuple[str, dict[str, Controller]]:
 
 
 def _costs(
-    scenario: Scenario, laws: Mapping[str, Controller], seeds: list[Seed], reward: Any = None
+    scenario: Scenario, laws: Mapping[str, Controller], seeds: Sequence[Seed], reward: Any = None
 ) -> dict[str, float]:
     results = scenario.play(list(laws.values()), seeds, reward=reward)
     return {name: result.cost for name, result in zip(laws, results, strict=True)}
 
 
 def _training_costs(
-    scenario: Scenario, laws: Mapping[str, Controller], seeds: list[Seed], reward: Any
+    scenario: Scenario, laws: Mapping[str, Controller], seeds: Sequence[Seed], reward: Any
 ) -> dict[str, float]:
     """They show an edit to a training reward that is a function, wherever its code lies."""
     if reward is None or isinstance(reward, Mapping):
@@ -180,7 +180,7 @@ def _training_costs(
     return {f"{name}, in training": cost for name, cost in _costs(scenario, laws, seeds, reward).items()}
 
 
-def _warnings(scenario: Scenario, policy: Policy, seeds: list[Seed]) -> list[str]:
+def _warnings(scenario: Scenario, policy: Policy, seeds: Sequence[Seed]) -> list[str]:
     warnings = [] if scenario.setup.holds_out else [_SEEN]
     if scenario.vehicle.parts:
         setup = scenario.setup
