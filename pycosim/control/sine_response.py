@@ -19,10 +19,10 @@ from pycosim.solver.batch import Batch
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.ports import REPORTED, Ports
 
-#: A response is steady once it changes by less than this share from one window to the next.
-STEADY = 1e-3
+# A response is steady once it changes by less than this share between windows, for each second of the later one.
+_STEADY, _LOOSEST = 1e-3, 5e-3
 _SHORTEST, _LEAST_CYCLES = 1.0, 2  # Of a window. With fewer cycles it would let a constant through.
-_PATIENCE, _LEAST_WINDOWS = 40.0, 4  # No window starts after this many seconds, once there have been so many.
+_PATIENCE, _LEAST_WINDOWS = 30.0, 4  # No window starts after this many seconds, once there have been so many.
 _RADIANS = 0.55  # That the quickest sine turns through between two samples.
 _FAINT = 1e-3  # Of a signal's usual size on a road of this amplitude. Changes below it are judged against it.
 
@@ -128,9 +128,10 @@ class _Windows:
         self._changes[lanes] = (changes / np.maximum(np.abs(ratios[self._judged]), self._faint)).max(axis=0)
         self._ratios[:, lanes], self._last_contacts[:, lanes] = ratios, self._contacts[:, lanes]
         self._sums[:, :, lanes], self._contacts[:, lanes], self._starts[lanes] = 0, False, now
+        is_steady = self._changes[lanes] < np.minimum(_STEADY * self._lengths[lanes], _LOOSEST)
         self._lengths[lanes] = self._next_lengths(now, self._frequencies[lanes])
         self._counts[lanes] += 1
-        return lanes[(self._changes[lanes] < STEADY) | ((now >= _PATIENCE) & (self._counts[lanes] >= _LEAST_WINDOWS))]
+        return lanes[is_steady | ((now >= _PATIENCE) & (self._counts[lanes] >= _LEAST_WINDOWS))]
 
     def _next_lengths(self, now: float | np.ndarray, frequencies: np.ndarray) -> np.ndarray:
         seconds = np.maximum(max(_SHORTEST, 10 * self._period), now / 2)

@@ -1,7 +1,6 @@
 """A vehicle's modes of vibration, and their names."""
 
 import math
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +9,12 @@ from pycosim.solver.linearize import LinearModel
 from pycosim.vehicles.ports import describe
 
 _NAMES = {
-    **dict.fromkeys(("bodyPosition", "bodyVelocity"), "body bounce"),
-    **dict.fromkeys(("pitch", "pitchRate"), "body pitch"),
-    **dict.fromkeys(("roll", "rollRate"), "body roll"),
-    **dict.fromkeys(("wheelPosition", "wheelVelocity"), "wheel hop"),
+    "bodyVelocity": "body bounce",
+    "pitchRate": "body pitch",
+    "rollRate": "body roll",
+    "wheelVelocity": "wheel hop",
 }
-_LEAST_SHARE = 0.2  # Of a mode, that the masses must have for it to bear their name.
+_LEAST_SHARE = 0.1  # That a motion must have for a mode to bear its name. All the velocities together have a half.
 _SLOWEST = 0.01  # In rad/s. Rounding splits a double root into a pair that turns more slowly than this.
 
 
@@ -31,25 +30,26 @@ class Mode:
 def modes(model: LinearModel) -> list[Mode]:
     """Those that oscillate, by rising frequency. Several of one name are numbered.
 
-    A mode is named after the motion with the largest participation factor, which for light damping is its share of
-    the energy. That needs no masses, and does not depend on the units of the states.
+    Each velocity of the body or a wheel names one mode, so that their participation factors add up to the most. For
+    light damping those go as the shares of kinetic energy, yet they need no masses, and no units of the states.
     """
-    masses = {k: _NAMES[kind] for k, name in enumerate(model.outputs) if (kind := describe(name).kind) in _NAMES}
+    from scipy.optimize import linear_sum_assignment
+
     poles, shapes = np.linalg.eig(model.a)
-    sensing = model.c[list(masses)]
-    shares = np.abs((sensing @ shapes).T * (np.linalg.pinv(shapes) @ np.linalg.pinv(sensing)))
-    found = []
-    for k in sorted(np.flatnonzero(poles.imag > _SLOWEST), key=lambda k: abs(poles[k])):
-        totals: Counter[str] = Counter()
-        for name, share in zip(masses.values(), shares[k], strict=True):
-            totals[name] += share
-        found.append((totals.most_common(1)[0][0] if totals.total() > _LEAST_SHARE else "other", complex(poles[k])))
-    names = [name for name, _ in found]
+    rising = sorted(np.flatnonzero(poles.imag > _SLOWEST), key=lambda k: abs(poles[k]))
+    velocities = {k: _NAMES[kind] for k, name in enumerate(model.outputs) if (kind := describe(name).kind) in _NAMES}
+    sensing, motions = model.c[list(velocities)], list(velocities.values())
+    factors = np.abs((sensing @ shapes).T * (np.linalg.pinv(shapes) @ np.linalg.pinv(sensing)))[rising]
+    # A car's wheels hop together, so each wheel counts with the share of them all.
+    shares = factors @ np.equal.outer(motions, motions)
+    names = ["other"] * len(rising)
+    for mode, motion in zip(*linear_sum_assignment(shares, maximize=True), strict=True):
+        if shares[mode, motion] > _LEAST_SHARE:
+            names[mode] = motions[motion]
+    numbered = [
+        f"{name} {names[: k + 1].count(name)}" if names.count(name) > 1 else name for k, name in enumerate(names)
+    ]
     return [
-        Mode(
-            f"{name} {names[: k + 1].count(name)}" if names.count(name) > 1 else name,
-            abs(s) / math.tau,
-            -s.real / abs(s),
-        )
-        for k, (name, s) in enumerate(found)
+        Mode(name, abs(s) / math.tau, -s.real / abs(s))
+        for name, s in zip(numbered, poles[rising].tolist(), strict=True)
     ]
