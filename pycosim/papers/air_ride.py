@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pycosim.control.catalogue import make_controller
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import score
 from pycosim.envs.tuning import best_lqg
@@ -25,8 +26,10 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     spec = _rival(env, folder, quick, scheduler)
 
     scenario, seeds = Scenario(**env), [(0, k, STUDY) for k in range(2 if quick else 256)]
-    designed = {"passive": "passive", "skyhook": "skyhook", "lqg": "lqg", _RIVAL: spec}
-    controllers = {label: [scenario.classical(name)] for label, name in designed.items()} | policies(runs)
+    designed = {name: [scenario.classical(name)] for name in ("passive", "skyhook", "lqg")}
+    # The search has ridden this design itself. The proof might back it off, and so flatter the policy.
+    best = make_controller(spec, scenario.problem, scenario.weights, list(scenario.task.observations), prove=False)
+    controllers = {**designed, _RIVAL: [best], **policies(runs)}
     scores = {label: [score(scenario, law, seeds) for law in laws] for label, laws in controllers.items()}
     (rival,), ours = scores[_RIVAL], scores[_RECIPE]
     rows = [

@@ -26,7 +26,7 @@ _RIDE_DEFAULTS = {"controller": "passive"} | {
     for name, parameter in inspect.signature(ride).parameters.items()
     if name not in ("controllers", "seed", "out", "overwrite")
 }
-_TABLES = ("parameters", "noise", "columns", "units")
+_TABLES = ("parameters", "noise", "bias", "quantisation", "bandwidth", "columns", "units")
 _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 
 
