@@ -1,0 +1,97 @@
+"""A law's gains from rides of the real car: many candidates on a few design roads, and then the best on many."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycosim.control.controller import Controller
+from pycosim.control.design.tradeoff import Limits
+from pycosim.control.objective import Objective
+from pycosim.control.population import ride_population
+from pycosim.control.search import Candidate, Candidates, Knob, search
+from pycosim.errors import InputError, SimulationError
+from pycosim.vehicles.on_road import DESIGN, CarOnRoad, Seed
+
+Values = Mapping[str, float]
+#: The candidates' controllers, if each is to drive this many neighbouring lanes. One may stand for all.
+MakeLaws = Callable[[Candidates, int], Sequence[Controller]]
+
+_FEW, _MANY = 6_000, 48_000  # Control periods, over all the rides of one candidate.
+_FINALISTS = 6
+_TIGHTER = (1.003, 1.01, 1.02, 1.04, 1.08)
+
+
+@dataclass(frozen=True)
+class SelfTuning:
+    name: str  # Of the law, for errors.
+    setup: CarOnRoad
+    weights: Values
+    limits: Limits
+    effort: float = 1.0
+
+    def searched(self, make: MakeLaws, knobs: Mapping[str, Knob], starts: Sequence[Values]) -> Values:
+        """On the many roads, the result is no worse than the first start."""
+        few, many = self._seeds(_FEW), self._seeds(_MANY)
+        population, generations = min(48, 16 + 4 * len(knobs)), min(16, 2 + 2 * len(knobs))
+        first = [{name: start.get(name, knob.value(0.5)) for name, knob in knobs.items()} for start in starts]
+
+        def rough(starts: Sequence[Values], generations: int, scale: np.ndarray | float) -> list[Candidate]:
+            def evaluate(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
+                costs, usages = self._ride(make, candidates, few)
+                return costs, usages * scale
+
+            return search(evaluate, knobs, starts, population=population, generations=generations)
+
+        def misjudged(values: Values) -> np.ndarray:
+            """A few roads are some percent rougher or smoother than many, and nearly alike for similar gains."""
+            truer, rougher = (np.array(self._tried(make, [values], seeds)[0].usage) for seeds in (many, few))
+            return np.divide(truer, rougher, out=np.ones(len(truer)), where=np.isfinite(truer + rougher) & (rougher > 0))
+
+        ranked = rough(first, generations, misjudged(first[0]) if self.limits else 1.0)
+        finalists = [first[0]]
+        if self.limits:
+            leaders = [candidate.values for candidate in ranked[: population * 3 // 4]]
+            ranked = rough(leaders, generations // 2, misjudged(leaders[0]))
+            finalists += [min(ranked, key=lambda one: _tightened(one, by).rank).values for by in _TIGHTER]
+        finalists += [candidate.values for candidate in ranked[:_FINALISTS]]
+        return self._checked(self._tried(make, finalists, many)[0])
+
+    def best_of(self, make: MakeLaws, grid: Sequence[Values], near: Callable[[Values], Sequence[Values]]) -> Values:
+        """The best of a grid and then of what is near that, all on the many roads."""
+        seeds = self._seeds(_MANY)
+        coarse = self._tried(make, grid, seeds)[0]
+        return self._checked(self._tried(make, near(coarse.values), seeds)[0])
+
+    def _seeds(self, periods: int) -> list[Seed]:
+        rides = self.effort * periods * self.setup.period / self.setup.duration
+        least = 2 if periods == _FEW else 8
+        return [(4, k, DESIGN) for k in range(max(least, math.ceil(min(rides, self.effort * periods / 1000))))]
+
+    def _ride(self, make: MakeLaws, candidates: Candidates, seeds: Sequence[Seed]) -> tuple[np.ndarray, np.ndarray]:
+        count, limits = len(next(iter(candidates.values()))), {name: most for (_, name), most in self.limits.items()}
+        laws = make(candidates, len(seeds))
+        return ride_population(self.setup, count, laws, seeds, Objective(self.weights), {}, [*limits]).against(limits)
+
+    def _tried(self, make: MakeLaws, given: Sequence[Values], seeds: Sequence[Seed]) -> list[Candidate]:
+        """Best first."""
+        given = list({tuple(values.items()): values for values in given}.values())
+        costs, usages = self._ride(make, {name: np.array([one[name] for one in given]) for name in given[0]}, seeds)
+        return sorted(map(Candidate, given, costs.tolist(), map(tuple, usages.tolist())), key=lambda one: one.rank)
+
+    def _checked(self, best: Candidate) -> Values:
+        car = self.setup.vehicle
+        if not math.isfinite(best.cost):
+            raise SimulationError(f"{car.name} fails with every gain of '{self.name}'. Check that it rides when passive.")
+        if best.excess:
+            nearest = ", ".join(
+                f"{statistic}.{name}={used * most:.4g} {car.ports[name].unit}"
+                for ((statistic, name), most), used in zip(self.limits.items(), best.usage, strict=True)
+            )
+            raise InputError(f"'{self.name}' cannot keep its limits. The nearest it comes is {nearest}. Relax a limit.")
+        return best.values
+
+
+def _tightened(candidate: Candidate, factor: float) -> Candidate:
+    return Candidate(candidate.values, candidate.cost, tuple(factor * used for used in candidate.usage))

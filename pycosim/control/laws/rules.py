@@ -1,0 +1,101 @@
+"""The classical rules for an adjustable damper and for a valve. Each is written once, on a graph's values.
+
+With v the body's velocity, a its acceleration and w the wheel's velocity, the damper extends at r = v - w.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pycosim.control.design.damper_probe import DamperProbe, ProbedDamper
+from pycosim.control.search import Knob
+from pycosim.vehicles.ports import STATES
+
+Motion = Mapping[str, Any]  # Of one corner, by kind.
+Gains = Mapping[str, Any]  # Numbers, or a graph's values while they are being tuned.
+#: The ranges of a rule's own gains, and values from which to search them. The first are the defaults.
+Ranges = tuple[dict[str, Knob], list[dict[str, float]]]
+
+_VELOCITIES = ("bodyVelocity", "wheelVelocity")
+_FEEDBACK = ("K1", "K2", "K3", "K4")
+#: What the valve's rule reads.
+VALVE_READS = ("travel", "bodyVelocity")
+
+
+@dataclass(frozen=True)
+class DamperRule:
+    reads: tuple[str, ...]
+    command: Callable[[Motion, Gains, ProbedDamper], Any]
+    gains: tuple[str, ...] = ()  # Beside `soft` and `hard`.
+    ranges: Callable[[DamperProbe, Mapping[str, float]], Ranges] = lambda *_: ({}, [{}])
+
+
+def valve_is_open(motion: Motion, gains: Gains) -> Any:
+    """A shut valve stiffens the spring, which helps while the spring's force opposes the body's velocity."""
+    return motion["travel"] * motion["bodyVelocity"] <= gains["threshold"]
+
+
+def _extension(motion: Motion) -> Any:
+    return motion["bodyVelocity"] - motion["wheelVelocity"]
+
+
+def _on_off(sign: Any, motion: Motion, gains: Gains) -> Any:
+    """Hard while the damper's force has this sign."""
+    return np.where(sign * _extension(motion) > 0, gains["hard"], gains["soft"])
+
+
+def _clipped(force: Any, motion: Motion, gains: Gains, damper: ProbedDamper) -> Any:
+    ends = gains["soft"], gains["hard"]
+    return damper.nearest_setting(_extension(motion), force).clip(np.minimum(*ends), np.maximum(*ends))
+
+
+def _sh_add(motion: Motion, gains: Gains, _: ProbedDamper) -> Any:
+    v, a = motion["bodyVelocity"], motion["bodyAcceleration"]
+    return _on_off(np.where(np.abs(a) <= np.abs(gains["alpha"] * v), v, a), motion, gains)
+
+
+def _clipped_lqr(motion: Motion, gains: Gains, damper: ProbedDamper) -> Any:
+    force = sum(gains[name] * motion[kind] for name, kind in zip(_FEEDBACK, STATES, strict=True))
+    return _clipped(force, motion, gains, damper)
+
+
+def _crossover_range(*_: Any) -> Ranges:
+    return {"alpha": Knob(1, 1000, logarithmic=True)}, [{"alpha": 4 * math.pi}, {"alpha": 40}]
+
+
+def _skyhook_range(probe: DamperProbe, _: Mapping[str, float]) -> Ranges:
+    firmest = max(float(damper.rates[-1]) for damper in probe.dampers.values())
+    return {"c": Knob(firmest / 10, 30 * firmest, logarithmic=True)}, [{"c": firmest}, {"c": 3 * firmest}]
+
+
+def _feedback_ranges(probe: DamperProbe, weights: Mapping[str, float]) -> Ranges:
+    """No LQR knows that its force will be clipped, so the search starts from several and may leave them all."""
+    tire = weights.get("tireDeflection", 0.0)
+    gains = np.array(
+        [
+            probe.regulator({**weights, "tireDeflection": grip * tire}, effort)
+            for grip in (1, 0.3, 3, 10)
+            for effort in (0.3, 0.05, 2)
+        ]
+    )
+    room = 0.5 * np.abs(gains).max(axis=0) + 1e-6
+    knobs = map(Knob, (gains.min(axis=0) - room).tolist(), (gains.max(axis=0) + room).tolist())
+    return dict(zip(_FEEDBACK, knobs, strict=True)), [dict(zip(_FEEDBACK, row, strict=True)) for row in gains.tolist()]
+
+
+DAMPER_RULES = {
+    "skyhook-onoff": DamperRule(_VELOCITIES, lambda m, gains, _: _on_off(m["bodyVelocity"], m, gains)),
+    "skyhook-clipped": DamperRule(
+        _VELOCITIES,
+        lambda m, gains, damper: _clipped(gains["c"] * m["bodyVelocity"], m, gains, damper),
+        ("c",),
+        _skyhook_range,
+    ),
+    "groundhook": DamperRule(_VELOCITIES, lambda m, gains, _: _on_off(-m["wheelVelocity"], m, gains)),
+    "add": DamperRule((*_VELOCITIES, "bodyAcceleration"), lambda m, gains, _: _on_off(m["bodyAcceleration"], m, gains)),
+    "sh-add": DamperRule((*_VELOCITIES, "bodyAcceleration"), _sh_add, ("alpha",), _crossover_range),
+    "clipped-lqr": DamperRule(STATES, _clipped_lqr, _FEEDBACK, _feedback_ranges),
+}

@@ -1,0 +1,219 @@
+"""The semi-active laws and `best-passive`: a rule at each corner, on readings or estimates, with given or tuned gains."""
+
+import functools
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from pycosim.control.controller import LinearController
+from pycosim.control.design.damper_probe import DamperProbe
+from pycosim.control.design.estimator import MotionEstimator
+from pycosim.control.design.problem import DesignProblem
+from pycosim.control.design.proof import NoBenefitError
+from pycosim.control.design.self_tuning import SelfTuning, Values
+from pycosim.control.design.stirred_rides import at_the_corner, corner_terms
+from pycosim.control.graphs import GraphController
+from pycosim.control.laws.dwell import DWELL, dwell_periods, switched
+from pycosim.control.laws.rules import DAMPER_RULES, VALVE_READS, Gains, Ranges, valve_is_open
+from pycosim.control.search import Candidates, Knob
+from pycosim.errors import InputError
+from pycosim.networks.builder import GraphBuilder
+from pycosim.vehicles.ports import describe
+
+VALVE_LAW = "valve-switch"
+_SWITCHED = 2  # The search's third choice for the valve, after shut and open.
+_THRESHOLD = Knob(1e-5, 0.1, logarithmic=True)  # In m2/s.
+
+
+@dataclass(frozen=True)
+class SemiActiveLaw(GraphController):
+    tuned: Values = field(default_factory=dict)  # As options, they give the same law.
+    held: Values = field(default_factory=dict)
+
+    def holding(self, settings: Values) -> "SemiActiveLaw":
+        """The same law, which also holds these commands at constant values."""
+        if not settings:
+            return self
+        builder, count = GraphBuilder(), len(self.commands)
+        results = builder.embed(self.graph, builder.input)
+        kept = [results.take(range(count, count + self.memory_size))] if self.memory_size else []
+        graph = builder.graph(results.take(range(count)), *settings.values(), *kept)
+        return replace(self, commands=(*self.commands, *settings), graph=graph, held={**self.held, **settings})
+
+
+def best_passive(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning) -> LinearController:
+    """The fixed values of the `free` commands that cost least. All corners share each, and a valve is open or shut."""
+    ports, law = problem.setup.vehicle.ports, LinearController.feedback(problem.setup.period, (), (), ())
+    ends = {describe(name).kind: problem.setup.limits[name] for name in free}
+    if not ends:
+        return problem.passive
+
+    def holding(values: Values) -> LinearController:
+        return law.holding({name: values[ports[name].kind] for name in free})
+
+    def make(candidates: Candidates, _: int) -> list[LinearController]:
+        return [holding(dict(zip(candidates, row, strict=True))) for row in zip(*candidates.values(), strict=True)]
+
+    def near(values: Values) -> list[Values]:
+        if "damperCommand" not in values:
+            return [values]
+        low, high = ends["damperCommand"]
+        settings = np.clip(values["damperCommand"] + (high - low) * np.linspace(-0.12, 0.12, 13), low, high)
+        return [{**values, "damperCommand": setting} for setting in settings.round(4).tolist()]
+
+    axes = [np.linspace(*pair, 2 if kind == "valve" else 8).round(2).tolist() for kind, pair in ends.items()]
+    grid = [dict(zip(ends, point, strict=True)) for point in itertools.product(*axes)]
+    key = "best-passive", *free, *tuning.weights.items(), *tuning.limits.items(), tuning.effort
+    best = problem.once(key, lambda: tuning.best_of(make, grid, near))
+    return replace(holding(best), tuned=best)
+
+
+class LawDesign:
+    """One of `DAMPER_RULES`, or `VALVE_LAW`, for these `free` commands. With `sensors` it reads no other signal.
+
+    A gain `threshold` makes it switch the valve, and a gain `ahead` makes it run on estimates.
+    """
+
+    def __init__(
+        self, kind: str, problem: DesignProblem, free: Sequence[str], sensors: Sequence[str], dwell: float = DWELL
+    ) -> None:
+        self._problem, self._rule, self._free = problem, DAMPER_RULES.get(kind), free
+        self._car, self._dwell = problem.setup.vehicle, dwell_periods(dwell, problem.setup.period)
+        self._dampers, self._valves = ([n for n in free if describe(n).kind == k] for k in ("damperCommand", "valve"))
+        ports, needed = self._car.ports, "damperCommand" if self._rule else "valve"
+        if not ports.of(needed):
+            raise InputError(
+                f"'{kind}' commands {needed}, and {self._car.name} has no such input. Choose a car that has, such as "
+                "air-sedan or suv."
+            )
+        if not (self._dampers if self._rule else self._valves):
+            raise InputError(f"'{kind}' commands {needed}, so do not hold that, and in an env list it in the actions.")
+        self._sensors = [name for key in sensors for name in ports.of(key) or [key] if name not in ports.commands]
+        self._is_restricted = bool(sensors)
+        if self._rule and not self._probe.is_adjustable:
+            raise NoBenefitError(
+                f"'{kind}' cannot help {self._car.name}, because damperCommand does not change its damper's force. "
+                "Give a damper with two or more settings, or ride it as passive."
+            )
+
+    def given(self, gains: Values, weights: Values) -> SemiActiveLaw:
+        """Gains that are left out take their defaults."""
+        return self._law({**self._ranges(weights)[1][0], **gains})
+
+    def tuned(self, tuning: SelfTuning) -> SemiActiveLaw:
+        """The search includes the best fixed setting, so on the design roads the law is no worse than that."""
+        loose = replace(tuning, limits={})
+        try:
+            fixed = best_passive(self._problem, self._free, tuning).tuned
+        except InputError:  # A law may keep limits that no fixed setting does.
+            fixed = best_passive(self._problem, self._free, loose).tuned
+        knobs, starts = self._ranges(tuning.weights)
+        still = {**starts[0], **fixed}
+        if self._dampers:
+            ends = Knob(*self._problem.setup.limits[self._dampers[0]])
+            knobs |= dict.fromkeys(("soft", "hard") if self._rule else ["damperCommand"], ends)
+            still |= dict.fromkeys(("soft", "hard"), fixed["damperCommand"])
+        if self._valves:
+            knobs |= {"threshold": _THRESHOLD} | ({"valve": Knob(0, _SWITCHED, whole=True)} if self._rule else {})
+            still["threshold"] = _THRESHOLD.high
+        if self._estimates(knobs):
+            knobs["ahead"] = Knob(0, 1.5 * self._estimator(knobs).reach)
+        starts = [still, *(fixed | start for start in starts), {**fixed, **starts[0], "valve": _SWITCHED}]
+        population = self._graph(dict.fromkeys(knobs))
+
+        def make(candidates: Candidates, lanes: int) -> list[_Population]:
+            return [_Population(population, np.repeat(np.column_stack([candidates[k] for k in knobs]), lanes, axis=0))]
+
+        gains = dict(tuning.searched(make, knobs, starts))
+        if "valve" in gains:
+            del gains["valve" if gains["valve"] == _SWITCHED else "threshold"]
+        held = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
+        law = self._law({name: value for name, value in gains.items() if name not in ("valve", "damperCommand")})
+        return replace(law, tuned=gains).holding(held)
+
+    @property
+    def _probe(self) -> DamperProbe:
+        return self._problem.once("probe", lambda: DamperProbe(self._problem.setup))
+
+    def _ranges(self, weights: Values) -> Ranges:
+        if not self._rule:
+            return {}, [{}]
+        by_kind = dict.fromkeys((describe(name).kind for name in weights), 0.0)
+        for name, weight in weights.items():
+            by_kind[describe(name).kind] += weight
+        knobs, starts = self._rule.ranges(self._probe, by_kind)
+        soft, *_, hard = self._probe.dampers[self._dampers[0]].settings.tolist()
+        return knobs, [{"soft": soft, "hard": hard, **start} for start in starts]
+
+    def _kinds(self, gains: Gains) -> list[str]:
+        own = self._rule.reads if self._rule else ()
+        return list(dict.fromkeys([*own, *(VALVE_READS if "threshold" in gains else ())]))
+
+    def _needed(self, gains: Gains) -> list[str]:
+        places = itertools.product(self._kinds(gains), self._car.ports.corners)
+        return list(dict.fromkeys(name for kind, corner in places for name in corner_terms(self._car, kind, corner)))
+
+    def _estimates(self, gains: Gains) -> bool:
+        return "ahead" in gains or (self._is_restricted and not {*self._needed(gains)} <= {*self._sensors})
+
+    def _estimator(self, gains: Gains) -> MotionEstimator:
+        sensors = self._sensors if self._is_restricted else self._needed(gains)
+        if not sensors:
+            raise InputError("A law cannot work from the commands alone. Observe a sensor too, such as travel.")
+        make = functools.partial(MotionEstimator, self._problem.setup, sensors, self._probe)
+        return self._problem.once(("estimator", *sensors), make)
+
+    def _law(self, gains: Values) -> SemiActiveLaw:
+        law = self._graph(gains)
+        return SemiActiveLaw(law.period, law.signals, law.commands, law.graph, law.memory_size)
+
+    def _graph(self, given: Mapping[str, float | None]) -> GraphController:
+        """Gains that are None become further inputs, after the memory."""
+        builder, car, estimator = GraphBuilder(), self._car, self._estimator(given) if self._estimates(given) else None
+        signals = estimator.signals if estimator else tuple(self._needed(given))
+        valves, estimated = self._valves if "threshold" in given else [], estimator.memory_size if estimator else 0
+        columns = itertools.count()
+        readings = {name: builder.input.take([next(columns)]) for name in signals}
+        memory = builder.input.take([next(columns) for _ in range(estimated)])
+        timers = [builder.input.take([next(columns)]) for _ in valves]
+        gains: Any = {k: builder.input.take([next(columns)]) if x is None else x for k, x in given.items()}
+
+        places = list(itertools.product(self._kinds(given), car.ports.corners))
+        if estimator:
+            known, kept = estimator.wire(readings, memory, gains.get("ahead", 0.0))
+        else:
+            known, kept = {place: at_the_corner(car, readings, *place) for place in places}, []
+
+        def motion(command: str) -> dict[str, Any]:
+            return {kind: known[kind, corner] for kind, corner in places if corner == describe(command).corner}
+
+        commands = {}
+        for name in self._dampers:
+            if self._rule:
+                commands[name] = self._rule.command(motion(name), gains, self._probe.dampers[name])
+            elif "damperCommand" in gains:
+                commands[name] = gains["damperCommand"]
+        for name, timer in zip(valves, timers, strict=True):
+            wanted = valve_is_open(motion(name), gains)
+            if "valve" in gains:
+                wanted = np.where(gains["valve"] > _SWITCHED - 0.5, wanted, gains["valve"])
+            commands[name], timer = switched(wanted, timer, self._dwell)  # noqa: PLW2901
+            kept.append(timer)
+        graph = builder.graph(*commands.values(), *kept)
+        return GraphController(self._problem.setup.period, signals, tuple(commands), graph, estimated + len(valves))
+
+
+class _Population:
+    """One law with other gains in each lane."""
+
+    def __init__(self, law: GraphController, gains: np.ndarray) -> None:
+        self.period, self.signals, self.commands = law.period, law.signals, law.commands
+        self.memory_size, self._graph, self._gains = law.memory_size, law.graph, gains
+
+    def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
+        results = self._graph(np.concatenate([readings, memory, self._gains], axis=1))
+        memory[:] = results[:, len(self.commands) :]
+        return results[:, : len(self.commands)]
