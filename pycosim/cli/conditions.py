@@ -21,7 +21,10 @@ from pycosim.cli.options import (
 )
 
 Command = Callable[..., None]
-CONTROLLERS = "passive, skyhook, pid, lqr, lqg, preview, gain:K1,K2,K3,K4, a run's folder, an FMU, or FILE.py:NAME"
+CONTROLLERS = (
+    "passive, best-passive, skyhook, pid, lqr, lqg, preview, mpc, gain:K1,K2,K3,K4, skyhook-onoff, skyhook-clipped, "
+    "groundhook, add, sh-add, clipped-lqr, valve-switch, a run's folder, an FMU, or FILE.py:NAME"
+)
 Controllers = Annotated[Texts, option("--controller", "C", f"{CONTROLLERS}. Repeatable.")]
 
 

@@ -4,67 +4,36 @@ import functools
 import math
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from pycosim.control.controller import Controller, LinearController
-from pycosim.control.cost import PREVIEW_WEIGHTS, checked_weights, default_weights
-from pycosim.control.design import optimal, proof, tradeoff
+from pycosim.control.cost import PREVIEW_WEIGHTS, default_weights
+from pycosim.control.design import optimal, predictive, proof, tradeoff
 from pycosim.control.design.problem import DesignProblem
+from pycosim.control.design.self_tuning import SelfTuning
 from pycosim.control.fmu import FMU_SUFFIXES, FmuController
-from pycosim.control.laws import linear
+from pycosim.control.laws import linear, semi_active
+from pycosim.control.laws.dwell import DWELL
+from pycosim.control.laws.rules import DAMPER_RULES
 from pycosim.control.policy import SETTINGS_FILE, Policy
 from pycosim.control.python import PythonController, law_name, load_law
+from pycosim.control.request import ControllerRequest, held_commands
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.storage.formats import PathLike
 from pycosim.tables.choices import Choice
 from pycosim.tables.units import quantity
 from pycosim.vehicles.on_road import CarOnRoad
-from pycosim.vehicles.ports import REAL_SENSORS, STATES, Ports, at_corner, describe, scale_of
+from pycosim.vehicles.ports import COMMANDS, REAL_SENSORS, STATES, at_corner, scale_of
 from pycosim.vehicles.sensor_settings import noise_levels
 
 #: A name or a path, a function or object of the user's, or a controller that is already made.
 ControllerLike = PathLike | Callable[..., Any] | Controller
 
-_AHEAD = 0.3
+_AHEAD, _HORIZON = 0.3, 0.5
 # As shares of a signal's scale. Below the second, rounding would spoil the filter.
 _UNSTATED_NOISE, _LEAST_NOISE = 0.02, 1e-4
-
-
-@dataclass(frozen=True)
-class _Request:
-    """A controller that is asked for by name. Each step takes the options that it knows out of `options`."""
-
-    text: str
-    values: list[str]
-    options: dict[str, str]
-    problem: DesignProblem  # With the commands that the controller holds.
-    weights: Mapping[str, float] | None
-    sensors: Sequence[str]
-    prove: bool
-
-    @property
-    def ports(self) -> Ports:
-        return self.problem.setup.vehicle.ports
-
-    def taken(self, prefix: str) -> dict[str, str]:
-        return {k.removeprefix(prefix): self.options.pop(k) for k in list(self.options) if k.startswith(prefix)}
-
-    def gains(self, *names: str) -> list[float]:
-        """The bare numbers, as in `pid:1,2,3`, which must be one for each name."""
-        if len(self.values) != len(names):
-            wanted = ", ".join(names) or "only options, written NAME=VALUE"
-            raise InputError(f"'{self.text}' has {len(self.values)} numbers, but takes {wanted}.")
-        return [quantity(f"A gain of '{self.text}'", value, "") for value in self.values]
-
-    def fixed_gains(self, *names: str) -> list[float]:
-        """Bare, or by name as in `pid:P=1,I=2,D=3`."""
-        self.values.extend(self.options.pop(name) for name in names[len(self.values) :] if name in self.options)
-        gains = self.gains(*names)
-        if self.options:
-            raise InputError(f"'{self.text}' has fixed gains, so it takes no option {min(self.options)}. Leave it out.")
-        return gains
 
 
 def make_controller(
@@ -74,11 +43,13 @@ def make_controller(
     sensors: Sequence[str] = (),
     *,
     prove: bool = True,
+    commands: Sequence[str] = COMMANDS,
 ) -> Controller:
     """A run's folder, an FMU, a Python law, or `KIND:NUMBER,...,OPTION=VALUE,...` as docs/control.md lists them.
 
     `lqg` reads `sensors`, by default two accelerometers and the travel. A design that rides no better than the
-    passive car is refused. Only a search that rides each of its designs itself should turn `prove` off.
+    passive car is refused. Only a search that rides each of its designs itself should turn `prove` off. A law that
+    tunes itself sets no valve or damper that is not among `commands`.
     """
     problem = problem if isinstance(problem, DesignProblem) else DesignProblem(problem)
     setup = problem.setup
@@ -95,8 +66,12 @@ def make_controller(
     if choice.kind not in _KINDS and (Path(text).exists() or len(Path(choice.kind).parts) > 1):
         raise InputError(f"'{text}' is not the folder of a finished training run. Give the --out of pycosim train.")
     check_known("controller", choice.kind, _KINDS)
-    held = _held(choice.options, setup.vehicle.ports)
-    request = _Request(text, choice.values, choice.options, problem.changed(held), weights, sensors, prove)
+    held = held_commands(choice.options, setup.vehicle.ports)
+    ports = setup.vehicle.ports
+    free = [name for name in ports.of(*commands) if name in ports.commands and name not in (*held, *ports.forces)]
+    request = ControllerRequest(
+        text, choice.kind, choice.values, choice.options, problem.changed(held), weights, sensors, prove, free
+    )
     return _KINDS[choice.kind](request).holding(held)
 
 
@@ -116,54 +91,46 @@ def _is_made(spec: object) -> bool:
     return all(hasattr(spec, name) for name in ("act", "signals", "commands", "memory_size"))
 
 
-def _held(options: dict[str, str], ports: Ports) -> dict[str, float]:
-    """`valve=0` holds the valve of every corner."""
-    held, known = {}, [name for name in ports.commands if name not in ports.forces]
-    for key in [key for key in options if (row := describe(key)).role == "command" and row.kind != "force"]:
-        value = quantity(key, options.pop(key), "")
-        for name in ports.of(key) or [key]:
-            check_known("command", name, known)
-            check_range(name, value, ports[name].low, ports[name].high)
-            held[name] = value
-    return held
-
-
-def _feedback(request: _Request, signals: Sequence[str], gains: Any) -> LinearController:
+def _feedback(request: ControllerRequest, signals: Sequence[str], gains: Any) -> LinearController:
     return LinearController.feedback(request.problem.setup.period, signals, gains, request.ports.forces)
 
 
-def _passive(request: _Request) -> LinearController:
+def _passive(request: ControllerRequest) -> LinearController:
     return _feedback(request, (), request.fixed_gains())
 
 
-def _gain(request: _Request) -> LinearController:
+def _gain(request: ControllerRequest) -> LinearController:
     """Each corner's force from that corner's states."""
     gains, ports = request.fixed_gains(*STATES), request.ports
     signals, own = ports.of(*STATES), [[at_corner(k, ports[f].corner) for k in STATES] for f in ports.forces]
     return _feedback(request, signals, [[dict(zip(row, gains, strict=True)).get(s, 0) for s in signals] for row in own])
 
 
-def _skyhook(request: _Request) -> LinearController:
+def _skyhook(request: ControllerRequest) -> LinearController:
     if request.values or "c" in request.options:
         return _feedback(request, ["bodyVelocity"], request.fixed_gains("c"))
     return _designed(request, lambda model, weights: linear.skyhook(model.plant, weights))
 
 
-def _pid(request: _Request) -> LinearController:
+def _pid(request: ControllerRequest) -> LinearController:
     if request.values or request.options.keys() & {*"PID"}:
         return linear.pid_law(request.problem.setup.period, request.fixed_gains(*"PID"), request.ports.forces)
     return _designed(request, lambda model, weights: linear.pid(model.plant, weights))
 
 
-def _lqr(request: _Request) -> LinearController:
+def _lqr(request: ControllerRequest) -> LinearController:
     return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights))
 
 
-def _preview(request: _Request) -> LinearController:
-    period, given = request.problem.setup.period, request.values.pop() if len(request.values) == 1 else _AHEAD
+def _periods_ahead(request: ControllerRequest, default: float) -> int:
+    period, given = request.problem.setup.period, request.values.pop() if len(request.values) == 1 else default
     ahead = quantity("ahead", request.options.pop("ahead", given), "s")
     check_range("The preview's ahead", ahead, 0, optimal.MAX_AHEAD * period, "s")
-    periods, comfort = math.floor(ahead / period + 1e-9), default_weights(request.ports, PREVIEW_WEIGHTS)
+    return math.floor(ahead / period + 1e-9)
+
+
+def _preview(request: ControllerRequest) -> LinearController:
+    periods, comfort = _periods_ahead(request, _AHEAD), default_weights(request.ports, PREVIEW_WEIGHTS)
     blind = replace(request, options=dict(request.options))
     try:
         return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights, periods), ["ahead"], comfort)
@@ -173,7 +140,7 @@ def _preview(request: _Request) -> LinearController:
         return replace(law, tuned={**law.tuned, "ahead": 0.0})
 
 
-def _lqg(request: _Request) -> LinearController:
+def _lqg(request: ControllerRequest) -> LinearController:
     ports, options = request.ports, request.options
     known = (*ports.outputs, *ports.roads)
     sensors = [name for name in request.sensors if name in known] or [*ports.of(*REAL_SENSORS)]
@@ -199,22 +166,15 @@ def _lqg(request: _Request) -> LinearController:
 
 
 def _designed(
-    request: _Request,
+    request: ControllerRequest,
     method: Callable[[DesignProblem, Mapping[str, float]], LinearController],
     own_options: Sequence[str] = (),
     own_weights: Mapping[str, float] | None = None,
 ) -> LinearController:
     """`own_weights` serve the design where the user gives none. It is judged by the ride's weights all the same."""
     request.gains()
-    ports, model = request.ports, request.problem.changed(request.taken("model."))
-    limits = _limits(request)
-    for key in request.options:
-        check_known(f"signal or option of '{request.text}',", (*ports.of(key), key)[0], (*own_options, *ports.signals))
-    stated = default_weights(ports, {k: quantity(f"The weight on {k}", x, "") for k, x in request.options.items()})
-    weights, judged = (
-        checked_weights({**(request.weights or base), **stated}, ports.signals)
-        for base in (own_weights or default_weights(ports), default_weights(ports))
-    )
+    model, limits = request.problem.changed(request.taken("model.")), request.limits()
+    weights, judged = request.cost_weights(own_options, own_weights), request.cost_weights(own_options)
     proof.check_can_act(request.text, request.problem)
     design = functools.partial(method, model)
     first = tradeoff.within(limits, design, weights, model.ride) if limits else design(weights)
@@ -223,24 +183,67 @@ def _designed(
     if limits:
         found = {name: first.tuned[name] for _, name in limits}
         return proof.proved(request.text, first, None, weights | found, request.problem)
-    return proof.proved(request.text, first, design, weights if stated else judged, request.problem)
+    return proof.proved(request.text, first, design, weights if request.options else judged, request.problem)
 
 
-def _limits(request: _Request) -> tradeoff.Limits:
-    limits: dict[tuple[str, str], float] = {}
-    ports = request.ports
-    for statistic in ("rms", "peak"):
-        for key, value in request.taken(f"{statistic}.").items():
-            for name in ports.of(key) or [key]:
-                check_known("signal", name, (*ports.outputs, *ports.forces))
-                if {key, name} & request.options.keys() or ("rms", name) in limits:
-                    raise InputError(f"A limit sets the weight on {name}, so give {name} one weight or one limit.")
-                limits[statistic, name] = quantity(f"{statistic}.{name}", value, ports[name].unit)
-                check_range(f"{statistic}.{name}", limits[statistic, name], 1e-9)
-    return limits
+def _mpc(request: ControllerRequest) -> predictive.PredictiveController:
+    problem, ahead, asked = request.problem, _periods_ahead(request, 0.0), request.limits()
+    request.gains()
+    if any(statistic == "rms" for statistic, _ in asked):
+        raise InputError(
+            "mpc keeps limits on peaks, as in peak.travel=50mm. For an RMS value, give a weight or use lqr."
+        )
+    period, limits = problem.setup.period, {name: most for (_, name), most in asked.items()}
+    longest = predictive.MAX_HORIZON * period
+    horizon = request.number("horizon", min(longest, max(_HORIZON, max(1, ahead) * period)), period, longest, "s")
+    proof.check_can_act(request.text, problem)
+    plain, model = replace(request, options=dict(request.options)), problem.changed(request.taken("model."))
+    weights = request.cost_weights(["ahead", "horizon"])
+    try:
+        gentler = _lqr(plain).tuned
+    except proof.NoBenefitError:
+        # Keeping a limit may be worth a dearer ride.
+        if not limits:
+            raise
+        gentler = {}
+    strongest = min(problem.actuator_limit, problem.setup.force_limit)
+    limits |= {name: min(strongest, limits.get(name, math.inf)) for name in problem.forces}
+    periods = round(horizon / period) + model.plant.lag
+    law = predictive.predictive(model.plant, {**weights, **gentler}, limits, periods, ahead)
+    law = replace(law, tuned=gentler, name=request.text)
+    return predictive.with_margin(law, limits, problem.trials, problem.seeds) if request.prove else law
 
 
-_KINDS: dict[str, Callable[[_Request], LinearController]] = {
+def _best_passive(request: ControllerRequest) -> LinearController:
+    request.gains()
+    return semi_active.best_passive(request.problem, request.free, _self_tuning(request))
+
+
+def _semi_active(request: ControllerRequest) -> semi_active.SemiActiveLaw:
+    rule, options = DAMPER_RULES.get(request.kind), request.options
+    own = rule.gains if rule else ("threshold",)
+    gains = dict(zip(own, request.gains(*own), strict=True)) if request.values else {}
+    ranges = dict.fromkeys(own, (-math.inf, math.inf, "")) | {"threshold": (-1, 1, ""), "ahead": (0, 1, "s")}
+    ranges |= dict.fromkeys(("soft", "hard") if rule else (), (0, 1, ""))
+    gains |= {name: request.number(name, 0, *ranges[name]) for name in ranges if name in options and name not in gains}
+    dwell = request.number("dwell", DWELL, 0, 100, "s")
+    design = semi_active.LawDesign(request.kind, request.problem, request.free, request.sensors, dwell)
+    if not gains:
+        return design.tuned(_self_tuning(request, [*ranges, "dwell"]))
+    request.values.clear()
+    request.fixed_gains()
+    return design.given(gains, request.cost_weights(()))
+
+
+def _self_tuning(request: ControllerRequest, own_options: Sequence[str] = ()) -> SelfTuning:
+    effort, limits = request.number("effort", 1, 0.05, 16), request.limits()
+    weights = request.cost_weights([*own_options, "effort"])
+    return SelfTuning(request.text, request.problem.trials, weights, limits, effort)
+
+
+_KINDS: dict[
+    str, Callable[[ControllerRequest], LinearController | semi_active.SemiActiveLaw | predictive.PredictiveController]
+] = {
     "passive": _passive,
     "skyhook": _skyhook,
     "pid": _pid,
@@ -248,4 +251,7 @@ _KINDS: dict[str, Callable[[_Request], LinearController]] = {
     "lqr": _lqr,
     "lqg": _lqg,
     "preview": _preview,
+    "mpc": _mpc,
+    "best-passive": _best_passive,
+    **dict.fromkeys([*DAMPER_RULES, semi_active.VALVE_LAW], _semi_active),
 }

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ class PopulationRides:
     costs: np.ndarray
     squares: Mapping[str, np.ndarray]  # The mean square of each measured signal, as the cost takes it.
     failure: str | None  # The first.
+    peaks: Mapping[str, np.ndarray] = field(default_factory=dict)  # The largest sample of each.
 
     def rms(self, *names: str) -> np.ndarray:
         """By candidate, over all its rides and these signals."""
@@ -58,18 +59,21 @@ def ride_population(
         for name, values in parameters.items():
             batch.set(name, np.repeat(values, len(seeds)))
 
-    meter = _MeanSquares(measured, setup.vehicle.ports)
+    meter = _SignalMeter(measured, setup.vehicle.ports)
     every = [*seeds] * (count // len(laws))
     results = close_loop(setup, laws, every, objective, adjust=adjust, watch=meter if measured else None)
     costs = np.concatenate([result.costs for result in results]).reshape(count, -1)
-    squares = {
-        name: np.where(np.isfinite(costs), meter.means[k].reshape(count, -1), math.inf)
-        for k, name in enumerate(measured)
-    }
-    return PopulationRides(costs, squares, next((result.failure for result in results if result.failure), None))
+    failure = next((result.failure for result in results if result.failure), None)
+    if not measured:
+        return PopulationRides(costs, {}, failure)
+    squares, peaks = (
+        dict(zip(measured, np.where(np.isfinite(costs), rows.reshape(-1, *costs.shape), math.inf), strict=True))
+        for rows in (meter.means, meter.peaks)
+    )
+    return PopulationRides(costs, squares, failure, peaks)
 
 
-class _MeanSquares:
+class _SignalMeter:
     """A signal that depends on the load, such as `tireLoad`, is measured from its first value."""
 
     def __init__(self, names: Sequence[str], ports: Ports) -> None:
@@ -81,11 +85,12 @@ class _MeanSquares:
             self._columns = [cars.batch.column[name] for name in self._names]
             self._weights = quadrature(cars.batch.samples.shape[1] - 1)
             self._rests = (cars.batch.samples[:, 0, self._columns] * self._from_rest).T
-            self._sums = np.zeros(self._rests.shape)
+            self._sums, self.peaks = np.zeros((2, *self._rests.shape))
         # The batch keeps the lanes side by side in memory.
         departures = cars.batch.samples.transpose(1, 2, 0)[:, self._columns] - self._rests
         with np.errstate(all="ignore"):
             self._sums += np.einsum("k,ksl,ksl->sl", self._weights, departures, departures)
+            np.maximum(self.peaks, np.abs(departures).max(axis=0), out=self.peaks)
         self._steps += 1
 
     @property

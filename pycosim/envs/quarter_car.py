@@ -97,7 +97,8 @@ class Scenario:
 
     def classical(self, controller: ControllerLike) -> Controller:
         """Any controller, as `ride` takes it. A design is made for the middle of this scenario, and for its cost."""
-        return make_controller(controller, self.problem, self.weights, list(self._observations))
+        sensors, actions = list(self._observations), as_list(self.settings.actions)
+        return make_controller(controller, self.problem, self.weights, sensors, commands=actions)
 
     def episodes(self, size: int, reward: Reward | str | None = None) -> Episodes:
         """Envs of this scenario, which may pay another reward."""

@@ -37,7 +37,10 @@ class Contact:
     """None if the vehicle lacks the output that tells: `stopForce`, or `tireLoad`."""
 
     bump_stop_hits: int | None
+    rebound_stop_hits: int | None
     time_off_ground: float | None  # In s. For a linear tire, the time for which it pulls on the road.
+    dynamic_tire_load: float | None  # In N, the RMS departure from the load at the start.
+    dynamic_load_ratio: float | None  # That over the load at the start.
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Summary:
     comfort: Comfort
     energy: Energy
     contact: Contact
+    valve_switches: int | None  # How often a command passed half open. None if the vehicle has no valve.
 
 
 def peak(rows: np.ndarray) -> float:
@@ -98,11 +102,25 @@ class Trace(Result):
         return {name: self.mean(self.signals[name] ** 2) ** 0.5 for name in names}
 
     def contact(self) -> Contact:
-        """Summed over the corners."""
+        """Counts and times are summed over the corners, and the dynamic loads are the RMS over them."""
         stops, loads = ([kind + corner for corner in self._corners(kind)] for kind in ("stopForce", "tireLoad"))
-        hits = sum(int(np.count_nonzero(np.diff(np.r_[0, self.series(name) > 0]) > 0)) for name in stops)
+        bumps, rebounds = (
+            sum(int(np.count_nonzero(np.diff(np.r_[0, side * self.series(name) > 0]) > 0)) for name in stops)
+            if stops
+            else None
+            for side in (1, -1)
+        )
+        if not loads:
+            return Contact(bumps, rebounds, None, None, None)
         airborne = sum(self.mean(self.signals[name] < 1e-6) for name in loads) * self.duration
-        return Contact(hits if stops else None, airborne if loads else None)
+        statics = np.array([self.signals[name][0, 0] for name in loads])
+        squares = [self.mean((self.signals[name] - static) ** 2) for name, static in zip(loads, statics, strict=True)]
+        ratio = float(np.mean(squares / statics**2) ** 0.5) if (statics > 0).all() else None
+        return Contact(bumps, rebounds, airborne, float(np.mean(squares) ** 0.5), ratio)
+
+    def valve_switches(self) -> int | None:
+        valves = [self.signals[f"valve{corner}"][:, -1] > 0.5 for corner in self._corners("valve")]
+        return int(np.count_nonzero(np.diff(valves))) if valves else None
 
     def summary(self) -> Summary:
         powers = np.array([self._power(corner) for corner in self._corners("force")])
@@ -113,6 +131,7 @@ class Trace(Result):
             comfort=assess(self.series("bodyAcceleration"), self.rate),
             energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, peak(powers.sum(axis=0))),
             contact=self.contact(),
+            valve_switches=self.valve_switches(),
         )
 
     @property

@@ -1,5 +1,6 @@
 """A comparison of controllers as rows of text, for the terminal and for the report."""
 
+import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -22,20 +23,32 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
 
 
+def baseline_of(names: Iterable[str]) -> str:
+    """The best fixed setting if it is among these controllers, and else the first."""
+    return min(names, key=lambda name: not name.lower().startswith("best-passive"))
+
+
 def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> list[list[str]]:
-    """A column for each controller, with its change from the first."""
+    """A column for each controller, with its change from the baseline."""
+    baseline = baseline_of(summaries)
 
     def row(label: str, figure: Callable[[str, Summary], float]) -> list[str]:
-        first, *others = (figure(name, summary) for name, summary in summaries.items())
-        return [label, number(first), *(number(x) + (f" ({x / first - 1:+.0%})" if first else "") for x in others)]
+        values = {name: figure(name, summary) for name, summary in summaries.items()}
+        base = values[baseline]
+        changes = {name: f" ({x / base - 1:+.0%})" for name, x in values.items() if base and name != baseline}
+        return [label, *(number(x) + changes.get(name, "") for name, x in values.items())]
 
     def signal(statistic: str, name: str) -> list[str]:
         shown = describe(name)
         heading = f"{shown.label}, {'RMS' if statistic == 'rms' else statistic} [{shown.shown_unit}]"
         return row(heading, lambda _, summary: shown.shown_factor * getattr(summary, statistic)[name])
 
-    def contact(label: str, figure: str, form: str) -> list[list[str]]:
-        values = [getattr(summary.contact, figure) for summary in summaries.values()]
+    def tire(label: str, figure: str) -> list[list[str]]:
+        read = operator.attrgetter(f"contact.{figure}")
+        return [row(label, lambda _, summary: read(summary))] if read(summaries[baseline]) is not None else []
+
+    def if_any(label: str, figure: str, form: str) -> list[list[str]]:
+        values = list(map(operator.attrgetter(figure), summaries.values()))
         return [[label, *(format(value, form) for value in values)]] if any(values) else []
 
     names = next(iter(summaries.values())).rms
@@ -47,9 +60,13 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         row("Shock dose [m/s²]", lambda _, summary: summary.comfort.shock_dose),
         *(signal("rms", name) for name in reported(names)),
         *(signal("peak", name) for name in reported(names, ("bodyAcceleration", "travel", "tireDeflection", "force"))),
+        *tire("Dynamic tire load, RMS [N]", "dynamic_tire_load"),
+        *tire("Dynamic over static tire load", "dynamic_load_ratio"),
         row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power),
-        *contact("Bump-stop hits", "bump_stop_hits", ",d"),
-        *contact("Time off the ground [s]", "time_off_ground", ".3g"),
+        *if_any("Bump-stop hits", "contact.bump_stop_hits", ",d"),
+        *if_any("Rebound-stop hits", "contact.rebound_stop_hits", ",d"),
+        *if_any("Time off the ground [s]", "contact.time_off_ground", ".3g"),
+        *if_any("Valve switches", "valve_switches", ",d"),
         ["Comfort", *(summary.comfort.band for summary in summaries.values())],
         ["Health zone, 8 hours", *(summary.comfort.health_zone for summary in summaries.values())],
     ]

@@ -20,7 +20,7 @@ from pycosim.control.objective import Objective
 from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.errors.arguments import checked
 from pycosim.metrics.trace import Trace
-from pycosim.report.figures import Optima
+from pycosim.report.figures import Optima, baseline_of
 from pycosim.report.ride_result import ControllerRide, Ride
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
@@ -70,15 +70,17 @@ def ride(
 
     The default vehicle is the one that the first trained controller kept, or else the sedan. A run's vehicle brings
     that run's sensors' faults as defaults. The default duration is that of a measured road, or else 10 s. With
-    `observations`, a controller that needs any other signal is refused, and `lqg` reads just these.
+    `observations`, a controller that needs any other signal is refused, and `lqg` and the semi-active laws read
+    just these. On a car with an adjustable damper or a valve, the default controllers start with `best-passive`.
     """
     options = {name: value for name, value in locals().items() if name not in ("seed", "out", "overwrite")}
     check_count("seed", seed, 0)
     with output_folder(out, "ride", overwrite, inputs_of(options)) as draft:
         conditions = RideConditions(**options)
         setup, problem = conditions.setup, conditions.problem
-        laws, warnings = {}, []
-        for name, spec in conditions.specs.items():
+        laws, warnings, ports = {}, [], setup.vehicle.ports
+        baseline = {"best-passive": "best-passive"} if controllers is _USUAL and ports.commands != ports.forces else {}
+        for name, spec in {**baseline, **conditions.specs}.items():
             try:
                 laws[name] = conditions.controller(spec)
             except NoBenefitError as error:
@@ -156,7 +158,7 @@ def _save(result: Ride, folder: Path, optima: Optima) -> None:
     from pycosim.report.page import Section, write_page
     from pycosim.report.ride import ride_sections
 
-    figures = Section("Figures", "Changes are from the first controller.", result.table())
+    figures = Section("Figures", f"Changes are from {baseline_of(result)}.", result.table())
     sections = [figures, *ride_sections(result.traces, result.summaries, optima, result.tuned)]
     summary = " ".join([f"{result.description}.", *result.notes])
     write_page(folder / "report.html", "Ride", summary, sections, result.warnings)

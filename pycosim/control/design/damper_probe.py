@@ -63,7 +63,10 @@ class DamperProbe:
         }
         velocities = {name: states[..., 1] - states[..., 3] for name, states in self._states.items()}
         speeds = np.quantile(np.abs(list(velocities.values())), _KNOTS)
-        knots, settings = np.r_[-speeds[::-1], 0, speeds], {n: np.linspace(*setup.limits[n], _SETTINGS) for n in corners}
+        knots, settings = (
+            np.r_[-speeds[::-1], 0, speeds],
+            {n: np.linspace(*setup.limits[n], _SETTINGS) for n in corners},
+        )
         covered = {name: _covered(velocity, knots) for name, velocity in velocities.items()}
         springs = [true[name] - true[name][0].mean() for name in car.ports.of("pressure")]
         springs += [true[name] ** power for name in car.ports.of("travel") for power in (0, 1, 2, 3)]
@@ -72,7 +75,9 @@ class DamperProbe:
 
         def fit(lag: float, count: int) -> tuple[float, np.ndarray]:
             parts = [
-                _shares(lagged(true[name], lag, setup.period), settings[name][:: (_SETTINGS - 1) // (count - 1)])[..., None]
+                _shares(lagged(true[name], lag, setup.period), settings[name][:: (_SETTINGS - 1) // (count - 1)])[
+                    ..., None
+                ]
                 * covered[name][..., None, :]
                 for name in corners
             ]

@@ -21,8 +21,8 @@ _DRIFT_POLE = 1.0  # In rad/s, well below the body's mode.
 _FORGETTING = 0.3  # In 1/s. The rate at which `lqr` comes to take the road's present height for level.
 
 
-def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """K and G of u = -K z - sum of G[k] w[k], where w[k] is the roads' noise k periods from now.
+def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> tuple[np.ndarray, ...]:
+    """K and G of u = -K z - sum of G[k] w[k], for the roads' noise w[k] k periods from now, and the curvature in u.
 
     They minimise z'Qz + 2 z'Nu + u'Ru. The cross term N comes from the acceleration.
     """
@@ -45,16 +45,21 @@ def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0)
     for k in range(ahead):
         pulls[k] = b.T @ slope + direct[u]
         slope, direct = a.T @ slope + direct[z] - gain.T @ pulls[k], 0 * direct
-    return gain, np.linalg.solve(curvature, pulls)
+    return gain, np.linalg.solve(curvature, pulls), curvature
 
 
 def lqr(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> LinearController:
-    """The optimum for one who reads the deflections and velocities, and the road up to `ahead` periods in advance.
+    """The optimum for one who reads the deflections and velocities, and the road up to `ahead` periods in advance."""
+    return on_true_states(plant, *regulator(plant, weights, ahead)[:2])
+
+
+def on_true_states(plant: SampledPlant, gain: np.ndarray, feedforward: np.ndarray) -> LinearController:
+    """-K z - sum of G[k] w[k], from readings of the deflections, the velocities and the road ahead.
 
     What these do not show, such as an actuator's lag or the car's height, is carried forward with the model. The
     height is slowly forgotten, so that the car follows a hill instead of pushing against it.
     """
-    gain, feedforward = regulator(plant, weights, ahead)
+    gain, ahead = gain.copy(), len(feedforward)
     road, n = plant.heights.start, plant.order
     padded = np.pad(feedforward, ((1, 1), (0, 0), (0, 0)))
     by_height = (padded[:-1] - plant.a[road, road] * padded[1:]) / plant.e[road, 0]

@@ -2,9 +2,9 @@
 
 import functools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from pycosim.control.objective import Objective
 from pycosim.roads.random import RandomRoad
 from pycosim.solver.linearize import LinearModel, linearize, saturation
 from pycosim.tables.units import Quantity
-from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad
+from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad, Seed
 
 _LONGEST = 100.0  # In seconds, of a road that is looked at.
 _MOST_PERIODS = 10_000  # Of a trial ride.
@@ -27,6 +27,8 @@ _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
 _SPEED_SPREAD = 0.05  # What a pothole does to a wheel changes so fast with the speed that more would prove nothing.
 _POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
 _ENVELOPE = 0.5  # In seconds, most of a cycle of the body.
+
+_T = TypeVar("_T")
 
 
 class DesignProblem:
@@ -39,19 +41,20 @@ class DesignProblem:
         self.setup, self.forces = setup, setup.vehicle.ports.forces
         self.passive = LinearController.feedback(setup.period, (), (), self.forces)
         self._passive_costs: dict[tuple[Any, ...], np.ndarray] = {}
+        self._made: dict[Hashable, Any] = {}
         self._changed: dict[frozenset[tuple[str, Quantity]], DesignProblem] = {}
 
         randoms = [isinstance(road, RandomRoad) for road in setup.roads]
         spreads = [0 if random else _SPEED_SPREAD for random in randoms]
         speeds = [(low * (1 - s), high * (1 + s)) for (low, high), s in zip(setup.speeds, spreads, strict=True)]
         duration = min(DURATION if all(randoms) else setup.duration, _LONGEST, _MOST_PERIODS * setup.period)
-        self._trials = replace(setup, speeds=speeds, duration=duration)
+        self.trials = replace(setup, speeds=speeds, duration=duration)
         #: Whether its episodes differ in more than the sample of the road.
         self.is_mixed = bool(setup.ranges) or len(setup.roads) > 1 or setup.speeds[0][0] < setup.speeds[0][1]
         self.is_one_random_road = randoms[0] and not self.is_mixed
         # A sharp edge can fall anywhere within a period, and it takes many speeds to try that.
         count = 8 if self.is_mixed else 4 if randoms[0] else max(2, min(12, int(12 * DURATION / duration)))
-        self._seeds = [(0, k, DESIGN) for k in range(count)]
+        self.seeds: list[Seed] = [(0, k, DESIGN) for k in range(count)]
 
     def changed(self, values: Mapping[str, Quantity]) -> "DesignProblem":
         """With these parameters and held inputs set on the vehicle."""
@@ -59,14 +62,20 @@ class DesignProblem:
             self._changed[key] = DesignProblem(self.setup.changed(values))
         return self._changed[key] if values else self
 
+    def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        """What `make` gives, which is kept for whoever next asks with this key."""
+        if key not in self._made:
+            self._made[key] = make()
+        return self._made[key]
+
     def trial_costs(
         self, laws: Sequence[Controller], weights: Mapping[str, float], further: bool = False
     ) -> np.ndarray:
         """On the real car, by controller and by trial ride. The passive car's come first."""
-        seeds = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS)] if further else self._seeds
+        seeds = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS)] if further else self.seeds
         known = self._passive_costs.get(key := (further, *weights.items()))
         ridden = [self.passive, *laws] if known is None else laws
-        costs = [result.costs for result in close_loop(self._trials, ridden, seeds, Objective(weights))]
+        costs = [result.costs for result in close_loop(self.trials, ridden, seeds, Objective(weights))]
         self._passive_costs[key] = costs.pop(0) if known is None else known
         return np.array([self._passive_costs[key], *costs])
 
@@ -118,8 +127,8 @@ class DesignProblem:
 
     def _motion(self) -> np.ndarray | None:
         """Rows of the states and inputs from the passive rides, drawn most densely where the car moves most."""
-        trials = replace(self._trials, ranges={})
-        seeds, weights = self._seeds[: 4 if self.is_mixed else 2], default_weights(trials.vehicle.ports)
+        trials = replace(self.trials, ranges={})
+        seeds, weights = self.seeds[: 4 if self.is_mixed else 2], default_weights(trials.vehicle.ports)
         (result,) = close_loop(trials, [self.passive], seeds, Objective(weights), record=True)
         assert result.states is not None
         times = np.arange(1, result.states.shape[1] + 1) * trials.period

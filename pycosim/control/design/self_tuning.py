@@ -47,7 +47,9 @@ class SelfTuning:
         def misjudged(values: Values) -> np.ndarray:
             """A few roads are some percent rougher or smoother than many, and nearly alike for similar gains."""
             truer, rougher = (np.array(self._tried(make, [values], seeds)[0].usage) for seeds in (many, few))
-            return np.divide(truer, rougher, out=np.ones(len(truer)), where=np.isfinite(truer + rougher) & (rougher > 0))
+            return np.divide(
+                truer, rougher, out=np.ones(len(truer)), where=np.isfinite(truer + rougher) & (rougher > 0)
+            )
 
         ranked = rough(first, generations, misjudged(first[0]) if self.limits else 1.0)
         finalists = [first[0]]
@@ -70,9 +72,15 @@ class SelfTuning:
         return [(4, k, DESIGN) for k in range(max(least, math.ceil(min(rides, self.effort * periods / 1000))))]
 
     def _ride(self, make: MakeLaws, candidates: Candidates, seeds: Sequence[Seed]) -> tuple[np.ndarray, np.ndarray]:
-        count, limits = len(next(iter(candidates.values()))), {name: most for (_, name), most in self.limits.items()}
-        laws = make(candidates, len(seeds))
-        return ride_population(self.setup, count, laws, seeds, Objective(self.weights), {}, [*limits]).against(limits)
+        count, laws = len(next(iter(candidates.values()))), make(candidates, len(seeds))
+        rides = ride_population(
+            self.setup, count, laws, seeds, Objective(self.weights), {}, [n for _, n in self.limits]
+        )
+        usages = [
+            (rides.rms(name) if statistic == "rms" else rides.peaks[name].max(axis=1)) / most
+            for (statistic, name), most in self.limits.items()
+        ]
+        return rides.costs.mean(axis=1), np.reshape(usages, (-1, count)).T
 
     def _tried(self, make: MakeLaws, given: Sequence[Values], seeds: Sequence[Seed]) -> list[Candidate]:
         """Best first."""
@@ -83,7 +91,9 @@ class SelfTuning:
     def _checked(self, best: Candidate) -> Values:
         car = self.setup.vehicle
         if not math.isfinite(best.cost):
-            raise SimulationError(f"{car.name} fails with every gain of '{self.name}'. Check that it rides when passive.")
+            raise SimulationError(
+                f"{car.name} fails with every gain of '{self.name}'. Check that it rides when passive."
+            )
         if best.excess:
             nearest = ", ".join(
                 f"{statistic}.{name}={used * most:.4g} {car.ports[name].unit}"

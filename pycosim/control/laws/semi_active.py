@@ -1,4 +1,4 @@
-"""The semi-active laws and `best-passive`: a rule at each corner, on readings or estimates, with given or tuned gains."""
+"""The semi-active laws and `best-passive`: a rule at each corner, on readings or estimates, with its gains."""
 
 import functools
 import itertools
@@ -101,6 +101,8 @@ class LawDesign:
 
     def given(self, gains: Values, weights: Values) -> SemiActiveLaw:
         """Gains that are left out take their defaults."""
+        if "threshold" in gains and not self._valves:
+            raise InputError("A threshold switches the valve, and there is no valve to command. Leave it out.")
         return self._law({**self._ranges(weights)[1][0], **gains})
 
     def tuned(self, tuning: SelfTuning) -> SemiActiveLaw:
@@ -140,7 +142,7 @@ class LawDesign:
 
     def _ranges(self, weights: Values) -> Ranges:
         if not self._rule:
-            return {}, [{}]
+            return {}, [{"threshold": 0.0}]
         by_kind = dict.fromkeys((describe(name).kind for name in weights), 0.0)
         for name, weight in weights.items():
             by_kind[describe(name).kind] += weight
@@ -200,7 +202,7 @@ class LawDesign:
             wanted = valve_is_open(motion(name), gains)
             if "valve" in gains:
                 wanted = np.where(gains["valve"] > _SWITCHED - 0.5, wanted, gains["valve"])
-            commands[name], timer = switched(wanted, timer, self._dwell)  # noqa: PLW2901
+            commands[name], timer = switched(wanted, timer, self._dwell)
             kept.append(timer)
         graph = builder.graph(*commands.values(), *kept)
         return GraphController(self._problem.setup.period, signals, tuple(commands), graph, estimated + len(valves))
