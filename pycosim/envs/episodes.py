@@ -7,7 +7,7 @@ import numpy as np
 from pycosim.control.actions import action_arrays
 from pycosim.control.scored_batch import Prepare, ScoredBatch
 from pycosim.envs.spec import EnvTask
-from pycosim.envs.step_kernels import AgentPorts, command, observe, observe_starts
+from pycosim.envs.step_kernels import AgentPorts, command, observe, observe_starts, step_alone
 from pycosim.errors import InputError
 from pycosim.solver.batch import Batch
 from pycosim.vehicles.ports import Ports
@@ -57,14 +57,17 @@ class Episodes(ScoredBatch):
         self._started, self._is_direct = True, len(self._agent.direct_call) > 0 and not needs_python
         observe_starts(self._agent_address, lanes.astype(np.int64))
 
-    def step(self) -> bool:
-        """Apply `actions` for one period, and say whether any episode is over."""
+    def step(self, action: np.ndarray | None = None) -> bool:
+        """Apply `actions`, or else a single env's action, for one period. Say whether any episode is over."""
         if self._is_direct:
-            if not (result := command(self._agent_address, True)) and not self.failures:
+            result = command(self._agent_address, True) if action is None else step_alone(self._agent_address, action)
+            if not result and not self.failures:
                 return False
         elif not self._started:
             raise InputError("Call reset before the first step.")
         else:
+            if action is not None:
+                self.actions[0] = action
             if self.prior:
                 self._agent.centres[:, self._residual] = self._offsets + self.ask_prior().take(self._of_prior, axis=1)
             result = command(self._agent_address, False)

@@ -80,8 +80,7 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self.episodes, self.render_mode = episodes, _checked_mode(render_mode)
         vars(self)["metadata"] = self.metadata | {"render_fps": 1 / episodes.task.period}
         self.observation_space, self.action_space = _spaces(episodes)
-        self._observation, self._action = episodes.observations[0], episodes.actions[0]
-        self._shape = self._action.shape
+        self._observation, self._shape = episodes.observations[0], episodes.actions[0].shape
 
     @property
     def signals(self) -> Mapping[str, float]:
@@ -96,11 +95,10 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
     def step(self, action: Any) -> Step:
         episodes = self.episodes
         # The usual case is spelt out, since a call costs a twentieth of the step.
-        if type(action) is np.ndarray and action.shape == self._shape and action.dtype in _FLOATS:
-            self._action[...] = action
-        else:
+        if type(action) is not np.ndarray or action.shape != self._shape or action.dtype not in _FLOATS:
             _take(episodes, action)
-        if not episodes.step():
+            action = None
+        if not episodes.step(action):
             return self._observation.copy(), episodes.rewards.item(), False, False, {}
         info = {"failure": episodes.failures[0]} if episodes.failures else {}
         return (

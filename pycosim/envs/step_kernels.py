@@ -44,6 +44,14 @@ def command(address: int, advances: bool) -> int:
     return call(direct[0], (direct[1], direct[2], direct[3], direct[4], direct[5])) if advances else 0
 
 
+@kernel
+def step_alone(address: int, action: np.ndarray) -> int:
+    """`command` for a single env that may advance directly. NumPy would take longer to copy the action."""
+    for j in range(len(action)):
+        _ports(address).actions[0, j] = action[j]
+    return command(address, True)
+
+
 @inlined
 def _scale(s: Any, first: int, last: int) -> None:
     for j in range(len(s.inverse_scales)):
