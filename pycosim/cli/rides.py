@@ -59,7 +59,7 @@ def tune(
     limits: Annotated[Texts, option("--limit", "rms.SIGNAL=VALUE", "The most that it may be. Repeatable.")] = None,
     weights: Annotated[Texts, option("--weight", "SIGNAL=W", "Change a weight of the cost. Repeatable.")] = None,
     front: Annotated[bool, option("--front", None, "Also find the front of comfort against road holding.")] = False,
-    effort: Annotated[float, option("--effort", "X", "Scales the number of roads.")] = 1.0,
+    effort: Annotated[float | None, option("--effort", "X", "Scales the number of roads.  [default: 1]")] = None,
     seed: Seed = 0,
     out: Report = None,
     overwrite: Overwrite = False,

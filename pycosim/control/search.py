@@ -110,7 +110,8 @@ def search(
             vectorized=True,
             updating="deferred",
         )
-    if refinements > 0 and (best := tried.ranked()[0]).rank < _FAILED:
+    if refinements > 0:
+        best = tried.ranked()[0]
 
         def smooth(shares: np.ndarray) -> np.ndarray:
             (candidate,) = tried.at(shares[None])
@@ -125,6 +126,16 @@ def search(
             options={"maxfev": refinements + 1, "initial_tr_radius": reach, "final_tr_radius": 5e-4},
         )
     return tried.ranked()
+
+
+def each_of(candidates: Candidates) -> list[dict[str, float]]:
+    """One candidate's values after another."""
+    return [dict(zip(candidates, row, strict=True)) for row in np.transpose(list(candidates.values())).tolist()]
+
+
+def as_options(values: Mapping[str, float]) -> str:
+    """As users type them after a controller's name."""
+    return ",".join(f"{name}={value:.12g}" for name, value in values.items())
 
 
 class _Tried:

@@ -41,10 +41,10 @@ class SineResponse:
 def sine_responses(
     setup: CarOnRoad, laws: Sequence[Controller], amplitude: float, frequencies: np.ndarray
 ) -> list[SineResponse]:
-    """All wheels get the sine at once. The readings have no noise, but are otherwise as the setup says."""
+    """All wheels get the sine at once. The readings have no noise or bias, but are otherwise as the setup says."""
     longest = 1.5 * max(_PATIENCE, _LEAST_WINDOWS * (_LEAST_CYCLES + 1) / frequencies.min()) + 1 / frequencies.min()
     conditions = {entry.name: getattr(setup, entry.name) for entry in dataclasses.fields(setup)}
-    conditions |= {"roads": [Sine(amplitude)], "speeds": [(1.0, 1.0)], "duration": longest, "noise": {}}
+    conditions |= {"roads": [Sine(amplitude)], "speeds": [(1.0, 1.0)], "duration": longest, "noise": {}, "bias": {}}
     sampled, ports, found = _FinelySampled(**conditions, highest=frequencies.max()), setup.vehicle.ports, {}
     sines = [Sine(amplitude, frequency).profile(np.random.default_rng(0), 1.0, longest) for frequency in frequencies]
 

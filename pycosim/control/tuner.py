@@ -1,6 +1,7 @@
 """Tuning a car and its controller together: the best values within limits, and the front of two signals."""
 
 import functools
+import logging
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from pycosim.control.design.problem import DesignProblem
 from pycosim.control.graphs import responses
 from pycosim.control.objective import Objective
 from pycosim.control.population import PopulationRides, ride_population
-from pycosim.control.search import Candidate, Candidates, Evaluate, Knob, search
+from pycosim.control.search import Candidate, Candidates, Evaluate, Knob, as_options, each_of, search
 from pycosim.errors import InputError, SimulationError
 from pycosim.vehicles.on_road import DESIGN, DURATION, TEST, CarOnRoad, Seed
 
@@ -23,6 +24,8 @@ MakeLaw = Callable[[Values, DesignProblem, bool], Controller]
 _SEARCH_RIDES, _REFINING_RIDES, _TEST_RIDES = 6, 128, 256  # Of 10 s each.
 _MARGIN = 2.0  # In standard errors of an RMS value.
 _FRONT_LIMITS, _FRONT_POINTS = 6, 16
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,9 @@ class Tuner:
         few, many, count = self._seeds(_SEARCH_RIDES, DESIGN), self._seeds(_REFINING_RIDES, DESIGN), len(self.knobs)
         generations = 1 if self._follows_the_car else min(30, 3 + 2 * count)
         rough = functools.partial(evaluate, few, self.limits, False)
+        log.info("Searching the ranges...")
         found = self._working(self._search(rough, [start], generations))
+        log.info("Refining %s...", as_options(found.values))
         margins = self._margins(found.values, many)
         limits = {name: limit * (1 - margins[name]) for name, limit in self.limits.items()}
         fine = functools.partial(evaluate, many, limits, True)
@@ -72,11 +77,10 @@ class Tuner:
         found = self._working(refined)
         for (name, limit), used in zip(self.limits.items(), found.usage, strict=True):
             if (rms := used * limits[name]) > limit:
-                nearest = ", ".join(f"{key}={value:g}" for key, value in found.values.items())
                 raise InputError(
                     f"No values in these ranges keep rms.{name} within {limit:g} {self.setup.vehicle.ports[name].unit}"
                     f"{' together with the other limits' if len(limits) > 1 else ''}. The nearest is {rms:.4g}, with "
-                    f"{nearest}. Relax the limit, or widen the ranges."
+                    f"{as_options(found.values)}. Relax the limit, or widen the ranges."
                 )
         return found.values
 
@@ -84,9 +88,9 @@ class Tuner:
         """Values for which the RMS of neither group of signals can fall unless the other's rises.
 
         It finds both ends, and then the least of the first under a row of limits on the second. The searches share
-        all that they try. Limits on other signals hold throughout.
+        all that they try. The tuner's own limits hold throughout.
         """
-        limits = {name: limit for name, limit in self.limits.items() if name not in (*first, *second)}
+        limits = self.limits
         seeds, tried = self._seeds(_SEARCH_RIDES, DESIGN), dict[tuple[float, ...], np.ndarray]()
 
         def figures(candidates: Candidates) -> np.ndarray:
@@ -115,6 +119,7 @@ class Tuner:
             best = self._search(lambda candidates: judged(figures(candidates)), starts, generations)[0]
             return tried[tuple(best.values.values())][1]
 
+        log.info("Searching along the front...")
         generations = min(6, 1 + len(self.knobs))
         low, high = (least(column, math.inf, generations + 2) for column in (1, 0))
         for most in np.geomspace(low, high, _FRONT_LIMITS + 2)[1:-1] if 0 < low < high < math.inf else ():
@@ -164,7 +169,7 @@ class Tuner:
         self, candidates: Candidates, seeds: Sequence[Seed], measured: Sequence[str], prove: bool = False
     ) -> PopulationRides:
         """A candidate for which no controller can be made counts as failed."""
-        rows = [dict(zip(candidates, row, strict=True)) for row in np.array(list(candidates.values())).T.tolist()]
+        rows = each_of(candidates)
         on_the_car = self.parameters if self._follows_the_car else ()
         laws = [
             self._law({name: row[name] for name in self.options}, {name: row[name] for name in on_the_car}, prove)

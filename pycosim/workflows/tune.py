@@ -16,7 +16,7 @@ from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
 from pycosim.control.fmu import FMU_SUFFIXES
 from pycosim.control.objective import Objective
 from pycosim.control.population import PopulationRides, ride_population
-from pycosim.control.search import Knob
+from pycosim.control.search import Knob, as_options
 from pycosim.control.tuner import Tuner, Values
 from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
 from pycosim.errors.arguments import checked
@@ -52,7 +52,7 @@ def tune(
     limits: Mapping[str, Quantity] = {},
     weights: Mapping[str, Quantity] = {},
     front: bool = False,
-    effort: float = 1.0,
+    effort: float | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
@@ -62,13 +62,14 @@ def tune(
 
     `vary` gives a range (low, high) for parameters of the car and options of the controller. `limits` are written
     {"rms.travel": "8mm"}, and `weights` replace those of the ride's cost. `front` adds the front of comfort against
-    road holding. `effort` scales the number of roads. `options` are further keywords of `ride`.
+    road holding. `effort` scales the number of roads. It is 1 by default, and 0.1 for a co-simulated car, which is
+    far slower. `options` are further keywords of `ride`.
     """
     RideConditions.check_options("tune", options)
     if not vary:
         raise InputError("There is nothing to vary. Give a range, as in --vary damping=500:5000.")
     check_range("The number of values to vary", len(vary), 1, 20)
-    check_range("effort", effort, 0.05, 16)
+    check_range("effort", 1 if effort is None else effort, 0.05, 16)
     check_count("seed", seed, 0)
     options |= {"vehicle": vehicle, "road": road, "speed": speed, "controllers": [controller]}
     with output_folder(out, "tune", overwrite, inputs_of(options)) as draft:
@@ -82,16 +83,20 @@ def tune(
             _weights(weights, car.ports),
             _limits(limits, car.ports),
             seed,
-            effort,
+            effort or (0.1 if car.fmu.is_cosimulated else 1.0),
         )
         _check_controller(conditions, controller, tuner)
         measured = list(dict.fromkeys([*reported(car.signals, _SHOWN), *tuner.weights, *tuner.limits]))
         starts = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
         chosen = [tuner.best({name: value for name, value in starts.items() if value is not None})]
-        chosen += tuner.front(["bodyAcceleration"], car.ports.of("tireDeflection")) if front else []
+        if front:
+            # A limit on either axis picks a point of the front, and should not cut it short there.
+            free = car.ports.of("bodyAcceleration", "tireDeflection", "tireLoad")
+            loose = dataclasses.replace(tuner, limits={k: x for k, x in tuner.limits.items() if k not in free})
+            chosen += loose.front(["bodyAcceleration"], car.ports.of("tireDeflection"))
         rides = tuner.on_test_roads(chosen, measured)
         if rides[0].failure:
-            raise SimulationError(f"The best values, {_typed(chosen[0])}, fail on a test road. {rides[0].failure}")
+            raise SimulationError(f"The best values, {as_options(chosen[0])}, fail on a test road. {rides[0].failure}")
         tuned, *others = map(_setting, chosen, rides)
 
         values, notes = conditions.stated()
@@ -152,7 +157,7 @@ def _with_options(controller: Any, values: Values) -> ControllerLike:
         return controller
     if isinstance(controller, str | os.PathLike) and not is_run(controller):
         choice = Choice.parse(text := os.fspath(controller), (".py", *FMU_SUFFIXES))
-        return (f"{text}," if choice.values or choice.options else f"{text.rstrip(':')}:") + _typed(options)
+        return (f"{text}," if choice.values or choice.options else f"{text.rstrip(':')}:") + as_options(options)
     if not (inspect.isclass(controller) or inspect.isfunction(controller) or isinstance(controller, functools.partial)):
         raise InputError(
             "It takes no options. Give a controller by name, an FMU, or a function or class with keywords."
@@ -162,10 +167,6 @@ def _with_options(controller: Any, values: Values) -> ControllerLike:
         return controller(**options) if inspect.isclass(controller) else functools.partial(controller, **options)
     except TypeError as error:
         raise InputError(f"It {error}.") from None
-
-
-def _typed(values: Values) -> str:
-    return ",".join(f"{name}={value:.12g}" for name, value in values.items())
 
 
 def _check_controller(conditions: RideConditions, controller: ControllerLike, tuner: Tuner) -> None:
@@ -179,7 +180,7 @@ def _check_controller(conditions: RideConditions, controller: ControllerLike, tu
         car = conditions.setup.vehicle
         raise InputError(
             f"{car.name} has no parameter {' or '.join(middle)}, so the controller '{name_of(controller)}' was given "
-            f"{_typed(middle)}. {error} `pycosim inspect` lists the car's parameters."
+            f"{as_options(middle)}. {error} `pycosim inspect` lists the car's parameters."
         ) from error
     if commanded := [name for name in tuner.parameters if name in law.commands]:
         raise InputError(
