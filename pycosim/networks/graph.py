@@ -8,14 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pycosim.errors import InputError, check_known
+from pycosim.networks.operations import BINARY, OPERATIONS
 
 if TYPE_CHECKING:
     from pycosim.networks.program import Program
-
-UNARY = ("tanh", "sigmoid", "relu", "exp", "log", "abs", "sqrt", "sign")
-BINARY = ("add", "sub", "mul", "div", "min", "max")  # An argument of width 1 is repeated.
-#: The rest are linear(x, weight[, bias]), take(x, columns) and join(x, ...).
-OPERATIONS = (*UNARY, *BINARY, "linear", "take", "join")
 
 
 @dataclass(frozen=True)
@@ -64,7 +60,7 @@ class Graph:
         if inputs not in self._programs:
             from pycosim.networks.program import Program
 
-            self._programs[inputs] = Program.of(self, inputs)
+            self._programs[inputs] = Program.of(self.nodes, self.weights, self.widths(inputs))
         return self._programs[inputs]
 
     @functools.cached_property

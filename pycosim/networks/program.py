@@ -1,10 +1,11 @@
 """The compiled evaluator of a graph. A row's result does not depend on the rows beside it."""
 
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
 
-from pycosim.networks.graph import OPERATIONS, UNARY, Graph
+from pycosim.networks.operations import OPERATIONS, UNARY
 from pycosim.numerics.jit import Matrix, Struct, Vector, dot, inlined, kernel, routine
 
 #: Rows that go through the network together.
@@ -25,12 +26,12 @@ class Program(Struct):
     size: int  # Scratch memory for one sample.
 
     @staticmethod
-    def of(graph: Graph, inputs: int) -> "Program":
-        builder = _Builder(graph, inputs)
-        for node in graph.nodes:
+    def of(nodes: Sequence[Sequence[str]], weights: Mapping[str, np.ndarray], widths: Mapping[str, int]) -> "Program":
+        builder = _Builder(weights, widths)
+        for node in nodes:
             builder.add(*node)
         code, numbers = np.array(builder.code, _INSTRUCTION), np.concatenate([np.zeros(0), *builder.numbers])
-        return Program(code, numbers, inputs, builder.widths[graph.nodes[-1][0]], builder.size)
+        return Program(code, numbers, widths["input"], widths[nodes[-1][0]], builder.size)
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), self.outputs))
@@ -40,8 +41,8 @@ class Program(Struct):
 
 
 class _Builder:
-    def __init__(self, graph: Graph, inputs: int) -> None:
-        self.widths, self._weights = graph.widths(inputs), graph.weights
+    def __init__(self, weights: Mapping[str, np.ndarray], widths: Mapping[str, int]) -> None:
+        self.widths, self._weights, inputs = widths, weights, widths["input"]
         self.code: list[tuple[int, ...]] = []
         self.numbers: list[np.ndarray] = []
         self.size, self._stored, self._places = inputs, 0, {("input", inputs): 0}

@@ -5,7 +5,8 @@ from pycosim.equations.derivatives import reverse
 from pycosim.equations.graph import select, substitute, symbol
 from pycosim.equations.native import compile_function
 from pycosim.equations.networks import network_outputs
-from pycosim.networks.graph import BINARY, OPERATIONS, UNARY, Graph
+from pycosim.networks.graph import Graph
+from pycosim.networks.operations import BINARY, OPERATIONS, UNARY
 
 RANDOM = np.random.default_rng(0)
 INPUTS = list(map(symbol, "abc"))

@@ -33,7 +33,8 @@ from pycosim.exporters.law import Law, Port
 from pycosim.exporters.reference import Trajectory
 from pycosim.networks.builder import GraphBuilder
 from pycosim.networks.from_torch import to_graph
-from pycosim.networks.graph import BINARY, UNARY, Graph
+from pycosim.networks.graph import Graph
+from pycosim.networks.operations import BINARY, UNARY
 from pycosim.vehicles.vehicle import Vehicle
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wvla", "-Werror", "-O2"]

@@ -10,7 +10,7 @@ from pycosim.learning.apg.adjoint_graph import adjoint_graph
 from pycosim.learning.apg.learner import Apg
 from pycosim.learning.apg.settings import ApgSettings
 from pycosim.networks.builder import GraphBuilder
-from pycosim.networks.graph import OPERATIONS
+from pycosim.networks.operations import OPERATIONS
 
 
 def test_every_operation_of_a_graph_has_its_derivative():

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from torch import nn
 
 from pycosim.networks.from_torch import to_graph
-from pycosim.networks.graph import OPERATIONS, Graph
+from pycosim.networks.graph import Graph
+from pycosim.networks.operations import OPERATIONS
 
 
 class Everything(nn.Module):
