@@ -1,5 +1,6 @@
-"""Our learners against Stable-Baselines3, and the quickstart recipe: python -m benchmarks.learning"""
+"""Our learners against Stable-Baselines3, and two recipes for one task: python -m benchmarks.learning"""
 
+import itertools
 import tempfile
 import time
 from pathlib import Path
@@ -78,9 +79,9 @@ def their_td3(threads):
     return rate(lambda: model.train(100, TD3_BATCH), 100)
 
 
-def quickstart(seed):
+def trained(recipe, seed):
     with tempfile.TemporaryDirectory() as folder:
-        return pycosim.train("quickstart", Path(folder, "run"), seed)
+        return pycosim.train(recipe, Path(folder, "run"), seed)
 
 
 def main():
@@ -94,10 +95,15 @@ def main():
     ours, theirs = apart(our_td3), max(apart(their_td3, threads) for threads in (1, 2))
     row("TD3 updates", f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}x")
 
-    heading("`quickstart`, seed", "Seconds", "Passive", "Skyhook", "LQR", "Policy", "Gap closed")
-    for seed in range(3):
-        run = apart(quickstart, seed)
-        row(str(seed), f"{run.seconds:.0f}", *(f"{cost:.3f}" for cost in run.costs.values()), f"{run.gap_closed:.0%}")
+    heading("Recipe, seed", "Seconds", "Passive", "Skyhook", "LQR", "Policy", "Gap closed")
+    for recipe, seed in itertools.product(("quickstart", "apg"), range(3)):
+        run = apart(trained, recipe, seed)
+        row(
+            f"`{recipe}`, {seed}",
+            f"{run.seconds:.0f}",
+            *(f"{cost:.3f}" for cost in run.costs.values()),
+            f"{run.gap_closed:.0%}",
+        )
 
 
 if __name__ == "__main__":

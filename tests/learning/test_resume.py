@@ -19,17 +19,18 @@ from pycosim.learning.provenance import code_version
 from pycosim.learning.run_record import RunRecord
 from pycosim.vehicles.vehicle import Vehicle
 
-SMALL = {"steps": 4096, "envs": 8, "rounds": 4, "roads": 1, "duration": 1}
+SIZES = {"steps": 4096, "envs": 8, "rounds": 4, "roads": 1, "duration": 1}
+SMALL = SIZES | {"prior": "skyhook:2000"}  # It spares each call a search for the gain.
 CHECKPOINT = Path("run", checkpoint.FILE)
 
 
-def interrupted(recipe="quickstart", share=0.55, changes=(), **options):
+def interrupted(recipe="quickstart", share=0.55, changes=None, **options):
     def stop(done, cost):
         if done >= share:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        pycosim.train(recipe, "run", 0, SMALL | dict(changes), progress=stop, **options)
+        pycosim.train(recipe, "run", 0, changes or SMALL, progress=stop, **options)
 
 
 def curve():
@@ -83,8 +84,8 @@ def test_an_edited_training_reward_is_refused_wherever_its_code_lies():
     named, weight = {"training_reward": "mine.py:reward"}, [1.0]
     given = {"training_reward": lambda signals: -weight[0] * signals["travel"] ** 2}
     for changes, message in ((named, "'mine.py' has changed"), (given, "the reward have changed")):
-        interrupted(share=0, changes=changes, overwrite=True)
-        interrupted(share=0, changes=changes, resume=True)
+        interrupted(share=0, changes=SMALL | changes, overwrite=True)
+        interrupted(share=0, changes=SMALL | changes, resume=True)
         Path("mine.py").write_text("def reward(signals): return -signals['bodyVelocity'] ** 2")
         weight[0] *= 2
         with pytest.raises(pycosim.InputError, match=message):
@@ -100,7 +101,7 @@ def test_an_edited_training_reward_is_refused_wherever_its_code_lies():
 )
 def test_a_checkpoint_of_the_first_format_goes_on_with_its_linear_tire(recipe, changes):
     # Version 0.2.0 wrote these, halfway through a run with these settings.
-    changes = SMALL | {"steps": 1024, "duration": 0.5, "hidden": [4]} | changes
+    changes = SIZES | {"steps": 1024, "duration": 0.5, "hidden": [4]} | changes
     CHECKPOINT.parent.mkdir()
     shutil.copy(Path(__file__).with_name("stored") / f"{recipe}.safetensors", CHECKPOINT)
     old = Checkpoint.load(Path("run"))
