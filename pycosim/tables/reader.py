@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from pycosim.errors import InputError, check_known
+from pycosim.errors import InputError, check_count, check_known
 from pycosim.storage.formats import TableLike, existing_file
 from pycosim.tables.arrays import arrays_among
 from pycosim.tables.cells import words_of
@@ -169,7 +169,7 @@ def _assign(
 ) -> dict[str, int]:
     """The column of each role that has one."""
     roles = [role for role in roles if role.required or str(columns.get(role.name, "")).lower() != "none"]
-    places = {role.name: _chosen(headings, str(columns[role.name])) for role in roles if role.name in columns}
+    places = {role.name: _chosen(headings, columns[role.name]) for role in roles if role.name in columns}
     free = [k for k in range(len(headings)) if grid.body[k].notna().any() and k not in places.values()]
     # Exact names are settled first, so that a looser match cannot take their column.
     for loosely in (False, True):
@@ -200,7 +200,10 @@ def _is_copy(grid: Grid, headings: list[Heading], k: int, other: int) -> bool:
     return len(units) == 1 and grid.body[k].equals(grid.body[other])
 
 
-def _chosen(headings: list[Heading], choice: str) -> int:
+def _chosen(headings: list[Heading], choice: str | int) -> int:
+    if not isinstance(choice, str):
+        check_count("A column's number", choice, 1, len(headings))
+        return choice - 1
     if len(exact := [k for k, heading in enumerate(headings) if heading.text == choice]) == 1:
         return exact[0]
     known = {str(k + 1): k for k in range(len(headings))}

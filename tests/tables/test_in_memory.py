@@ -28,6 +28,11 @@ def test_a_table_in_memory_reads_as_its_file_would(table):
     np.testing.assert_allclose([found["time"], found["force"]], [TIMES, FORCES], rtol=1e-14)
 
 
+def test_a_number_chooses_a_place_and_text_a_name():
+    table = {"time": TIMES, "1": FORCES, "2": -FORCES}
+    assert [read(table, ROLES, {"force": choice})["force"][0] for choice in (2, "2")] == [1, -1]
+
+
 def test_unnamed_columns_go_by_their_order():
     assert read(pd.DataFrame(np.c_[TIMES, FORCES]), ROLES[:2])["force"].tolist() == FORCES.tolist()
 
