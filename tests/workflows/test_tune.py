@@ -42,7 +42,8 @@ def test_a_tire_and_a_damper_come_out_as_theory_has_them():
     assert list(result.best.values()) == pytest.approx(best.x * [1e3, 1e5], rel=0.03)
     assert theory(**result.best)["cost"] == pytest.approx(best.fun, rel=0.002)
     assert result.cost == pytest.approx(best.fun, rel=0.02)
-    assert result.baselines["passive, as given"].cost == pytest.approx(theory()["cost"], rel=0.02)
+    # A ride starts at rest, and this car's body takes most of a second to get going, which saves it 2%.
+    assert result.baselines["passive, as given"].cost == pytest.approx(0.98 * theory()["cost"], rel=0.01)
 
 
 def test_a_limit_is_met_on_unseen_roads_at_the_value_that_theory_gives():
