@@ -13,7 +13,7 @@ from pycosim.control.design.optimal import FORCE_ERROR
 from pycosim.control.search import Knob, as_options, each_of, search
 from pycosim.envs.quarter_car import Scenario
 from pycosim.errors import InputError, SimulationError, check_count
-from pycosim.vehicles.sensors import noise_levels
+from pycosim.vehicles.sensor_settings import noise_levels
 
 _HELD = (0.0, 0.25, 0.5, 1.0)
 _FINALISTS = 3

@@ -29,7 +29,7 @@ def _trade_off(result: Tuning) -> str:
     points = {name: one for name, one in {**result.baselines, "tuned": result.tuned}.items() if math.isfinite(one.cost)}
     labels = list(points)
     with canvas(4.6) as (figure, (ax,)):
-        for setting, marker in zip(points.values(), "osD", strict=False):
+        for setting, marker in zip(points.values(), "osD^", strict=False):
             ax.plot(*place(setting), marker, markersize=9, alpha=0.85, zorder=3)
         if result.front:
             ax.plot(*zip(*map(place, result.front), strict=True), "k.-")

@@ -11,7 +11,7 @@ from pycosim.solver.batch import Batch
 from pycosim.vehicles import sensor_kernels
 from pycosim.vehicles.ports import at_corner, describe
 from pycosim.vehicles.sensor_kernels import AT_END, AT_TAP, CHUNK, FROM_SAMPLES, SensorState
-from pycosim.vehicles.sensor_settings import Sensor, SensorSettings, noise_levels, split_delay  # noqa: F401
+from pycosim.vehicles.sensor_settings import Sensor, SensorSettings, split_delay
 
 _PERFECT = Sensor()
 

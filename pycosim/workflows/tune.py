@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.control.catalogue import ControllerLike, is_run, name_of
+from pycosim.control.controller import Controller
 from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
 from pycosim.control.fmu import FMU_SUFFIXES
 from pycosim.control.objective import Objective
@@ -85,7 +86,7 @@ def tune(
             seed,
             effort or (0.1 if car.fmu.is_cosimulated else 1.0),
         )
-        _check_controller(conditions, controller, tuner)
+        law = _first_law(conditions, controller, tuner)
         measured = list(dict.fromkeys([*reported(car.signals, _SHOWN), *tuner.weights, *tuner.limits]))
         starts = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
         chosen = [tuner.best({name: value for name, value in starts.items() if value is not None})]
@@ -107,7 +108,7 @@ def tune(
             tuner.knobs,
             {name: car.fmu.variables[name].unit for name in tuner.parameters},
             tuner.limits,
-            _baselines(conditions, tuner, measured),
+            _baselines(conditions, law, tuner, measured),
             [setting for setting in others if math.isfinite(setting.cost)],
             _warnings(tuner, tuned),
             values,
@@ -169,7 +170,7 @@ def _with_options(controller: Any, values: Values) -> ControllerLike:
         raise InputError(f"It {error}.") from None
 
 
-def _check_controller(conditions: RideConditions, controller: ControllerLike, tuner: Tuner) -> None:
+def _first_law(conditions: RideConditions, controller: ControllerLike, tuner: Tuner) -> Controller:
     """Make it once before the search, which would only count a mistake in its name or its options as a failed ride."""
     middle = {name: knob.value(0.5) for name, knob in tuner.options.items()}
     try:
@@ -186,6 +187,7 @@ def _check_controller(conditions: RideConditions, controller: ControllerLike, tu
         raise InputError(
             f"'{name_of(controller)}' commands {commanded[0]}, so setting it would do nothing. Leave it out."
         )
+    return law
 
 
 def _weights(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
@@ -211,14 +213,22 @@ def _setting(values: Values, rides: PopulationRides) -> Setting:
     return Setting(values, float(rides.costs.mean()), {name: float(rides.rms(name)[0]) for name in rides.squares})
 
 
-def _baselines(conditions: RideConditions, tuner: Tuner, measured: Sequence[str]) -> dict[str, Setting]:
-    """The car as it was given: passive, and with the controller as it was given if that needs nothing more."""
+def _baselines(
+    conditions: RideConditions, law: Controller, tuner: Tuner, measured: Sequence[str]
+) -> dict[str, Setting]:
+    """The car as it was given: passive, and with the controller as it was given if that needs nothing more.
+
+    A law that works a damper or a valve has to beat their best fixed setting, so that comes first.
+    """
+    specs = {f"{name}, as given": spec for name, spec in {"passive": "passive", **conditions.specs}.items()}
+    if not {*law.commands} <= {*conditions.problem.forces}:
+        specs = {"best-passive": f"best-passive:{as_options({**tuner.weights, 'effort': tuner.effort})}", **specs}
     baselines = {}
-    for name, spec in {"passive": "passive", **conditions.specs}.items():
+    for name, spec in specs.items():
         with contextlib.suppress(InputError):
             laws, objective = [conditions.controller(spec)], Objective(tuner.weights)
             rides = ride_population(tuner.setup, 1, laws, tuner.test_seeds, objective, measured=measured)
-            baselines[f"{name}, as given"] = _setting({}, rides)
+            baselines[name] = _setting({}, rides)
     return baselines
 
 
