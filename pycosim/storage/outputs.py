@@ -11,6 +11,7 @@ import json
 import logging
 import os
 import shutil
+import tempfile
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -160,7 +161,7 @@ def claim_folder(out: PathLike, command: str, inputs: Iterable[object] = ()) -> 
     other_things = InputError(f"'{path}' exists and holds other things. Choose a new folder for --out.")
     if path.exists() and not path.is_dir():
         raise other_things
-    with _locked(path.resolve(), "folder", path) as scratch:
+    with _locked(path.resolve() / f"{_SCRATCH}folder", path.resolve(), path) as scratch:
         folder = OutputFolder(path, command, scratch)
         others = (entry.name for entry in path.iterdir() if entry.name not in (RECORD, *_SYSTEM_FILES))
         if not folder.files and not all(name.startswith(_SCRATCH) for name in others):
@@ -201,7 +202,9 @@ def output_file(out: PathLike, overwrite: bool, inputs: Iterable[object] = (), r
     if target.exists() and not target.is_file():
         raise InputError(f"'{out}' is a folder, a device or a pipe. Give the path of a file.")
     _check_no_input([Path(out)], inputs)
-    with _locked(target.parent, _key(target.name), Path(out)) as scratch:
+    # An FMU may crash the process, so the lock is not beside the file. Between users, the stamp prevents a loss.
+    name = _SCRATCH + _key(f"{Path.home()} {target}")
+    with _locked(target.parent / name, Path(tempfile.gettempdir()), Path(out)) as scratch:
         before = _stamp(target)
         if before and not overwrite and not (renew and _is_ours(target)):
             raise InputError(f"'{out}' exists. Choose another name, or pass --overwrite to replace it.")
@@ -214,24 +217,26 @@ def output_file(out: PathLike, overwrite: bool, inputs: Iterable[object] = (), r
             _note(target).write_bytes(_stamp(target) or b"")
 
 
-def output_table(
-    out: PathLike | None, overwrite: bool, inputs: Iterable[object] = ()
-) -> AbstractContextManager[Path | None]:
-    """`output_file` for a CSV. With no `out`, give None."""
+@contextmanager
+def output_table(out: PathLike | None, overwrite: bool, inputs: Iterable[object] = ()) -> Iterator[Path | None]:
+    """`output_file` for a CSV that `write_csv` is to write. With no `out`, give None."""
     if out is None:
-        return nullcontext()
+        yield None
+        return
     _check_no_input([Path(out)], inputs)
     if Path(out).is_dir() or Path(out).resolve().suffix.lower() not in (".csv", ".txt"):
         raise InputError(f"--out is '{out}', but must be a file whose name ends in .csv.")
-    return output_file(out, overwrite)
+    with output_file(out, overwrite) as draft:
+        draft.parent.rmdir()  # `staged` makes it again, so that a crash before then leaves nothing.
+        yield draft
 
 
 @contextmanager
-def _locked(folder: Path, key: str, shown: Path) -> Iterator[Path]:
-    """An empty hidden folder within this one. It is gone afterwards, and so are any folders made only to hold it."""
+def _locked(scratch: Path, locks: Path, shown: Path) -> Iterator[Path]:
+    """Make an empty folder, under a lock in `locks`. It is gone afterwards, with any folders made only to hold it."""
     from filelock import FileLock, Timeout
 
-    scratch, file = folder / f"{_SCRATCH}{key}", folder / f"{_SCRATCH}{key}.lock"
+    folder, file = scratch.parent, locks / f"{scratch.name}.lock"
     made = list(itertools.takewhile(lambda place: not place.exists(), [folder, *folder.parents]))
     try:
         folder.mkdir(parents=True, exist_ok=True)

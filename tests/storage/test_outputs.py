@@ -92,8 +92,11 @@ def test_an_input_is_never_replaced(tmp_path):
     for source in (tmp_path / "link.csv", tmp_path / "run", f"{tmp_path}/run/a.csv:offset=1"):
         with pytest.raises(InputError, match="is an input"):
             write(tmp_path / "run", {"b.csv": "new"}, True, [None, "iso:B", {"time": []}, source])
-    with pytest.raises(InputError, match="is an input"):
-        output_table(tmp_path / "link.csv", True, [tmp_path / "run/a.csv"])
+    with (
+        pytest.raises(InputError, match="is an input"),
+        output_table(tmp_path / "link.csv", True, [tmp_path / "run/a.csv"]),
+    ):
+        pass
     assert contents(tmp_path / "run") == {"a.csv": "old"}
 
 
