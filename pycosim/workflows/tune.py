@@ -13,7 +13,7 @@ from typing import Any
 
 from pycosim.control.catalogue import ControllerLike, is_run, name_of
 from pycosim.control.controller import Controller
-from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
+from pycosim.control.cost import WEIGHTS, checked_weights, default_weights, rms_of_kind
 from pycosim.control.fmu import FMU_SUFFIXES
 from pycosim.control.objective import Objective
 from pycosim.control.population import PopulationRides, ride_population
@@ -109,7 +109,7 @@ def tune(
             {name: car.fmu.variables[name].unit for name in tuner.parameters},
             tuner.limits,
             _baselines(conditions, law, tuner, measured),
-            [setting for setting in others if math.isfinite(setting.cost)],
+            _unbeaten(others),
             _warnings(tuner, tuned),
             values,
             [*notes, _test_note(setup, len(tuner.test_seeds))],
@@ -211,6 +211,16 @@ def _limits(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
 
 def _setting(values: Values, rides: PopulationRides) -> Setting:
     return Setting(values, float(rides.costs.mean()), {name: float(rides.rms(name)[0]) for name in rides.squares})
+
+
+def _unbeaten(front: Sequence[Setting]) -> list[Setting]:
+    """Near its ends the front is so flat that other roads can change the order of its points."""
+    points = [(rms_of_kind(one.rms, "tireDeflection"), one.rms["bodyAcceleration"]) for one in front]
+    return [
+        one
+        for one, (x, y) in zip(front, points, strict=True)
+        if not any(a < x and b < y for a, b in points) and x < math.inf
+    ]
 
 
 def _baselines(
