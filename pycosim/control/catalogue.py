@@ -200,7 +200,7 @@ def _mpc(request: ControllerRequest) -> predictive.PredictiveController:
     plain, model = replace(request, options=dict(request.options)), problem.changed(request.taken("model."))
     weights = request.cost_weights(["ahead", "horizon"])
     try:
-        gentler = _lqr(plain).tuned
+        gentler = _designed(plain, lambda model, weights: optimal.lqr(model.plant, weights, ahead)).tuned
     except proof.NoBenefitError:
         # Keeping a limit may be worth a dearer ride.
         if not limits:

@@ -317,7 +317,17 @@ def test_contacts_are_counted():
     stop, load = np.zeros((100, 3)), np.ones((100, 3))
     stop[:5], stop[20:30], stop[50:60], load[70:80] = 1, 1, -1, 0
     contact = Trace(0.01, {"force": stop, "stopForce": stop, "tireLoad": load}).contact()
-    assert (contact.bump_stop_hits, contact.time_off_ground) == (2, pytest.approx(0.1))
+    assert (contact.bump_stop_hits, contact.rebound_stop_hits, contact.time_off_ground) == (2, 1, pytest.approx(0.1))
+
+
+def test_the_dynamic_tire_load_and_the_valves_switches():
+    time = 0.01 * (np.arange(100)[:, None] + [0, 0.5, 1])
+    trace = Trace(
+        0.01, {"tireLoad": 4000 + 800 * np.sin(6 * np.pi * time), "valve": time[:, 1:2] // 0.2 % 2 + 0 * time}
+    )
+    assert trace.contact().dynamic_tire_load == pytest.approx(800 / 2**0.5)
+    assert trace.contact().dynamic_load_ratio == pytest.approx(0.2 / 2**0.5)
+    assert trace.valve_switches() == 4
 
 
 def test_the_search_beats_the_plain_lqg_on_other_roads():

@@ -25,6 +25,8 @@ from pycosim.vehicles.on_road import CarOnRoad, Seed
 MAX_HORIZON = 200  # Periods.
 _EXCESS_PRICE = 1e6  # Passing a limit by all of itself costs as much as this many usual corrections.
 _USUAL_FORCE = 1000.0
+# In seconds. With no preview the plan lets the road keep its slope for this long. Longer made it overreact on bumps.
+_PERSISTENCE = 0.01
 _AIMS = (1.0, 0.98, 0.95, 0.9, 0.85, 0.8, 0.7, 0.6)  # As shares of the limits.
 
 log = logging.getLogger(__name__)
@@ -32,12 +34,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PredictiveController:
-    """`base` gives the LQR's forces, any held commands, and then each limited value of its plan over the limit."""
+    """`base` gives the LQR's forces, each limited value of its plan over the limit, the roads, and any held commands.
+
+    The memory is that of `base`, and then the roads' last heights.
+    """
 
     base: LinearController
     commands: tuple[str, ...]
     curvature: np.ndarray  # Of the cost in the corrections, and then in the share by which the limits are passed.
     effects: np.ndarray  # Of the corrections on the plan.
+    by_rise: np.ndarray  # The effects of each road's rise in the last period on the plan.
     is_soft: np.ndarray  # A force's limit always holds. The others give way, alike, when no force can keep them.
     force_limits: np.ndarray
     aim: float = 1.0  # The share of the soft limits that it plans for.
@@ -54,7 +60,7 @@ class PredictiveController:
 
     @property
     def memory_size(self) -> int:
-        return self.base.memory_size
+        return self.base.memory_size + self.by_rise.shape[1]
 
     @property
     def held(self) -> dict[str, float]:
@@ -67,8 +73,10 @@ class PredictiveController:
         raise InputError("mpc solves a quadratic program as it runs, so it cannot be exported. Export lqr or a policy.")
 
     def act(self, readings: np.ndarray, memory: np.ndarray) -> np.ndarray:
-        count, results = len(self.force_limits), self.base.act(readings, memory)
-        forces, plans, held = np.hsplit(results, [count, count + len(self.effects)])
+        count, (own, before) = len(self.force_limits), np.hsplit(memory, [self.base.memory_size])
+        forces, plans, heights, held = np.hsplit(self.base.act(readings, own), np.cumsum([count, *self.by_rise.shape]))
+        plans += (heights - before) @ self.by_rise.T
+        before[:] = heights
         bounds = np.where(self.is_soft, self.aim, 1.0)
         for lane in np.flatnonzero((np.abs(plans) > bounds).any(axis=1) & np.isfinite(plans).all(axis=1)):
             forces[lane] += _USUAL_FORCE * self._corrections(plans[lane], bounds)[:count]
@@ -91,31 +99,31 @@ def predictive(
     """`limits` are on the sizes of forces and outputs, from rest. `horizon` and `ahead` are in periods."""
     m, r, size = len(plant.forces), len(plant.roads), plant.size
     gain, feedforward, curvature = optimal.regulator(plant, weights, ahead)
-    # All that follows is linear in z, in each period's w that is seen, and in the corrections.
-    state, shaking, corrections = np.split(np.eye(size + ahead * r + horizon * m), [size, size + ahead * r])
-    shaking, corrections = shaking.reshape(ahead, r, len(state.T)), corrections.reshape(horizon, m, -1)
-    outputs = [name for name in limits if name not in plant.forces]
+    # All that follows is linear in z, in each period's w that is seen, in the roads' last rise, and in the corrections.
+    ends = np.cumsum([size, ahead * r, r, horizon * m])
+    state, shaking, rise, corrections = np.split(np.eye(ends[-1]), ends[:-1])
+    shaking, corrections = shaking.reshape(ahead, r, ends[-1]), corrections.reshape(horizon, m, -1)
+    heights, outputs = state[plant.heights], [name for name in limits if name not in plant.forces]
     sensing = plant.sensing(outputs) / np.array([limits[name] for name in outputs])[:, None]
     force_limits = np.array([limits.get(name, math.inf) for name in plant.forces])
     forces, shares = [], []
     for k in range(horizon):
         seen = shaking[k:]
-        forces.append(
-            _USUAL_FORCE * corrections[k] - gain @ state - np.einsum("kmr,krx->mx", feedforward[: len(seen)], seen)
-        )
-        state = plant.a @ state + plant.b @ forces[-1] + plant.e @ seen[:1].sum(axis=0)
+        anticipation = np.einsum("kmr,krx->mx", feedforward[: len(seen)], seen)
+        forces.append(_USUAL_FORCE * corrections[k] - gain @ state - anticipation)
+        guessed = rise * (k < max(1, round(_PERSISTENCE / plant.period))) / plant.e[plant.heights.start, 0]
+        state = plant.a @ state + plant.b @ forces[-1] + plant.e @ (seen[:1].sum(axis=0) if ahead else guessed)
         shares += [*(forces[-1] / force_limits[:, None]), *(sensing @ state)]
-    known, is_soft = size + ahead * r, np.tile(np.arange(m + len(outputs)) >= m, horizon)
     # Within the delay, nothing can change a value any more.
-    is_open = np.array(shares)[:, known:].any(axis=1)
-    rows = -np.vstack([forces[0], np.array(shares)[is_open]])
-    base = optimal.on_true_states(
-        plant, rows[:, :size], rows[:, size:known].reshape(len(rows), ahead, r).swapaxes(0, 1)
-    )
-    base = replace(base, commands=(*plant.forces, *(f"plan {k}" for k in range(is_open.sum()))))
+    is_open = np.array(shares)[:, ends[2] :].any(axis=1)
+    is_soft, plan = np.tile(np.arange(m + len(outputs)) >= m, horizon)[is_open], np.array(shares)[is_open]
+    by_state, by_road = np.hsplit(-np.vstack([forces[0], plan, heights])[:, : ends[1]], [size])
+    base = optimal.on_true_states(plant, by_state, by_road.reshape(len(by_road), ahead, r).swapaxes(0, 1))
+    base = replace(base, commands=(*plant.forces, *(f"plan {k}" for k in range(len(plan) + r))))
     prices = np.pad(np.kron(np.eye(horizon), curvature / curvature.diagonal().mean()), (0, 1))
     prices[-1, -1] = _EXCESS_PRICE
-    return PredictiveController(base, plant.forces, prices, -rows[m:, known:], is_soft[is_open], force_limits)
+    by_rise, effects = np.hsplit(plan[:, ends[1] :], [r])
+    return PredictiveController(base, plant.forces, prices, effects, by_rise, is_soft, force_limits)
 
 
 def with_margin(
