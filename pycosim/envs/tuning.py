@@ -48,7 +48,7 @@ def best_lqg(scenario: Scenario, seeds: Sequence[Sequence[int]], evaluations: in
     budget = {"population": 1, "generations": 1, "refinements": evaluations - len(starts)}
     ranked = search(lambda candidates: ridden([*map(_spec, each_of(candidates))]), knobs, starts, **budget)
     # Whoever asks for the name gets the design proved, which may back it off or refuse it.
-    finalists = [_spec(candidate.values) for candidate in ranked[:_FINALISTS]]
+    finalists = [*(_spec(candidate.values) for candidate in ranked[:_FINALISTS]), "lqg"]
     if (costs := ridden(finalists, prove=True)).min() == math.inf:
         raise SimulationError("No LQG that was tried helps this vehicle. Check that it rides when passive.")
     return finalists[costs.argmin()]
