@@ -47,6 +47,7 @@ def test_cached_code_follows_a_constant_in_another_file_and_survives_damage(tmp_
         importlib.invalidate_caches()
         code_cache._sources.cache_clear()
         scale = importlib.import_module("pycosim.numerics.scaling").scale
+        Path("factor.py").write_text("FACTOR = 0")  # An edit while it runs must not reach its key.
         result = scale(7), bool(scale.stats.cache_hits)
         del sys.modules["pycosim.numerics.scaling"], sys.modules["pycosim.numerics.factor"]
         return result

@@ -23,7 +23,8 @@ log = logging.getLogger(__name__)
 
 class CodeCache(caching.NullCache):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        # Now, since the files may have changed by the time that the function is first called.
+        self._name, self._sources = function.__name__, _sources(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         context.refresh()
@@ -40,9 +41,8 @@ class CodeCache(caching.NullCache):
             draft.write_bytes(zlib.compress(serialize.dumps(result._reduce()), 1))
 
     def _file(self, signature: Any, codegen: Any) -> Path:
-        function = self._function
-        key = (_sources(function.__module__), str(signature), codegen.magic_tuple(), numba.__version__, sys.version)
-        return cache_folder("kernels") / f"{function.__name__}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
+        key = (self._sources, str(signature), codegen.magic_tuple(), numba.__version__, sys.version)
+        return cache_folder("kernels") / f"{self._name}-{hashlib.sha256(repr(key).encode()).hexdigest()[:24]}"
 
 
 @functools.cache

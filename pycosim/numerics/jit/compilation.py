@@ -45,12 +45,13 @@ def kernel(function: F) -> F:
 
 def c_function(function: Callable[..., int]) -> Callable[[], int]:
     """Compile a function of integers that kernels reach through `call`. The result gives its address."""
+    cache = CodeCache(function)
 
     @functools.cache
     def compiled() -> Any:
         arguments = (types.int64,) * len(inspect.signature(function).parameters)
         native: Any = CFunc(function, (arguments, types.int32), {}, _SHARED)
-        native._cache = CodeCache(function)
+        native._cache = cache
         native.compile()
         return native
 
