@@ -127,6 +127,14 @@ class Tuner:
         kept = {row: found[:2] for row, found in tried.items() if np.isfinite(found).all() and (found[2:] <= 1).all()}
         return [dict(zip(self.knobs, row, strict=True)) for row in _spread_along_the_front(kept)]
 
+    def without_effect(self, values: Values) -> list[str]:
+        """The knobs that, among these values, give the same ride at both ends of their range and in its middle."""
+        shares, seeds = (0, 0.5, 1), self._seeds(_SEARCH_RIDES, DESIGN)
+        rows = [{**values, name: knob.value(share)} for name, knob in self.knobs.items() for share in shares]
+        rides = self._ride({name: np.array([row[name] for row in rows]) for name in values}, seeds, list(self.limits))
+        figures = np.column_stack(rides.against(self.limits)).reshape(len(values), len(shares), -1)
+        return [name for name, own in zip(self.knobs, figures, strict=True) if np.allclose(own, own[0], 1e-9, 0)]
+
     def on_test_roads(self, chosen: Sequence[Values], measured: Sequence[str]) -> list[PopulationRides]:
         """Each with its controller just as `ride` would make it."""
         return [self._ride(_alone(values), self.test_seeds, measured, prove=True) for values in chosen]

@@ -1,6 +1,7 @@
 """The tables and plots of a frequency response."""
 
 import numpy as np
+from matplotlib.ticker import LogLocator
 
 from pycosim.report.figures import reported
 from pycosim.report.page import Section, canvas, embed, logarithmic
@@ -41,6 +42,8 @@ def _curves(result: FrequencyResponse) -> str:
                 # Curves that start on either side of 180 degrees belong together.
                 phases.plot(frequencies, (phase + 360 * (phase[0] < -135)) * hidden, style, markersize=3)
             logarithmic(gains, "xy")
+            for axis, (low, high) in ((gains.xaxis, gains.get_xlim()), (gains.yaxis, gains.get_ylim())):
+                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
             gains.set_title(result.gain_label(signal), loc="left", fontsize=10)
             phases.set_title("Phase [°]", loc="left", fontsize=10)
         for ax in axes:

@@ -88,8 +88,9 @@ def tune(
         )
         law = _first_law(conditions, controller, tuner)
         measured = list(dict.fromkeys([*reported(car.signals, _SHOWN), *tuner.weights, *tuner.limits]))
-        starts = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
-        chosen = [tuner.best({name: value for name, value in starts.items() if value is not None})]
+        chosen = [tuner.best(_as_given(car, tuner))]
+        if len(idle := tuner.without_effect(chosen[0])) == len(vary):
+            raise InputError(_no_effect(idle))
         if front:
             # A limit on either axis picks a point of the front, and should not cut it short there.
             free = car.ports.of("bodyAcceleration", "tireDeflection", "tireLoad")
@@ -110,7 +111,7 @@ def tune(
             tuner.limits,
             _baselines(conditions, law, tuner, measured),
             _unbeaten(others),
-            _warnings(tuner, tuned),
+            _warnings(tuner, tuned, idle),
             values,
             [*notes, _test_note(setup, len(tuner.test_seeds))],
         )
@@ -165,9 +166,10 @@ def _with_options(controller: Any, values: Values) -> ControllerLike:
         )
     try:
         inspect.signature(controller).bind_partial(**options)
-        return controller(**options) if inspect.isclass(controller) else functools.partial(controller, **options)
+        law: Any = controller(**options) if inspect.isclass(controller) else functools.partial(controller, **options)
     except TypeError as error:
         raise InputError(f"It {error}.") from None
+    return law
 
 
 def _first_law(conditions: RideConditions, controller: ControllerLike, tuner: Tuner) -> Controller:
@@ -209,6 +211,11 @@ def _limits(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
     return limits
 
 
+def _as_given(car: Vehicle, tuner: Tuner) -> Values:
+    values = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def _setting(values: Values, rides: PopulationRides) -> Setting:
     return Setting(values, float(rides.costs.mean()), {name: float(rides.rms(name)[0]) for name in rides.squares})
 
@@ -238,23 +245,31 @@ def _baselines(
         with contextlib.suppress(InputError):
             laws, objective = [conditions.controller(spec)], Objective(tuner.weights)
             rides = ride_population(tuner.setup, 1, laws, tuner.test_seeds, objective, measured=measured)
-            baselines[name] = _setting({}, rides)
+            baselines[name] = _setting(_as_given(conditions.setup.vehicle, tuner), rides)
     return baselines
 
 
-def _warnings(tuner: Tuner, tuned: Setting) -> list[str]:
+def _no_effect(names: Sequence[str]) -> str:
+    return (
+        f"Varying {' or '.join(names)} changes neither the cost nor any limited signal. It may belong to a part that "
+        "is replaced, or that this road never brings into play. Vary something else."
+    )
+
+
+def _warnings(tuner: Tuner, tuned: Setting, idle: Sequence[str]) -> list[str]:
     warnings = [
         f"On the test roads rms.{name} is {tuned.rms[name] / limit - 1:.1%} beyond its limit, although the roads of "
         "the search kept it. Raise the effort, or lower the limit by that much."
         for name, limit in tuner.limits.items()
         if tuned.rms[name] > limit
     ]
+    warnings += [_no_effect(idle)] if idle else []
     variables = tuner.setup.vehicle.fmu.variables
     for name, knob in tuner.knobs.items():
         share, ports = knob.share(tuned.values[name]), tuner.setup.vehicle.ports
         row: Any = (ports[name] if name in ports else variables[name]) if name in tuner.parameters else None
         is_last = row is not None and (knob.low <= row.low if share < 0.5 else knob.high >= row.high)
-        if min(share, 1 - share) < _NEAR_AN_END and not is_last:
+        if min(share, 1 - share) < _NEAR_AN_END and not is_last and name not in idle:
             warnings.append(f"The best {name} lies at an end of its range. A wider range may cost less.")
     return warnings
 

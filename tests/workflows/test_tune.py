@@ -132,6 +132,7 @@ def test_the_command_tunes_a_held_input_and_repeats_the_function():
         ({"limits": {"peak.travel": 1}}, "rms.SIGNAL"),
         ({"limits": {"rms.travl": 1}}, "Did you mean 'travel'"),
         ({"limits": {"rms.travel": "1mm"}}, r"The nearest is .* with damping=2000"),
+        ({"vary": {"bumpGap": (0.2, 0.3)}, "vehicle": "air-sedan"}, "Varying bumpGap changes neither"),
         ({"weights": {"travel": -1}}, "weight on travel"),
     ],
 )
