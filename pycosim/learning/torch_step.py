@@ -94,12 +94,17 @@ class TorchStep:
             raise InputError(
                 f"The state must be a tensor with {len(self.states)} columns, as initial_state gives, and a row a copy."
             )
+        if not isinstance(inputs, Mapping):
+            raise InputError("The inputs must be a dict by name, such as {'force': force}.")
         rows, state = len(state), state.to("cpu", torch.float64)
         tape, rest, resting_inputs = self._tape(rows)
         columns = list(resting_inputs.unbind(1))
         for name, value in inputs.items():
             check_known("input", name, self.inputs)
-            column = torch.as_tensor(value, dtype=torch.float64, device="cpu")
+            try:
+                column = torch.as_tensor(value, dtype=torch.float64, device="cpu")
+            except (TypeError, ValueError) as error:
+                raise InputError(f"The input {name} is {value!r}, but must be a number or a tensor, in SI.") from error
             if column.shape not in ((), (rows,), (rows, 1)):
                 raise InputError(f"The input {name} has shape {tuple(column.shape)}. Give one value for each row.")
             columns[self.inputs.index(name)] = column.reshape(-1).expand(rows)

@@ -132,3 +132,6 @@ def test_what_has_no_equations_is_refused(case):
     step = pycosim.TorchStep("sedan")
     with pytest.raises(pycosim.InputError, match="Did you mean 'force'"):
         step(step.initial_state(2), {"Force": 1.0})
+    for inputs, message in ((torch.zeros(2), "a dict by name"), ({"road": "1mm"}, "a number or a tensor")):
+        with pytest.raises(pycosim.InputError, match=message):
+            step(step.initial_state(2), inputs)
