@@ -10,6 +10,9 @@ from pycosim.learning.limits import Standing
 from pycosim.report.figures import number
 from pycosim.tables.results import Result
 
+#: The baseline of a policy that commands a valve or a damper.
+BEST_FIXED = "best-passive"
+
 
 @dataclass(frozen=True)
 class Training(Result):
@@ -29,12 +32,17 @@ class Training(Result):
         return (self.costs[self.prior] - self.costs["policy"]) / gap if 0 < gap < math.inf else None
 
     def table(self) -> list[list[str]]:
+        baseline = BEST_FIXED if BEST_FIXED in self.costs else "passive"
         rows = (
-            [name, number(cost) if cost < math.inf else "failed", "" if math.isnan(ratio) else f"{ratio:.3f}"]
-            for name, cost, ratio in map(dict.values, self._data())
+            [
+                name,
+                number(self.costs[name]) if self.costs[name] < math.inf else "failed",
+                "" if math.isnan(x) else f"{x:.3f}",
+            ]
+            for name, x in self._ratios(baseline).items()
         )
         return [
-            ["Controller", f"Cost on {'unseen' if self.unseen else 'the training'} roads", "Ratio to passive"],
+            ["Controller", f"Cost on {'unseen' if self.unseen else 'the training'} roads", f"Ratio to {baseline}"],
             *rows,
         ]
 
@@ -48,13 +56,23 @@ class Training(Result):
             verdict = f"The policy costs {1 - policy / prior:.1%} less than {self.prior}."
         else:
             verdict = f"The policy has beaten {self.prior}."
+        if (
+            BEST_FIXED in self.costs
+            and self.prior != BEST_FIXED
+            and (x := self._ratios(BEST_FIXED)["policy"]) < math.inf
+        ):
+            verdict += f" It costs {x:.3f} of {BEST_FIXED}."
         for name, (rms, limit) in self.limits.items():
             verdict += f" Its RMS of {name} is {rms / limit:.1%} of the limit."
         return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")
 
+    def _ratios(self, baseline: str) -> dict[str, float]:
+        base = self.costs[baseline] if 0 < self.costs[baseline] < math.inf else math.nan
+        return {name: cost / base for name, cost in self.costs.items()}
+
     def _data(self) -> list[dict[str, Any]]:
-        passive = self.costs["passive"] if 0 < self.costs["passive"] < math.inf else math.nan
-        return [{"controller": n, "cost": cost, "ratio_to_passive": cost / passive} for n, cost in self.costs.items()]
+        ratios = self._ratios("passive")
+        return [{"controller": n, "cost": cost, "ratio_to_passive": ratios[n]} for n, cost in self.costs.items()]
 
     def _headline(self) -> str:
         return f"'{self.folder}': {self.verdict()}"

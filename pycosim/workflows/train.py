@@ -23,7 +23,7 @@ from pycosim.learning.limits import RmsLimits, penalised
 from pycosim.learning.methods import learner_class
 from pycosim.learning.provenance import input_checksums, reward_sources
 from pycosim.learning.recipe import Recipe
-from pycosim.learning.result import Training
+from pycosim.learning.result import BEST_FIXED, Training
 from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.learning.trainer import Trainer
 from pycosim.networks.seeding import seeded_on_one_thread
@@ -155,6 +155,8 @@ def _rivals(scenario: Scenario) -> tuple[str, dict[str, Controller]]:
     """The prior's name, and the controllers that the policy is compared with."""
     given, rivals = scenario.settings.prior, {"passive": scenario.classical("passive")}
     name = name_of(given or "passive")
+    if name != BEST_FIXED and set(scenario.task.actions) - set(scenario.vehicle.ports.forces):
+        rivals[BEST_FIXED] = scenario.classical(BEST_FIXED)
     if scenario.task.prior:
         rivals[name] = scenario.task.prior
     # The LQR is only a yardstick, and some rewards and vehicles have none.
