@@ -8,6 +8,7 @@ import typer
 import pycosim
 from pycosim.cli.building import Platform
 from pycosim.cli.options import (
+    Columns,
     Delay,
     ForceLimit,
     Json,
@@ -16,6 +17,7 @@ from pycosim.cli.options import (
     Seed,
     Speed,
     Texts,
+    Units,
     Values,
     app,
     given,
@@ -37,6 +39,8 @@ def export(
     platform: Platform = None,
     precision: Annotated[str, option("--precision", "P", "For c: double or single.")] = "double",
     vehicle: Annotated[str | None, option("--vehicle", "V", "By default, a policy's own, or the sedan.")] = None,
+    spring: Annotated[str | None, option("--spring", "PATH", "The car's spring, as for ride.")] = None,
+    damper: Annotated[str | None, option("--damper", "PATH", "The car's damper, as for ride.")] = None,
     values: Values = None,
     road: Road = None,
     speed: Speed = None,
@@ -47,6 +51,8 @@ def export(
     delay: Delay = None,
     noise: Annotated[Texts, option("--noise", "SIGNAL=RMS", "The noise that lqg expects. Repeatable.")] = None,
     observations: Annotated[Texts, option("--observe", "SIGNAL", "A sensor for lqg. Repeatable.")] = None,
+    columns: Columns = None,
+    units: Units = None,
     overwrite: Annotated[bool, option("--overwrite", None, "Replace an earlier export in --out.")] = False,
     json: Json = False,
 ) -> None:
@@ -58,12 +64,16 @@ def export(
         platform=platform,
         precision=precision,
         vehicle=vehicle,
+        spring=spring,
+        damper=damper,
         parameters=pairs(values),
         duration=duration,
         seed=seed,
         force_limit=force_limit,
         noise=pairs(split(noise)),
         observations=split(observations),
+        columns=pairs(columns),
+        units=pairs(units),
         overwrite=overwrite,
         **given(road=road, speed=speed, period=period, delay=delay),
     )

@@ -52,8 +52,9 @@ def check(vehicle: Vehicle, duration: float, delay: float) -> None:
         raise InputError("An SSP passes the readings on with no delay. Leave --delay out, or export to fmu.")
     if vehicle.parts:
         raise InputError(
-            "An SSP holds the car as one FMU, and this car has a spring or a damper from outside. Export that "
-            "with --to modelica, build a car with it, and give that FMU with --vehicle."
+            "An SSP holds the car as one FMU, and this car has a spring or a damper from outside. Build a car "
+            "that has it, and give that FMU with --vehicle. A fit exports with --to modelica, and a table of curves "
+            "goes into a Suspension.Components.TableDamper."
         )
     description = vehicle.fmu.description
     if description.fmiVersion != "2.0" or description.coSimulation is None:

@@ -18,9 +18,9 @@ from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
-from pycosim.roads import Road
+from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED
-from pycosim.storage.formats import PathLike
+from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_file, output_folder
 from pycosim.surrogates.record import modelica_record
 from pycosim.tables.results import Result
@@ -67,8 +67,10 @@ def export(
     platform: str | None = None,
     precision: str = "double",
     vehicle: PathLike | None = None,
+    spring: Any = None,
+    damper: Any = None,
     parameters: Mapping[str, Quantity] = {},
-    road: Road | PathLike = "iso:B",
+    road: Road | TableLike = "iso:B",
     speed: Quantity = SPEED,
     duration: Quantity | None = None,
     seed: int = 0,
@@ -77,6 +79,8 @@ def export(
     delay: Quantity = 0.0,
     noise: Mapping[str, Quantity] = {},
     observations: Sequence[str] = (),
+    columns: Mapping[str, str | int] = {},
+    units: Mapping[str, str] = {},
     overwrite: bool = False,
 ) -> Export:
     """Write a surrogate, a trained policy or another controller as c, modelica, fmu, onnx or ssp.
@@ -95,7 +99,7 @@ def export(
     check_count("seed", seed, 0)
     target = _target(Path(out), to)
     name = _name(target, to)
-    inputs = [source, vehicle, road]
+    inputs = [source, vehicle, spring, damper, road]
     with (
         output_folder(target, "export", overwrite, inputs)
         if to == "c"
@@ -107,9 +111,10 @@ def export(
         # A run may also hold the fitted spring of its vehicle.
         if path and not run and is_fitted(path):
             return _export_spring(path, place)
-        car = Vehicle.load(vehicle or run or "sedan", parameters)
+        car = Vehicle.load(vehicle or run or "sedan", parameters, spring, damper=damper)
+        course = parse_road(road, columns, units)
         timing: Any = {"duration": duration, "period": period, "delay": delay}
-        setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **timing)
+        setup = CarOnRoad.checked(car, course, speed, force_limit=force_limit, noise=noise, **timing)
         if to == "ssp":
             ssp.check(car, setup.duration, setup.delay)
         controller = make_controller(source, setup, sensors=observations)

@@ -254,6 +254,21 @@ def test_a_classical_controllers_vectors_are_its_ride(controller):
     assert pd.read_csv("law/vectors.csv")["force"].to_numpy() == pytest.approx(forces, abs=1e-6)
 
 
+def test_a_design_is_for_the_users_own_parts_and_road(cli):
+    Path("curves.csv").write_text("velocity [m/s],force [N]\n-1,-300\n0,0\n1,700\n")
+    distance = np.arange(0, 200, 0.1)
+    tracks = pd.DataFrame({"x": distance, "left": 0 * distance, "right": 9 * np.sin(distance / 2)})
+    tracks.to_csv("tracks.csv", index=False)
+    options = ["--damper", "curves.csv", "--road", "tracks.csv", "--column", "height=right", "--unit", "height=mm"]
+    cli("export", "skyhook", "--to", "c", "--out", "typed", "--duration", "3", *options)
+    settings = {"damper": "curves.csv", "road": tracks, "columns": {"height": "right"}, "units": {"height": "mm"}}
+    pycosim.export("skyhook", "c", "stiff", duration=3, spring=lambda x, v: 4e4 * x, **settings)
+    for folder, spring in ("typed", None), ("stiff", lambda x, v: 4e4 * x):
+        ride = pycosim.ride(controllers=["skyhook"], duration=3, spring=spring, **settings).traces["skyhook"]
+        forces = pd.read_csv(f"{folder}/vectors.csv")["force"].to_numpy()
+        assert forces == pytest.approx(ride.signals["force"][:, -1], abs=1e-6)
+
+
 def on_off(signals):
     velocity = signals["bodyVelocity"]
     firm = (velocity * (velocity - signals["wheelVelocity"]) > 0) & (abs(signals["travel"]) <= 0.01)
