@@ -16,7 +16,7 @@ from pycosim.control.design.self_tuning import SelfTuning
 from pycosim.control.fmu import FMU_SUFFIXES, FmuController
 from pycosim.control.laws import linear, semi_active
 from pycosim.control.laws.dwell import DWELL
-from pycosim.control.laws.rules import DAMPER_RULES
+from pycosim.control.laws.rules import DAMPER_RULES, VALVE_DEFAULTS
 from pycosim.control.policy import SETTINGS_FILE, Policy
 from pycosim.control.python import PythonController, law_name, load_law
 from pycosim.control.request import ControllerRequest, held_commands
@@ -173,12 +173,13 @@ def _designed(
 ) -> LinearController:
     """`own_weights` serve the design where the user gives none. It is judged by the ride's weights all the same."""
     request.gains()
+    prove = bool(quantity("prove", request.options.pop("prove", "true"), "")) and request.prove
     model, limits = request.problem.changed(request.taken("model.")), request.limits()
     weights, judged = request.cost_weights(own_options, own_weights), request.cost_weights(own_options)
     proof.check_can_act(request.text, request.problem)
     design = functools.partial(method, model)
     first = tradeoff.within(limits, design, weights, model.ride) if limits else design(weights)
-    if not request.prove:
+    if not prove:
         return replace(first, limit=request.problem.actuator_limit)
     if limits:
         found = {name: first.tuned[name] for _, name in limits}
@@ -223,7 +224,7 @@ def _semi_active(request: ControllerRequest) -> semi_active.SemiActiveLaw:
     rule, options = DAMPER_RULES.get(request.kind), request.options
     own = rule.gains if rule else ("threshold",)
     gains = dict(zip(own, request.gains(*own), strict=True)) if request.values else {}
-    ranges = dict.fromkeys(own, (-math.inf, math.inf, "")) | {"threshold": (-1, 1, ""), "ahead": (0, 1, "s")}
+    ranges = dict.fromkeys((*own, *VALVE_DEFAULTS), (-1e12, 1e12, "")) | {"ahead": (0, 1, "s")}
     ranges |= dict.fromkeys(("soft", "hard") if rule else (), (0, 1, ""))
     gains |= {name: request.number(name, 0, *ranges[name]) for name in ranges if name in options and name not in gains}
     dwell = request.number("dwell", DWELL, 0, 100, "s")
@@ -236,9 +237,18 @@ def _semi_active(request: ControllerRequest) -> semi_active.SemiActiveLaw:
 
 
 def _self_tuning(request: ControllerRequest, own_options: Sequence[str] = ()) -> SelfTuning:
-    effort, limits = request.number("effort", 1, 0.05, 16), request.limits()
-    weights = request.cost_weights([*own_options, "effort"])
-    return SelfTuning(request.text, request.problem.trials, weights, limits, effort)
+    """A limit may be that which `passive` or `best-passive` reaches, the latter for the ride's own cost."""
+    problem, options, effort = request.problem, request.options, request.number("effort", 1, 0.05, 16)
+    plain = SelfTuning(request.text, problem.trials, replace(request, options={}).cost_weights(()), {}, effort)
+    for key in [key for key, value in options.items() if value in ("passive", "best-passive") and "." in key]:
+        law = (
+            problem.passive if options.pop(key) == "passive" else semi_active.best_passive(problem, request.free, plain)
+        )
+        statistic, _, kind = key.partition(".")
+        for name in request.ports.of(kind) or [kind]:
+            check_known("signal", name, request.ports.signals)
+            options[f"{statistic}.{name}"] = repr((1 + 1e-9) * plain.reached_by(law, statistic, name))
+    return replace(plain, limits=request.limits(), weights=request.cost_weights([*own_options, "effort"]))
 
 
 _KINDS: dict[

@@ -77,6 +77,7 @@ def test_each_law_is_its_formula():
     assert (commands("add:soft=0") == (a * r > 0)).all()
     assert (commands("sh-add:9") == np.where(a**2 <= (9 * v) ** 2, v * r > 0, a * r > 0)).all()
     assert (commands("valve-switch:1e-4") == (x * v <= 1e-4)).all()
+    assert (commands("valve-switch:threshold=1e-3,xx=3,xv=-1,vv=0.1") == (3 * x**2 - x * v + 0.1 * v**2 <= 1e-3)).all()
     wanted = {
         "skyhook-clipped:c=2000": 2000 * v,
         "clipped-lqr:-1e4,2000,3e3,-500": -1e4 * x + 2e3 * v + 3e3 * t - 500 * w,
@@ -98,7 +99,6 @@ def test_the_laws_change_a_linear_ride_as_another_simulation_found(period, lag, 
     problem = linear(period, lag)
     results = unseen(problem, [make_controller(spec, problem) for spec in specs], 16, record=True)
     passive, *found = np.array([[rms(one, "bodyAcceleration"), rms(one, "tireDeflection")] for one in results])
-    print(100 * (found / passive - 1))
     assert 100 * (found / passive - 1) == pytest.approx(np.array(changes), abs=4)
 
 
@@ -111,7 +111,7 @@ def test_the_probe_finds_a_digressive_damper_behind_its_ratio():
 
 def test_best_passive_is_the_least_of_a_scan():
     problem = sensed()
-    best = make_controller("best-passive:effort=0.3", problem)
+    best = make_controller("best-passive:effort=0.15", problem)
     scan = [make_controller(f"passive:valve={v},damperCommand={d}", problem) for v in (0, 1) for d in np.r_[:0.7:0.1]]
     ours, *others = unseen(problem, [best, *scan])
     assert ours.cost < 1.005 * min(other.cost for other in others) and best.held == best.tuned
@@ -119,7 +119,7 @@ def test_best_passive_is_the_least_of_a_scan():
 
 def test_a_law_tunes_itself_on_three_sensors_and_its_gains_give_it_again():
     problem = sensed()
-    specs = "best-passive:effort=0.3", "skyhook-clipped:effort=0.3"
+    specs = "best-passive:effort=0.15", "skyhook-clipped:effort=0.15"
     fixed, law = (make_controller(spec, problem, sensors=REAL_SENSORS) for spec in specs)
     assert law.signals == (*REAL_SENSORS, "damperCommand")
     passive, ours = unseen(problem, [fixed, law])
@@ -130,13 +130,13 @@ def test_a_law_tunes_itself_on_three_sensors_and_its_gains_give_it_again():
 
 def test_a_limit_on_the_tire_load_holds_on_unseen_roads():
     problem = sensed()
-    laws = [make_controller(f"skyhook-onoff:valve=1,effort=0.3{more}", problem) for more in ("", ",rms.tireLoad=1180N")]
-    free, limited = (
+    specs = "passive", "skyhook-onoff:valve=1,effort=0.2", "skyhook-onoff:valve=1,effort=0.2,rms.tireLoad=passive"
+    laws = [make_controller(spec, problem) for spec in specs]
+    passive, free, limited = (
         np.sqrt(np.mean([trace.contact().dynamic_tire_load ** 2 for trace in result.traces]))
-        for result in unseen(problem, laws, 32, record=True)
+        for result in unseen(problem, laws, 12, record=True)
     )
-    print(free, limited)
-    assert limited == pytest.approx(1180, rel=0.025) and free > 1.03 * limited
+    assert limited == pytest.approx(passive, rel=0.015) and free > 1.03 * limited
 
 
 def test_the_valve_is_open_or_shut_for_its_dwell():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class SelfTuning:
     limits: Limits
     effort: float = 1.0
 
-    def searched(self, make: MakeLaws, knobs: Mapping[str, Knob], starts: Sequence[Values]) -> Values:
+    def searched(self, make: MakeLaws, knobs: Mapping[str, Knob], starts: Sequence[Values]) -> Candidate:
         """On the many roads, the result is no worse than the first start."""
         few, many = self._seeds(_FEW), self._seeds(_MANY)
         population, generations = min(48, 16 + 4 * len(knobs)), min(16, 2 + 2 * len(knobs))
@@ -58,13 +58,18 @@ class SelfTuning:
             ranked = rough(leaders, generations // 2, misjudged(leaders[0]))
             finalists += [min(ranked, key=lambda one: _tightened(one, by).rank).values for by in _TIGHTER]
         finalists += [candidate.values for candidate in ranked[:_FINALISTS]]
-        return self._checked(self._tried(make, finalists, many)[0])
+        return self._tried(make, finalists, many)[0]
 
-    def best_of(self, make: MakeLaws, grid: Sequence[Values], near: Callable[[Values], Sequence[Values]]) -> Values:
+    def best_of(self, make: MakeLaws, grid: Sequence[Values], near: Callable[[Values], Sequence[Values]]) -> Candidate:
         """The best of a grid and then of what is near that, all on the many roads."""
         seeds = self._seeds(_MANY)
         coarse = self._tried(make, grid, seeds)[0]
-        return self._checked(self._tried(make, near(coarse.values), seeds)[0])
+        return self._tried(make, near(coarse.values), seeds)[0]
+
+    def reached_by(self, law: Controller, statistic: str, name: str) -> float:
+        """A figure of another controller, on the very roads on which limits are checked."""
+        measuring = replace(self, limits={(statistic, name): 1.0})
+        return measuring._tried(lambda *_: [law], [{"": 0.0}], self._seeds(_MANY))[0].usage[0]
 
     def _seeds(self, periods: int) -> list[Seed]:
         rides = self.effort * periods * self.setup.period / self.setup.duration
@@ -88,7 +93,8 @@ class SelfTuning:
         costs, usages = self._ride(make, {name: np.array([one[name] for one in given]) for name in given[0]}, seeds)
         return sorted(map(Candidate, given, costs.tolist(), map(tuple, usages.tolist())), key=lambda one: one.rank)
 
-    def _checked(self, best: Candidate) -> Values:
+    def checked(self, best: Candidate) -> Values:
+        """Its values, if it rides and keeps the limits."""
         car = self.setup.vehicle
         if not math.isfinite(best.cost):
             raise SimulationError(

@@ -23,6 +23,16 @@ _VELOCITIES = ("bodyVelocity", "wheelVelocity")
 _FEEDBACK = ("K1", "K2", "K3", "K4")
 #: What the valve's rule reads.
 VALVE_READS = ("travel", "bodyVelocity")
+VALVE_DEFAULTS = {"threshold": 0.0, "xx": 0.0, "xv": 1.0, "vv": 0.0}
+# The body's mode is near 10 rad/s, so the three terms can be equally large.
+VALVE_RANGES: Ranges = (
+    {"threshold": Knob(1e-5, 0.1, logarithmic=True), "xx": Knob(-10, 10), "xv": Knob(-1, 1), "vv": Knob(-0.1, 0.1)},
+    [
+        {"threshold": threshold, "xx": xx, "xv": xv, "vv": vv}
+        for threshold in (0.1, 5e-3, 1.5e-3, 4e-4)
+        for xx, xv, vv in ((0, -1, 0.1), (0, -1, 0), (0, 1, 0.1), (5, -1, 0.05))
+    ],
+)
 
 
 @dataclass(frozen=True)
@@ -34,8 +44,9 @@ class DamperRule:
 
 
 def valve_is_open(motion: Motion, gains: Gains) -> Any:
-    """A shut valve stiffens the spring, which helps while the spring's force opposes the body's velocity."""
-    return motion["travel"] * motion["bodyVelocity"] <= gains["threshold"]
+    """A shut valve stiffens the spring. By default it is shut while the spring's force opposes the body's velocity."""
+    x, v = motion["travel"], motion["bodyVelocity"]
+    return gains["xx"] * x * x + gains["xv"] * x * v + gains["vv"] * v * v <= gains["threshold"]
 
 
 def _extension(motion: Motion) -> Any:

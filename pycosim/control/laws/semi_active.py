@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,15 +17,13 @@ from pycosim.control.design.self_tuning import SelfTuning, Values
 from pycosim.control.design.stirred_rides import at_the_corner, corner_terms
 from pycosim.control.graphs import GraphController
 from pycosim.control.laws.dwell import DWELL, dwell_periods, switched
-from pycosim.control.laws.rules import DAMPER_RULES, VALVE_READS, Gains, Ranges, valve_is_open
-from pycosim.control.search import Candidates, Knob
+from pycosim.control.laws.rules import DAMPER_RULES, VALVE_DEFAULTS, VALVE_RANGES, VALVE_READS, Ranges, valve_is_open
+from pycosim.control.search import Candidate, Candidates, Knob
 from pycosim.errors import InputError
 from pycosim.networks.builder import GraphBuilder
-from pycosim.vehicles.ports import describe
+from pycosim.vehicles.ports import COMMANDS, describe
 
 VALVE_LAW = "valve-switch"
-_SWITCHED = 2  # The search's third choice for the valve, after shut and open.
-_THRESHOLD = Knob(1e-5, 0.1, logarithmic=True)  # In m2/s.
 
 
 @dataclass(frozen=True)
@@ -46,16 +44,23 @@ class SemiActiveLaw(GraphController):
 
 def best_passive(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning) -> LinearController:
     """The fixed values of the `free` commands that cost least. All corners share each, and a valve is open or shut."""
-    ports, law = problem.setup.vehicle.ports, LinearController.feedback(problem.setup.period, (), (), ())
-    ends = {describe(name).kind: problem.setup.limits[name] for name in free}
-    if not ends:
+    if not free:
         return problem.passive
+    values = tuning.checked(_best_setting(problem, free, tuning))
+    return replace(_fixed(problem, free, values), tuned=values)
 
-    def holding(values: Values) -> LinearController:
-        return law.holding({name: values[ports[name].kind] for name in free})
+
+def _fixed(problem: DesignProblem, free: Sequence[str], by_kind: Values) -> LinearController:
+    law = LinearController.feedback(problem.setup.period, (), (), ())
+    return law.holding({name: by_kind[describe(name).kind] for name in free})
+
+
+def _best_setting(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning) -> Candidate:
+    ends = {describe(name).kind: problem.setup.limits[name] for name in free}
 
     def make(candidates: Candidates, _: int) -> list[LinearController]:
-        return [holding(dict(zip(candidates, row, strict=True))) for row in zip(*candidates.values(), strict=True)]
+        rows = zip(*candidates.values(), strict=True)
+        return [_fixed(problem, free, dict(zip(candidates, row, strict=True))) for row in rows]
 
     def near(values: Values) -> list[Values]:
         if "damperCommand" not in values:
@@ -67,8 +72,7 @@ def best_passive(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning
     axes = [np.linspace(*pair, 2 if kind == "valve" else 8).round(2).tolist() for kind, pair in ends.items()]
     grid = [dict(zip(ends, point, strict=True)) for point in itertools.product(*axes)]
     key = "best-passive", *free, *tuning.weights.items(), *tuning.limits.items(), tuning.effort
-    best = problem.once(key, lambda: tuning.best_of(make, grid, near))
-    return replace(holding(best), tuned=best)
+    return problem.once(key, lambda: tuning.best_of(make, grid, near))
 
 
 class LawDesign:
@@ -101,40 +105,46 @@ class LawDesign:
 
     def given(self, gains: Values, weights: Values) -> SemiActiveLaw:
         """Gains that are left out take their defaults."""
-        if "threshold" in gains and not self._valves:
-            raise InputError("A threshold switches the valve, and there is no valve to command. Leave it out.")
-        return self._law({**self._ranges(weights)[1][0], **gains})
+        switches = bool(gains.keys() & VALVE_DEFAULTS.keys()) or not self._rule
+        if switches and not self._valves:
+            raise InputError("These gains switch the valve, and there is no valve to command. Leave them out.")
+        return self._law({**self._ranges(weights)[1][0], **(VALVE_DEFAULTS if switches else {}), **gains})
 
     def tuned(self, tuning: SelfTuning) -> SemiActiveLaw:
-        """The search includes the best fixed setting, so on the design roads the law is no worse than that."""
-        loose = replace(tuning, limits={})
-        try:
-            fixed = best_passive(self._problem, self._free, tuning).tuned
-        except InputError:  # A law may keep limits that no fixed setting does.
-            fixed = best_passive(self._problem, self._free, loose).tuned
+        """First the damper's rule beside a fixed valve, and then the valve's rule, which is kept if it helps.
+
+        The first search includes the best fixed setting, so on the design roads no law is worse than that.
+        """
+        best = _best_setting(self._problem, self._free, tuning)
         knobs, starts = self._ranges(tuning.weights)
-        still = {**starts[0], **fixed}
-        if self._dampers:
-            ends = Knob(*self._problem.setup.limits[self._dampers[0]])
-            knobs |= dict.fromkeys(("soft", "hard") if self._rule else ["damperCommand"], ends)
-            still |= dict.fromkeys(("soft", "hard"), fixed["damperCommand"])
+        ends = Knob(*self._problem.setup.limits[self._dampers[0]]) if self._dampers else None
+        reads = [*knobs, *(VALVE_DEFAULTS if self._valves else ())]
+        ahead = {"ahead": Knob(0, 1.5 * self._estimator(reads).reach)} if self._estimates(reads) else {}
+        if self._rule and ends:
+            knobs |= {"soft": ends, "hard": ends} | ({"valve": Knob(0, 1, whole=True)} if self._valves else {})
+            still = {**starts[0], **best.values, **dict.fromkeys(("soft", "hard"), best.values["damperCommand"])}
+            best = self._searched(tuning, {}, knobs | ahead, [still, *({**best.values, **one} for one in starts)])
         if self._valves:
-            knobs |= {"threshold": _THRESHOLD} | ({"valve": Knob(0, _SWITCHED, whole=True)} if self._rule else {})
-            still["threshold"] = _THRESHOLD.high
-        if self._estimates(knobs):
-            knobs["ahead"] = Knob(0, 1.5 * self._estimator(knobs).reach)
-        starts = [still, *(fixed | start for start in starts), {**fixed, **starts[0], "valve": _SWITCHED}]
-        population = self._graph(dict.fromkeys(knobs))
+            knobs, starts = VALVE_RANGES
+            knobs = knobs | ({"hard" if self._rule else "damperCommand": ends} if ends else {})
+            fixed = {name: value for name, value in best.values.items() if name != "valve"}
+            switching = self._searched(
+                tuning, fixed, knobs | ({} if self._rule else ahead), [fixed | s for s in starts]
+            )
+            best = min(best, switching, key=lambda one: one.rank) if self._rule else switching
+        gains = tuning.checked(best)
+        held = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
+        law = self._law({name: value for name, value in gains.items() if name not in COMMANDS})
+        return replace(law, tuned=gains).holding(held)
+
+    def _searched(self, tuning: SelfTuning, fixed: Values, knobs: dict[str, Knob], starts: list[Any]) -> Candidate:
+        law = self._graph({name: value for name, value in fixed.items() if name not in knobs} | dict.fromkeys(knobs))
 
         def make(candidates: Candidates, lanes: int) -> list[_Population]:
-            return [_Population(population, np.repeat(np.column_stack([candidates[k] for k in knobs]), lanes, axis=0))]
+            return [_Population(law, np.repeat(np.column_stack([candidates[name] for name in knobs]), lanes, axis=0))]
 
-        gains = dict(tuning.searched(make, knobs, starts))
-        if "valve" in gains:
-            del gains["valve" if gains["valve"] == _SWITCHED else "threshold"]
-        held = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
-        law = self._law({name: value for name, value in gains.items() if name not in ("valve", "damperCommand")})
-        return replace(law, tuned=gains).holding(held)
+        found = tuning.searched(make, knobs, starts)
+        return replace(found, values={**fixed, **found.values})
 
     @property
     def _probe(self) -> DamperProbe:
@@ -142,7 +152,7 @@ class LawDesign:
 
     def _ranges(self, weights: Values) -> Ranges:
         if not self._rule:
-            return {}, [{"threshold": 0.0}]
+            return {}, [{}]
         by_kind = dict.fromkeys((describe(name).kind for name in weights), 0.0)
         for name, weight in weights.items():
             by_kind[describe(name).kind] += weight
@@ -150,18 +160,18 @@ class LawDesign:
         soft, *_, hard = self._probe.dampers[self._dampers[0]].settings.tolist()
         return knobs, [{"soft": soft, "hard": hard, **start} for start in starts]
 
-    def _kinds(self, gains: Gains) -> list[str]:
+    def _kinds(self, gains: Collection[str]) -> list[str]:
         own = self._rule.reads if self._rule else ()
         return list(dict.fromkeys([*own, *(VALVE_READS if "threshold" in gains else ())]))
 
-    def _needed(self, gains: Gains) -> list[str]:
+    def _needed(self, gains: Collection[str]) -> list[str]:
         places = itertools.product(self._kinds(gains), self._car.ports.corners)
         return list(dict.fromkeys(name for kind, corner in places for name in corner_terms(self._car, kind, corner)))
 
-    def _estimates(self, gains: Gains) -> bool:
+    def _estimates(self, gains: Collection[str]) -> bool:
         return "ahead" in gains or (self._is_restricted and not {*self._needed(gains)} <= {*self._sensors})
 
-    def _estimator(self, gains: Gains) -> MotionEstimator:
+    def _estimator(self, gains: Collection[str]) -> MotionEstimator:
         sensors = self._sensors if self._is_restricted else self._needed(gains)
         if not sensors:
             raise InputError("A law cannot work from the commands alone. Observe a sensor too, such as travel.")
@@ -192,18 +202,12 @@ class LawDesign:
         def motion(command: str) -> dict[str, Any]:
             return {kind: known[kind, corner] for kind, corner in places if corner == describe(command).corner}
 
-        commands = {}
-        for name in self._dampers:
-            if self._rule:
-                commands[name] = self._rule.command(motion(name), gains, self._probe.dampers[name])
-            elif "damperCommand" in gains:
-                commands[name] = gains["damperCommand"]
+        commands = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
+        if self._rule:
+            commands |= {n: self._rule.command(motion(n), gains, self._probe.dampers[n]) for n in self._dampers}
         for name, timer in zip(valves, timers, strict=True):
-            wanted = valve_is_open(motion(name), gains)
-            if "valve" in gains:
-                wanted = np.where(gains["valve"] > _SWITCHED - 0.5, wanted, gains["valve"])
-            commands[name], timer = switched(wanted, timer, self._dwell)
-            kept.append(timer)
+            commands[name], held_for = switched(valve_is_open(motion(name), gains), timer, self._dwell)
+            kept.append(held_for)
         graph = builder.graph(*commands.values(), *kept)
         return GraphController(self._problem.setup.period, signals, tuple(commands), graph, estimated + len(valves))
 
