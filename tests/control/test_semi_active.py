@@ -128,6 +128,7 @@ def test_a_law_tunes_itself_on_three_sensors_and_its_gains_give_it_again():
     assert (responses(make_controller(typed, problem, sensors=REAL_SENSORS), 20) == responses(law, 20)).all()
 
 
+@pytest.mark.soak
 def test_a_limit_on_the_tire_load_holds_on_unseen_roads():
     problem = sensed()
     specs = "passive", "skyhook-onoff:valve=1,effort=0.2", "skyhook-onoff:valve=1,effort=0.2,rms.tireLoad=passive"
@@ -197,5 +198,4 @@ def test_a_car_with_three_corners_whose_dampers_are_firmest_at_zero():
     asked = [("best-passive", ()), ("skyhook-onoff", ()), ("clipped-lqr", ("travel", "bodyAcceleration"))]
     laws = [make_controller(f"{kind}:effort=0.2", problem, sensors=sensors) for kind, sensors in asked]
     fixed, *others = unseen(problem, laws)
-    print(fixed.cost, [o.cost for o in others])
     assert all(other.cost < 0.95 * fixed.cost for other in others)
