@@ -22,7 +22,7 @@ from pycosim.errors import InputError, check_known, check_range
 from pycosim.errors.arguments import checked
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
-from pycosim.storage.formats import PathLike
+from pycosim.storage.formats import PathLike, TableLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, as_list
 from pycosim.vehicles.on_road import CarOnRoad, Seed, periods_in
@@ -43,7 +43,9 @@ class CarSettings:
     parameters: Mapping[str, Drawn] = field(default_factory=dict)
     spring: Any = None
     damper: Any = None
-    road: Road | PathLike | Sequence[Road | PathLike] = "iso:B"
+    road: Road | TableLike | Sequence[Road | TableLike] = "iso:B"
+    columns: Mapping[str, str | int] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
     speed: Drawn | Mapping[str, Drawn] = SPEED
     period: Quantity = 0.01
     duration: Quantity | None = None
@@ -69,12 +71,12 @@ class CarSettings:
 class Scenario:
     """The settings of an env, checked and resolved into a car on a road, `setup`, and the agent's `task`."""
 
-    def __init__(self, max_episode_steps: int | None = None, **settings: Any) -> None:
+    def __init__(self, *, max_episode_steps: int | None = None, **settings: Any) -> None:
         for name in settings:
             check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])
         self.settings = s = CarSettings(**settings)
         check_range("force_limit", quantity("force_limit", s.force_limit, "N"), 1e-3, unit="N")
-        shared = ["duration", "period", "force_limit", "parameters", "threads", "isolated"]
+        shared = ["duration", "period", "force_limit", "parameters", "columns", "units", "threads", "isolated"]
         shared += [field.name for field in dataclasses.fields(SensorSettings)]
         car = Vehicle.load(s.vehicle, spring=s.spring, damper=s.damper, engine=s.engine)
         setup = CarOnRoad.checked(car, s.road, s.speed, episodic=True, **{name: getattr(s, name) for name in shared})

@@ -16,7 +16,7 @@ from pycosim.roads import Road, parse_road
 from pycosim.roads.base import SPEED, check_speed
 from pycosim.roads.random import RandomRoad
 from pycosim.solver.batch import Batch
-from pycosim.storage.formats import PathLike
+from pycosim.storage.formats import TableLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
 from pycosim.vehicles.sampling import longest_interval
@@ -58,7 +58,7 @@ class CarOnRoad:
     def checked(
         cls,
         vehicle: Vehicle,
-        road: Road | PathLike | Sequence[Road | PathLike] = "iso:B",
+        road: Road | TableLike | Sequence[Road | TableLike] = "iso:B",
         speed: Drawn | Mapping[str, Drawn] = SPEED,
         *,
         duration: Quantity | None = None,
@@ -70,12 +70,14 @@ class CarOnRoad:
         quantisation: Mapping[str, Quantity] = {},
         bandwidth: Mapping[str, Quantity] = {},
         parameters: Mapping[str, Drawn] = {},
+        columns: Mapping[str, str | int] = {},
+        units: Mapping[str, str] = {},
         threads: int | None = None,
         isolated: bool = False,
         episodic: bool = False,
     ) -> "CarOnRoad":
         """From settings as users give them. The default duration is that of the shortest measured road, or 10 s."""
-        roads = [parse_road(one) for one in as_list(road)]
+        roads = [parse_road(one, columns, units) for one in as_list(road)]
         if not roads:
             raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
         speeds = [bounds("speed", one, "m/s") for one in _speed_of_each(as_list(road), speed)]

@@ -18,7 +18,7 @@ from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
-from pycosim.roads import Road, parse_road
+from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_file, output_folder
@@ -112,9 +112,8 @@ def export(
         if path and not run and is_fitted(path):
             return _export_spring(path, place)
         car = Vehicle.load(vehicle or run or "sedan", parameters, spring, damper=damper)
-        course = parse_road(road, columns, units)
-        timing: Any = {"duration": duration, "period": period, "delay": delay}
-        setup = CarOnRoad.checked(car, course, speed, force_limit=force_limit, noise=noise, **timing)
+        settings: Any = {"duration": duration, "period": period, "delay": delay, "columns": columns, "units": units}
+        setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **settings)
         if to == "ssp":
             ssp.check(car, setup.duration, setup.delay)
         controller = make_controller(source, setup, sensors=observations)

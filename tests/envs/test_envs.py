@@ -116,6 +116,20 @@ def test_the_reward_is_the_mean_over_the_period(reward):
     assert env.step([0.4])[1] == pytest.approx(-2 * np.mean(exact**2), rel=1e-3)
 
 
+def test_a_road_may_be_a_table_in_memory_with_chosen_columns():
+    distance = np.arange(0, 200, 0.1)
+    height = 0.005 * np.sin(distance)
+    tracks = {"x": distance, "left": -1000 * height, "right": 1000 * height}
+    chosen = gymnasium.make(ID, road=[tracks], columns={"height": "right"}, units={"height": "mm"}, duration=1)
+    plain = gymnasium.make(ID, road={"distance [m]": distance, "height [m]": height}, duration=1)
+    readings = []
+    for env in (chosen, plain):
+        env.reset(seed=0)
+        readings.append([env.step(np.zeros(1, np.float32))[0] for _ in range(30)])
+    assert np.abs(readings[0]).max() > 0.1
+    np.testing.assert_allclose(*readings, atol=1e-5)
+
+
 def test_a_drawn_mass_takes_effect():
     envs = gymnasium.make_vec(ID, 200, road="bump:height=0", parameters={"bodyMass": (300, 600)}, period=1e-4)
     masses = 2500 / truth.play(envs, np.ones((1, 200)))["bodyAcceleration"][0]
