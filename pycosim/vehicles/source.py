@@ -43,6 +43,10 @@ def _open_model(source: PathLike) -> Opened:
     if name.lower() in PRESETS and not path.is_file():
         name, values = PRESETS[name.lower()]
         return Fmu.open(compiler.cached_fmu(compiler.Model.of(name))), dict(values)
+    if path.suffix == ".mo":
+        raise InputError(
+            f"'{name}' is Modelica text. Run `pycosim build {path.stem} --source {name}`, and give that FMU."
+        )
     if not path.exists() and path.suffix != ".fmu":
         if name.startswith(f"{compiler.LIBRARY.name}."):
             return Fmu.open(compiler.cached_fmu(compiler.Model.of(name))), {}

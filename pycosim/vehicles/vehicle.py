@@ -24,7 +24,7 @@ from pycosim.systems.parallel import summed
 from pycosim.vehicles.parts.blocks import mount
 from pycosim.vehicles.parts.fitted import FittedSpring
 from pycosim.vehicles.parts.ranges import range_warning
-from pycosim.vehicles.parts.slots import KINDS, Slot, dead_outputs, placed
+from pycosim.vehicles.parts.slots import DAMPER, KINDS, Slot, dead_outputs, placed
 from pycosim.vehicles.parts.storage import open_part
 from pycosim.vehicles.ports import MASSES, Ports, Signal
 from pycosim.vehicles.source import in_si, open_fmu
@@ -70,7 +70,11 @@ class Vehicle:
         if engine is not None:
             base = replace(base, engine=engine)
         checked_values = base.fmu.checked({**base.values, **values})
-        return base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
+        vehicle = base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
+        for kind in (kind for kind in KINDS if kind.name in vehicle.parts):
+            for name in (name for name in values if name in kind.own or name.startswith(f"{kind.name}.")):
+                vehicle._warn(f"{name} has no effect: it belongs to the car's own {kind.name}, which yours replaces.")
+        return vehicle
 
     def __post_init__(self) -> None:
         check_known("engine", self.engine, ENGINES)
@@ -128,9 +132,7 @@ class Vehicle:
         self, size: int, interval: float, samples: int, threads: int | None = None, isolated: bool = False, **more: Any
     ) -> Batch:
         """Instances that take commands as held inputs and each road as a curve. `more` are options of `Batch`."""
-        if (warning := self.undriven_warning) and warning not in self._logged:
-            self._logged.add(warning)
-            log.warning("%s", warning)
+        self._warn(self.undriven_warning)
         options = {"samples": samples, "driven": self.ports.driven, "threads": threads, "isolated": isolated}
         batch = self.open_batch(size, interval, self.commands, **options, **more)
         if batch.chooses_step:
@@ -171,16 +173,26 @@ class Vehicle:
             batch.raise_failure()
             return {name: float(batch.outputs[0, batch.column[name]]) for name in names}
 
+    def _warn(self, warning: str) -> None:
+        if warning and warning not in self._logged:
+            self._logged.add(warning)
+            log.warning("%s", warning)
+
     def _with_parts(self, given: Mapping[str, Any], values: Mapping[str, float]) -> "Vehicle":
         kept = {key: part for key, part in self.parts.items() if key.partition("[")[0] not in given}
         vehicle = replace(self, values=values, parts=kept | dict(given))
         for slot, part in vehicle._slots.items():
             block, weight = mount(part, slot), slot.variable("sprungWeight")
-            force = block.force_at_rest()
+            force = block.first_force(0)
             if force and abs(force) > (_PRELOAD * vehicle._read_at_rest([weight])[weight] if weight else 1.0):
                 raise InputError(
                     f"The {slot.name} '{block.name}' gives {force:,.0f} N at rest, but must give 0: the force beyond "
                     "the static load. Subtract its value at rest."
+                )
+            if slot.kind == DAMPER and block.first_force(0.1) < force < block.first_force(-0.1):
+                raise InputError(
+                    f"The {slot.name} '{block.name}' pushes along with the motion, which no damper does. Turn its "
+                    "sign: it gets the velocity of compression, and a positive force pushes its ends apart."
                 )
         return replace(vehicle, absent=dead_outputs(vehicle._slots))
 

@@ -165,6 +165,9 @@ def test_a_run_keeps_its_table_and_refuses_to_lose_its_function():
         "velocity [m/s],0 A,1.6 A\n-1,-400,-1000\n0,0,0\n0.5,300,900\n",
         "-1 -400 -1000\n0 0 0\n0.5 300 900\n",
         "Force [N],Force [N],Piston speed [mm/s]\n400,1000,-1000\n0,0,0\n-300,-900,500\n",
+        "Compression velocity (m/s),soft,firm\n1,400,1000\n0,0,0\n-0.5,-300,-900\n",
+        "compressionVelocity,soft,firm\n1,-400,-1000\n0,0,0\n-0.5,300,900\n",
+        "velocity with bump negative [m/s],soft,firm\n-1,-400,-1000\n0,0,0\n0.5,300,900\n",
         "velocity,soft,firm,note\n-1,-550,-1150,bump\n0,-150,-150,gas\n0.5,150,750,rebound\n",
     ],
 )
@@ -172,6 +175,29 @@ def test_tables_as_people_write_them(text):
     Path("curves.csv").write_text(text)
     curves = DamperCurves.read("curves.csv")
     assert (curves.velocities, curves.forces) == ([-1, 0, 0.5], [[-400, 0, 300], [-1000, 0, 900]])
+
+
+@pytest.mark.parametrize(
+    ("vehicle", "damper", "message"),
+    [
+        ("sedan", lambda x, v: -1500 * v, "Turn its sign"),
+        ("sedan", 1500, "such as damping"),
+        ("sedan", np.eye(3), "table with headings"),
+        ("Van.mo", None, "build Van --source Van.mo"),
+    ],
+)
+def test_a_newcomers_mistake_is_named(vehicle, damper, message):
+    with pytest.raises(InputError, match=message):
+        Vehicle.load(vehicle, damper=damper)
+
+
+@pytest.mark.parametrize(("vehicle", "name"), [("sedan", "damping"), ("suv", "damper.scale")])
+def test_a_value_for_the_replaced_damper_is_named_once(vehicle, name, caplog):
+    Vehicle.load(vehicle, {name: 2})
+    car = Vehicle.load(vehicle, {"damperRatio": 0.8}, damper=THREE)
+    assert not caplog.messages
+    Vehicle.load(Vehicle.load(car, {name: 2}), {name: 3})
+    assert [message.split(":")[0] for message in caplog.messages] == [f"{name} has no effect"]
 
 
 def test_a_falling_end_goes_on_level():
@@ -187,6 +213,7 @@ def test_a_falling_end_goes_on_level():
         ("v,firm,soft\n-1,-900,-400\n1,900,400\n", "'soft' is softer than 'firm'"),
         ("v,soft\n-1,-400\n1,400\n1,420\n", "lines 3 and 4"),
         ("v,soft\n-500,-400\n500,400\n", "reaches 500 m/s"),
+        ("v,soft\n-1,-0.8\n1,1.4\n", "1.4 N, which no damper"),
         ("v,soft,firm [kN]\n-1,-0.4,-1\n1,0.4,1\n", "only some"),
         ("v,soft [mm]\n-1,-400\n1,400\n", "does not convert to N. Head its columns"),
         ("v,soft\n-1,-400\n0,\n1,400\n2,600\n", "line 3"),

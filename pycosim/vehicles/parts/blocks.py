@@ -42,8 +42,8 @@ class MountedPart(Block):
         self._linkage = Linkage(slot, commands, parameters)
         self.reads, self.writes = self._linkage.reads, (slot.force,)
 
-    def force_at_rest(self) -> float:
-        """What it adds to the static load before anything moves."""
+    def first_force(self, velocity: float) -> float:
+        """What it adds to the static load at the start, if it is then being compressed at this velocity."""
         return 0.0
 
     def open(self, lanes: int) -> None:
@@ -81,13 +81,14 @@ class _FunctionPart(MountedPart):
         self._inner = FunctionBlock(function, [*PORTS, *commands], ["force"])
         self.name, self.nominals = self._inner.name, self._inner.nominals
 
-    def force_at_rest(self) -> float:
-        lanes, still, results = np.zeros(1, int), np.zeros((len(self._inner.reads), 1)), np.zeros((1 + self.size, 1))
+    def first_force(self, velocity: float) -> float:
+        lanes, ports, results = np.zeros(1, int), np.zeros((len(self._inner.reads), 1)), np.zeros((1 + self.size, 1))
         states = np.zeros((self.size, 1))
         # The solver reports a function that fails, by its name.
         with contextlib.suppress(Exception):
-            self._inner.reset(lanes, still, states)
-            self._inner.evaluate(lanes, np.zeros(1), still, states, results)
+            self._inner.reset(lanes, ports, states)
+            ports[PORTS.index("compressionVelocity")] = velocity
+            self._inner.evaluate(lanes, np.zeros(1), ports, states, results)
         return float(results[0, 0])
 
     def reset(self, lanes: np.ndarray, signals: np.ndarray, states: np.ndarray) -> None:

@@ -17,7 +17,9 @@ from pycosim.tables.role import Role
 
 _VELOCITY = Role("velocity", "m/s", ("velocity", "speed", "vel", "v", "geschwindigkeit"))
 _FORCE = Role("force", "N", ("force", "kraft"))
+_BUMP = {"compression", "bump", "jounce"}
 _FASTEST = 20.0  # m/s. Dampers are tested to about 3.
+_WEAKEST = 20.0  # N. Forces that all lie below this, and have no unit, are in kN.
 _STRONGEST, _SCATTER = 1e6, 0.02  # N; and the share of a curve's peak by which a measured point may stray.
 _HEADINGS = "Head its columns like 'velocity [m/s]', 'soft [N]' and 'firm [N]'."
 
@@ -27,8 +29,9 @@ log = logging.getLogger(__name__)
 def read_curves(source: TableLike, name: str) -> tuple[np.ndarray, np.ndarray]:
     """The velocities in rising order, and a row of forces for each setting. Both are positive in rebound."""
     table = _table(source, name)
-    order = np.argsort(table["velocity"], kind="stable")
-    velocities, lines = table["velocity"][order], table.lines[order]
+    rebound = 0 - table["velocity"] if _counts_bump(table.headings["velocity"]) else table["velocity"]
+    order = np.argsort(rebound, kind="stable")
+    velocities, lines = rebound[order], table.lines[order]
     # A row number, as pandas and R write it, would pass for a soft damper.
     roles = [role for role in table.values if role != "velocity" and not _is_row_number(table, role)]
     if not roles:
@@ -93,18 +96,24 @@ def _table(source: TableLike, name: str) -> Table:
         raise InputError(f"{cause if name in cause else f'Cannot read {name}: {cause}'}. {remedy}".strip()) from error
 
 
+def _counts_bump(heading: str) -> bool:
+    """As `Compression velocity` does. With any further word, as in `velocity, bump negative`, it may not."""
+    words = set(Heading.parse(heading, "").words) - {*_VELOCITY.words, "damper", "piston"}
+    return bool(words) and words <= _BUMP
+
+
 def _is_row_number(table: Table, role: str) -> bool:
     return role in table.unitless and table[role][0] in (0, 1) and bool((np.diff(table[role]) == 1).all())
 
 
 def _check_units(table: Table, roles: list[str], name: str, fastest: float, strongest: float) -> None:
-    if fastest > _FASTEST or strongest > _STRONGEST:
-        raise InputError(f"{name} reaches {fastest:,.4g} m/s and {strongest:,.4g} N, which no damper does. {_HEADINGS}")
     unstated = [role in table.unitless for role in roles]
+    if fastest > _FASTEST or strongest > _STRONGEST or (all(unstated) and strongest < _WEAKEST):
+        raise InputError(f"{name} reaches {fastest:,.4g} m/s and {strongest:,.4g} N, which no damper does. {_HEADINGS}")
     if any(unstated) and not all(unstated):
         raise InputError(f"{name} states a unit for only some of its forces. {_HEADINGS}")
     if assumed := ["velocity in m/s"] * ("velocity" in table.unitless) + ["force in N"] * unstated[0]:
-        log.warning("%s states no unit, so it is read with %s.", name, " and ".join(assumed))
+        log.warning("%s lacks a unit, so it is read with %s.", name, " and ".join(assumed))
 
 
 def _levelled(velocities: np.ndarray, forces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

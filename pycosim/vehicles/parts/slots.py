@@ -28,6 +28,7 @@ class PartKind:
     command: str  # The vehicle's command that is meant for the part.
     ratio: str  # The parameter for the part's compression per travel of the wheel.
     outputs: tuple[str, ...]  # Those that come from inside the vehicle's own part.
+    own: tuple[str, ...]  # The vehicle's parameters that act on its own part alone.
     needs: tuple[str, ...]  # The inputs that an FMU must have to be such a part.
     setup: tuple[str, ...]  # The parameters that say how it is inflated, if it carries the body.
 
@@ -38,10 +39,20 @@ SPRING = PartKind(
     "valve",
     "motionRatio",
     ("pressure", "temperature"),
+    ("stiffness",),
     PORTS,
     ("sprungWeight", "rideHeight"),
 )
-DAMPER = PartKind("damper", "externalDamper", "damperCommand", "damperRatio", (), PORTS[1:], ())
+DAMPER = PartKind(
+    "damper",
+    "externalDamper",
+    "damperCommand",
+    "damperRatio",
+    (),
+    ("damping", "bumpDamping", "reboundDamping"),
+    PORTS[1:],
+    (),
+)
 KINDS = (SPRING, DAMPER)
 #: The vehicle's command that a part gets under each name.
 COMMAND_NAMES = {"valve": "valve", "damperCommand": "damperCommand", "command": "damperCommand"}

@@ -19,7 +19,14 @@ Storable = Fmu | FittedSpring | DamperCurves
 def open_part(part: Any) -> Any:
     """What a name, a path or a table stands for. Anything else is a part already."""
     if not isinstance(part, str | os.PathLike):
-        return DamperCurves.read(part) if hasattr(part, "items") and not callable(part) else part
+        if callable(part) or isinstance(part, Storable):
+            return part
+        if not hasattr(part, "items"):
+            raise InputError(
+                "A spring or a damper must be a function, the path of an FMU or a fit, or a damper's table with "
+                f"headings, and this is of type {type(part).__name__}. A plain rate is a parameter, such as damping."
+            )
+        return DamperCurves.read(part)
     if Path(part).is_dir():
         return load_spring(part)
     if (choice := Choice.parse(os.fspath(part), _TABLES)).file:
