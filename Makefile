@@ -18,7 +18,7 @@ lint: $(READY)
 # The two test processes take a core each: more threads would only wait for one another.
 test: $(READY)
 	$(MAKE) --jobs 2 lint fmus
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 soak: fmus
 	$(BIN)/pytest -m soak
@@ -34,5 +34,5 @@ benchmark: fmus
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -1,4 +1,5 @@
 import functools
+import gc
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from pycosim.compiler import Model, cached_fmu
 
 ROOT = Path(__file__).parents[1]
 CASES = ROOT / "tests" / "models" / "Cases.mo"
+
+gc.set_threshold(50_000)  # With torch loaded, each full collection takes a fifth of a second.
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")

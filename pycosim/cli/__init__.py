@@ -1,5 +1,7 @@
 """The command line. Each command parses its options, calls the function of the same name, and prints the result."""
 
+import atexit
+import gc
 import io
 import logging
 import sys
@@ -39,6 +41,9 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     watchdog.enforce()
+    # Imports make many objects and little garbage, and the collector would go through them again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, SimulationError) as error:
