@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pycosim.equations import linear
 from pycosim.equations.graph import ZERO, FiniteName, Node, exact, ordered, symbols, unique_symbol
 from pycosim.equations.interpreter import Assertion, Interpreter
-from pycosim.equations.listing import Equation, Listing, Slot, slot_of
+from pycosim.equations.listing import Equation, Listing, Slot, declared_name, slot_of
 from pycosim.equations.model_scope import ModelScope
 from pycosim.equations.syntax import Tree, Untranslatable, parse_expression, parse_statements
 from pycosim.fmi.archive import Fmu
@@ -162,6 +162,8 @@ class _Translator:
     def _run(self, equation: Equation) -> None:
         if equation["tag"] not in ("assign", "torn", "algorithm"):
             raise Untranslatable(f"it is a {equation['tag']} equation")
+        if self._is_fixed_output(equation):
+            return
         block = statements_of(equation)
         asserts = [tree for tree in block.walk() if (tree.kind, tree.text) == ("call", "assert")]
         warns = self._listing.only_warns(equation) if asserts else []
@@ -169,6 +171,11 @@ class _Translator:
             raise Untranslatable("the FMU's sources do not tell whether its assert only warns")
         self._interpreter.warnings.update(call for call, is_warning in zip(asserts, warns, strict=True) if is_warning)
         self._interpreter.run(block, self._scope)
+
+    def _is_fixed_output(self, equation: Equation) -> bool:
+        """An output that depends on parameters alone is copied from a hidden one, so it can stand for that."""
+        (name, *_), (text, *_) = equation.get("defines") or [""], equation["equation"]
+        return text == f"$outputAlias_{name}" and declared_name(text) not in self._listing.slots
 
     def _solve(self, system: Equation) -> None:
         if system["display"] != "linear":

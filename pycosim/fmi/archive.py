@@ -249,6 +249,8 @@ def _parse(content: bytes) -> Fmu:
         if not re.fullmatch(r"\w[\w.-]*", interface.modelIdentifier or ""):
             raise ValueError(f"its modelIdentifier {interface.modelIdentifier!r} is not a name")
     variables, storages = read_variables(description)
+    # OpenModelica lists a derivative twice if an initial equation sets it and its state is an output.
+    description.derivatives = list({unknown.variable: unknown for unknown in description.derivatives}.values())
     # A state that is also an output has two names. The one that its derivative points to is the state itself.
     states = tuple(name for unknown in description.derivatives for name in element_names(unknown.variable.derivative))
     dependencies = {
