@@ -19,7 +19,7 @@ from pycosim.solver.batch import Batch
 from pycosim.storage.formats import TableLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
-from pycosim.vehicles.sampling import longest_interval
+from pycosim.vehicles.sampling import longest_interval, mode_interval, pulse_interval
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.stretches import Stretches, Use
 from pycosim.vehicles.vehicle import Vehicle
@@ -160,7 +160,8 @@ class CarOnRoad:
         )
         fewest = self.sensor_settings.sampling(period)[0]
         fewest *= math.ceil(period / _SENSED_PERIOD - 1e-9) if fewest > 1 else 1 + recorded
-        return max(fewest, math.ceil(period / (interval * 0.3 if recorded else interval) - 1e-9))
+        interval = min(interval, mode_interval(self.vehicle)) * (0.3 if recorded else 1)
+        return max(fewest, math.ceil(period / min(interval, pulse_interval(self.vehicle, self.duration)) - 1e-9))
 
     def batch(self, size: int, period: float, recorded: bool = False) -> Batch:
         samples, (_, tap) = self.samples(period, recorded), self.sensor_settings.sampling(period)

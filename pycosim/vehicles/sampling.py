@@ -1,10 +1,17 @@
-"""How closely a ride must be sampled, so that nothing on its road falls between the samples."""
+"""How closely a ride must be sampled, so that nothing on its road or in its car falls between the samples."""
 
+import contextlib
 import math
 
 import numpy as np
 
+from pycosim.equations import watched
+from pycosim.equations.graph import substitute, symbols
+from pycosim.equations.native import compile_function
+from pycosim.errors import InputError, SimulationError
 from pycosim.numerics.curves import Curve, Polyline
+from pycosim.solver.engines.expressions import as_rows
+from pycosim.vehicles.vehicle import Vehicle
 
 # Three intervals of a 10 ms period integrate the wheel's motion to a few parts in a thousand.
 _LONGEST, _SHORTEST = 0.01 / 3, 2e-5
@@ -12,6 +19,34 @@ _OVER_A_JUMP = 2e-4
 _WHEEL_LAG = 0.01  # The tire takes up what the road does in less time than this.
 _RADIANS = 0.5  # That the road's quick part may turn through in an interval.
 _MANY = 30  # Over this many like periods, the errors of the single ones cancel.
+_OVER_A_PULSE = 100  # Intervals. Each edge is placed only to within one.
+_LOOKS = 100_001  # At the car's schedule, over a ride.
+
+
+def mode_interval(vehicle: Vehicle) -> float:
+    """The interval that follows the car's fastest oscillation. Finding a Co-Simulation FMU's would take too long."""
+    fastest = 0.0
+    # A car that cannot start says so when it is ridden.
+    with contextlib.suppress(InputError, SimulationError):
+        poles = np.zeros(0) if vehicle.is_cosimulated else np.linalg.eigvals(vehicle.linear_model.a)
+        fastest = np.abs(poles[np.abs(poles.imag) > 0.1 * np.abs(poles)]).max(initial=0)
+    return max(_OVER_A_JUMP, _RADIANS / fastest) if fastest else math.inf
+
+
+def pulse_interval(vehicle: Vehicle, duration: float) -> float:
+    """The interval that resolves what the car's own equations switch on and off by the clock, such as a blow."""
+    found, fmu = watched(vehicle.fmu), vehicle.fmu
+    fixed = {name: node for name, node in found.variables.items() if not fmu.variables[name].is_continuous}
+    timed = [node for node in found.indicators if {found.time, *fixed.values()}.issuperset(symbols([node]))]
+    if not timed:
+        return math.inf
+    (rows, meanings), times = as_rows(fmu, fixed), np.linspace(0, duration, _LOOKS)
+    points = np.array(np.broadcast_arrays(times, *vehicle.read_at_rest(list(fixed)).values()))
+    (values,) = compile_function([[found.time, *rows]], [substitute(timed, meanings)])(points)
+    relation, k = np.nonzero(np.diff(values > 0))
+    before, after = values[relation, k], values[relation, k + 1]
+    gaps = np.diff(np.sort(times[k] + times[1] * before / (before - after)))
+    return max(_SHORTEST, float(gaps[gaps > 1e-9].min(initial=math.inf)) / _OVER_A_PULSE)
 
 
 def longest_interval(profile: Curve, speed: float, period: float) -> float:

@@ -16,6 +16,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
 from pycosim.solver.batch import REHEARSAL, Batch
+from pycosim.solver.blocks import Block
 from pycosim.solver.engines.choice import ENGINES
 from pycosim.solver.linearize import LinearModel, identify, linearize
 from pycosim.storage.formats import PathLike
@@ -104,7 +105,7 @@ class Vehicle:
     @functools.cached_property
     def rest(self) -> dict[str, float]:
         """The value of each signal before anything moves, such as the static load on a tire. This runs the FMU."""
-        return self._read_at_rest(self.signals)
+        return self.read_at_rest(self.signals)
 
     @property
     def undriven_warning(self) -> str:
@@ -116,8 +117,13 @@ class Vehicle:
     def range_warning(self, rides: Sequence[Mapping[str, np.ndarray]]) -> str:
         """How often a fitted part was beyond its logs, if ever. Each ride gives its signals over time, from rest."""
         fitted = {slot: part for slot, part in self._slots.items() if isinstance(part, FittedSpring) and rides}
-        warnings = (range_warning(part, slot, rides, self._read_at_rest) for slot, part in fitted.items())
+        warnings = (range_warning(part, slot, rides, self.read_at_rest) for slot, part in fitted.items())
         return " ".join(filter(None, warnings))
+
+    @property
+    def is_cosimulated(self) -> bool:
+        """Whether it, or anything wired to it, steps itself."""
+        return self.fmu.is_cosimulated or any(block.cosimulated for block in self._blocks())
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -158,16 +164,19 @@ class Vehicle:
 
     def open_batch(self, size: int, interval: float, inputs: Sequence[str], **options: Any) -> Batch:
         """Instances that hold these inputs. The options are those of `Batch`."""
-        blocks = [*summed(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
+        blocks = self._blocks()
         values = {**self.values, **{slot.switch: 1.0 for slot in self._slots}}
         options = {"outputs": self.signals, "tolerance": TOLERANCE, "engine": self.engine, **options}
         return Batch(self.fmu, size, interval=interval, inputs=inputs, values=values, blocks=blocks, **options)
+
+    def _blocks(self) -> list[Block]:
+        return [*summed(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
 
     @functools.cached_property
     def _slots(self) -> dict[Slot, Any]:
         return {slot: self.parts[key] for slot, key in placed(self.fmu, self.parts).items()}
 
-    def _read_at_rest(self, names: Sequence[str]) -> dict[str, float]:
+    def read_at_rest(self, names: Sequence[str]) -> dict[str, float]:
         with self.open_batch(1, 1.0, (*self.commands, *self.ports.roads), outputs=names) as batch:
             batch.reset()
             batch.raise_failure()
@@ -184,7 +193,7 @@ class Vehicle:
         for slot, part in vehicle._slots.items():
             block, weight = mount(part, slot), slot.variable("sprungWeight")
             force = block.first_force(0)
-            if force and abs(force) > (_PRELOAD * vehicle._read_at_rest([weight])[weight] if weight else 1.0):
+            if force and abs(force) > (_PRELOAD * vehicle.read_at_rest([weight])[weight] if weight else 1.0):
                 raise InputError(
                     f"The {slot.name} '{block.name}' gives {force:,.0f} N at rest, but must give 0: the force beyond "
                     "the static load. Subtract its value at rest."
