@@ -14,6 +14,7 @@ from pathlib import Path
 from pycosim.compiler import cmake, omc, windows
 from pycosim.compiler.model import Model
 from pycosim.compiler.paths import PathRemover
+from pycosim.compiler.ring_buffer import mended_sources
 from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import SimulationError, check_known
@@ -105,8 +106,9 @@ def _compile(model: Model, digest: str, folder: Path) -> Path:
             model, ["getCompiler()", options, flatten, f'{export}, platforms=fill("", 0))'], folder, variables
         )
         with contextlib.suppress(SimulationError, OSError, zipfile.BadZipFile):
-            remove = PathRemover(built, own).clean
-            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables, remove)
+            remove, mended = PathRemover(built, own).clean, mended_sources(built.read_bytes(), model.short_name)
+            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables, remove, mended)
+            binaries |= mended if binaries else {}
     # OpenModelica's own build is slower, but asks less of the C compiler, and says what is wrong with a model's C code.
     if not binaries:
         omc.run(model, [options, flatten, f"{export})"], folder, variables)

@@ -29,7 +29,12 @@ def run(folder: Path, settings: Iterable[str], variables: Mapping[str, str], tar
 
 
 def binaries(
-    fmu: Path, folder: Path, compiler: str, variables: Mapping[str, str], clean: Callable[[bytes], bytes]
+    fmu: Path,
+    folder: Path,
+    compiler: str,
+    variables: Mapping[str, str],
+    clean: Callable[[bytes], bytes],
+    replaced: Mapping[str, bytes],
 ) -> dict[str, bytes]:
     """The files that an FMU of only sources lacks, by their names in it. `clean` edits the model's own C code first.
 
@@ -37,6 +42,8 @@ def binaries(
     """
     with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
         source.extractall(folder / "fmu")
+    for name, content in replaced.items():
+        (folder / "fmu" / name).write_bytes(content)
     for file in (folder / "fmu" / "sources").glob(f"{fmu.stem}*.[ch]"):
         file.write_bytes(clean(file.read_bytes()))
     settings = [f"CMAKE_C_COMPILER={compiler}", f"CMAKE_PROJECT_INCLUDE={_SPLIT}"]

@@ -16,9 +16,10 @@ from pycosim.solver.blocks import Block, Wiring
 from pycosim.solver.kernels import drives
 from pycosim.solver.kernels.block_exchange import RESULTS
 from pycosim.solver.threads import board_size
-from pycosim.solver.workspace import INSTANCE, LINKS, QUEUES, RUN, SCRATCH, SLOT, Form, Status, Workspace
+from pycosim.solver.workspace import INSTANCE, LINKS, QUEUES, RUN, SCRATCH, SLOT, TRAIL, Form, Status, Workspace
 
 _FORMS = {"f": Form.FLOAT, "i": Form.SIGNED, "u": Form.UNSIGNED}
+_MARKS = 8192  # Within the length of one delay. Any further ones are left out.
 
 
 class Layout:
@@ -123,7 +124,8 @@ class Layout:
         }
         shapes |= {name: (count,) for names, count in counts.items() for name in names}
         shapes |= {"samples": (self.samples + 1, outputs), "slopes": (SCRATCH + 1, states), "ramps": (2, answers)}
-        rows = allocate_rows(shapes | {"drives": (len(self.drive_slot), drives.FIELDS)}, size)
+        shapes |= {"drives": (len(self.drive_slot), drives.FIELDS), "trails": (delays, len(TRAIL))}
+        rows = allocate_rows(shapes, size)
         rows["present"][:size], rows["status"][:size] = 1, Status.UNSTARTED
         rows["drives"][:, : len(drives.IDLE)] = np.c_[list(drives.IDLE)]
         for field, names in (("parameters", self.parameter_column), ("inputs", self.input_column)):
@@ -158,6 +160,7 @@ class Layout:
             drive_columns=np.array(self._drive_columns, np.int64).reshape(-1, 2),
             switches=switches,
             delays=delays,
+            marks=np.zeros((size, delays, _MARKS)),
             kinks=kinks,
             looks_ahead=bool(switches or delays or listening),
             remembers=bool(delays or any(block.has_delay for block in wiring.blocks)),

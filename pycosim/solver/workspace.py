@@ -106,6 +106,8 @@ LINKS = SELF, ENGINE, CONTEXT, BLOCKS, COSIMULATION, TRANSFER = range(6)
 FIRST, LAST, TIME_SLOPE, CHORD, SCRATCH = 0, 6, 7, 8, 9
 # The rows of `queues`. Each kernel that lists lanes has its own.
 QUEUES = BLOCK_QUEUE, ASKED_QUEUE, COSIMULATION_QUEUE, DUE_QUEUE = range(4)
+# The fields of `trails`, which `kernels.delays` names.
+TRAIL = range(6)
 
 
 class Workspace(Struct):
@@ -127,6 +129,7 @@ class Workspace(Struct):
     bracketing: Row
     restarting: Row
     eventful: Row
+    marking: Row
 
     interval: float
     tap: float  # How long after its start an advance fills `tapped`, or infinity.
@@ -189,6 +192,8 @@ class Workspace(Struct):
     jump_gap: Row  # The time between the last two such events, and the longest so far.
     longest_gap: Row
     jump_counts: Rows  # For each switch, how many jumps in a row have found it at zero, with its sign.
+    marks: Annotated[np.ndarray, np.float64, 3]  # By lane and delay, a ring of the times at which its value bent.
+    trails: Pages  # By delay, how far that ring is filled, and how the value last moved.
 
     instances: Annotated[np.ndarray, INSTANCE, 1]
     instance_of: Indices  # By lane.

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pycosim.compiler.ring_buffer import mended_sources
 from pycosim.equations import watched
 from pycosim.equations.graph import substitute
 from pycosim.equations.native import compile_function
@@ -14,6 +15,7 @@ from pycosim.numerics.jit.tiles import allocate_rows, padded
 from pycosim.solver.blocks import Coupling
 from pycosim.solver.engines.engine import Account
 from pycosim.solver.engines.expressions import as_rows
+from pycosim.solver.engines.history_room import make_room
 from pycosim.solver.engines.instances import Instances
 from pycosim.solver.kernels.binary import Watch, serve_binary
 from pycosim.solver.kernels.block_exchange import serve_blocks
@@ -32,6 +34,7 @@ class BinaryEngine:
     """The equation engine replaces the attributes and methods that say how the model is evaluated."""
 
     _GROUP, _SHARES_INSTANCES = WIDTH, False
+    _needs_room = False  # For the history of its delays.
 
     def __init__(self, layout: Layout, size: int, threads: int) -> None:
         wiring, tiles = layout.wiring, padded(size) // WIDTH
@@ -66,7 +69,7 @@ class BinaryEngine:
         fmu, function = layout.fmu, 0
         if fmu.is_cosimulated:
             return serve_binary(), Watch(0, layout.plan_reads(()), **allocate_rows({"variables": (0,)}, size)), {}
-        found = watched(fmu)
+        found, self._needs_room = watched(fmu), bool(mended_sources(fmu.content, fmu.interface.modelIdentifier))
         if nodes := [*found.indicators, *(node for part in zip(*found.delays, strict=True) for node in part)]:
             rows, meanings = as_rows(fmu, found.variables)
             function = compile_function([[found.time], rows], [substitute(nodes, meanings)]).address
@@ -88,6 +91,8 @@ class BinaryEngine:
             if job == _RESET:
                 self._instances.renew()
             any_stopped = self._threads.run(job, samples)
+            if job == _RESET and self._needs_room:
+                make_room(self.workspace)
         finally:
             for library in self._libraries:
                 library.lock.release()

@@ -6,6 +6,7 @@ from pycosim.numerics.jit import inlined, routine
 from pycosim.numerics.jit.lanes import Lanes, Mask, sqrt, where
 from pycosim.numerics.jit.tiles import Group, Tile
 from pycosim.solver.kernels.access import fail_where, instant, put
+from pycosim.solver.kernels.delays import allowed_error, mark_step, time_to_mark
 from pycosim.solver.kernels.evaluation import evaluate
 from pycosim.solver.workspace import CHORD, FIRST, LAST, SCRATCH, Point, Status, Workspace
 
@@ -43,6 +44,7 @@ def look_ahead(w: Workspace, t: Tile, mask: Mask, step: Lanes) -> None:
     """
     longest, growth = np.inf, 3 * min(w.wary_step[t], w.interval)
     per_step, per_middles = 1 / step, 2 / (step + w.last_step[t])
+    put(w.last_step, t, mask, step)
     for j in range(w.switches + w.delays):
         now = w.indicators[j, t]
         rate = (now - w.accepted[j, t]) * per_step
@@ -57,7 +59,7 @@ def look_ahead(w: Workspace, t: Tile, mask: Mask, step: Lanes) -> None:
             fallen &= (w.jump_gap[t] < 1e-2 * w.longest_gap[t]) & (abs(now) > 1e-3 * (greatest - least))
             fail_where(w, t, mask & fallen, Status.ENDLESS_EVENTS.value)
         else:
-            allowed = min(30 * w.tolerance, 3e-5) * (greatest - least)
+            allowed = allowed_error(w) * (greatest - least)
             longest = min(min(longest, growth), w.indicators[j + w.delays, t] / _STEPS_IN_A_DELAY)
             longest = min(longest, sqrt(8 * allowed / bend))
         put(w.accepted[j], t, mask & (w.crossed[t] == 0), now)
@@ -65,7 +67,12 @@ def look_ahead(w: Workspace, t: Tile, mask: Mask, step: Lanes) -> None:
         put(w.least[j], t, mask, least)
         put(w.greatest[j], t, mask, greatest)
     put(w.wary_step, t, mask, max(longest, _least_step(w, t)))
-    put(w.last_step, t, mask, step)
+    if w.delays:
+        w.marking[t] = mask
+        for i in range(t.first, t.last):
+            for d in range(w.delays if w.marking[i] else 0):
+                mark_step(w, i, d)
+                w.wary_step[i] = min(w.wary_step[i], time_to_mark(w, i, d))
 
 
 @routine

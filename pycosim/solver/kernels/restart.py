@@ -6,6 +6,7 @@ from pycosim.numerics.jit import routine
 from pycosim.numerics.jit.lanes import where
 from pycosim.numerics.jit.tiles import Group
 from pycosim.solver.kernels.access import copy, copy_where, put, serve
+from pycosim.solver.kernels.delays import clear_marks
 from pycosim.solver.kernels.drives import apply_drives, rewind
 from pycosim.solver.kernels.evaluation import evaluate
 from pycosim.solver.kernels.events import forget_trends, note_jumps
@@ -18,6 +19,7 @@ def start(w: Workspace, lanes: Group) -> None:
     for i in range(lanes.first, lanes.last):
         if w.selected[i]:
             _clear(w, i)
+            clear_marks(w, i)
             rewind(w, i)
     for t in lanes:
         apply_drives(w, t)
