@@ -35,7 +35,9 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
     def row(label: str, figure: Callable[[str, Summary], float]) -> list[str]:
         values = {name: figure(name, summary) for name, summary in summaries.items()}
         base = values[baseline]
-        changes = {name: f" ({x / base - 1:+.0%})" for name, x in values.items() if base and name != baseline}
+        changes = {
+            name: f" ({round(x / base - 1, 2) + 0.0:+.0%})" for name, x in values.items() if base and name != baseline
+        }
         return [label, *(number(x) + changes.get(name, "") for name, x in values.items())]
 
     def signal(statistic: str, name: str) -> list[str]:
@@ -51,7 +53,10 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         values = list(map(operator.attrgetter(figure), summaries.values()))
         return [[label, *(format(value, form) for value in values)]] if any(values) else []
 
-    names = next(iter(summaries.values())).rms
+    names = list(next(iter(summaries.values())).rms)
+    forces = reported(names, ["force"])
+    is_forced = any(summary.peak[name] for summary in summaries.values() for name in forces)
+    names = names if is_forced else [name for name in names if name not in forces]
     return [
         ["", *summaries],
         row("Cost", lambda name, _: costs[name]),
@@ -62,7 +67,7 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         *(signal("peak", name) for name in reported(names, ("bodyAcceleration", "travel", "tireDeflection", "force"))),
         *tire("Dynamic tire load, RMS [N]", "dynamic_tire_load"),
         *tire("Dynamic over static tire load", "dynamic_load_ratio"),
-        row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power),
+        *([row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power)] if is_forced else []),
         *if_any("Bump-stop hits", "contact.bump_stop_hits", ",d"),
         *if_any("Rebound-stop hits", "contact.rebound_stop_hits", ",d"),
         *if_any("Time off the ground [s]", "contact.time_off_ground", ".3g"),

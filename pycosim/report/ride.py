@@ -14,7 +14,7 @@ from pycosim.report.page import Section, canvas, embed, logarithmic
 from pycosim.vehicles.ports import describe
 
 _BUCKETS = 1500
-_OVER_TIME = ("bodyAcceleration", "bodyPosition", "travel", "tireDeflection", "force", "road")
+_OVER_TIME = ("bodyAcceleration", "bodyPosition", "travel", "tireDeflection", "force", "damperCommand", "valve", "road")
 
 
 def ride_sections(
@@ -54,7 +54,7 @@ def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
             for k, point in enumerate(points):
                 ax.plot(*point, "osD^vP"[k % 6], markersize=9, alpha=0.85, zorder=3)
             for curves, style in zip(optima.values(), ("k-", "k--"), strict=False):
-                ax.plot(*(curves[name] * (scale, 1)).T, style)
+                ax.plot(*(_undominated(curves[name]) * (scale, 1)).T, style)
             # The curves' ends lie far from any controller that one would use.
             widest, highest = np.maximum(points.max(axis=0), 1e-9)
             ax.set(xlabel=f"{label}, RMS [{unit}]", xlim=(0, 2.5 * widest), ylim=(0, 1.6 * highest))
@@ -62,12 +62,18 @@ def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
         return embed(figure, [*summaries, *optima])
 
 
+def _undominated(points: np.ndarray) -> np.ndarray:
+    """On a road that is far from random, some optimal designs are worse than another in both figures."""
+    rising = points[np.argsort(points[:, 0])]
+    return rising[rising[:, 1] <= np.fmin.accumulate(rising[:, 1])]
+
+
 def history_figure(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
     """A figure of pyplot's, which a script can show and a notebook displays."""
     from matplotlib import pyplot
 
     known = next(iter(traces.values())).signals
-    for name in (names := signals or reported(known, _OVER_TIME)):
+    for name in (names := signals or _over_time(traces)):
         check_known("signal", name, known)
     figure = pyplot.figure(figsize=(9, 1 + 1.5 * len(names)), layout="constrained")
     _draw_histories(figure.subplots(len(names), sharex=True, squeeze=False).ravel(), names, traces)
@@ -76,8 +82,17 @@ def history_figure(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
     return figure
 
 
+def _over_time(traces: Mapping[str, Trace]) -> list[str]:
+    """A command is shown if any controller moves it."""
+    return [
+        name
+        for name in reported(next(iter(traces.values())).signals, _OVER_TIME)
+        if describe(name).role != "command" or any(np.ptp(trace.signals[name][:, -1]) for trace in traces.values())
+    ]
+
+
 def _histories(traces: Mapping[str, Trace]) -> str:
-    names = reported(next(iter(traces.values())).signals, _OVER_TIME)
+    names = _over_time(traces)
     with canvas(1.75 * len(names), rows=len(names), sharex=True) as (figure, axes):
         _draw_histories(axes, names, traces)
         return embed(figure, list(traces))

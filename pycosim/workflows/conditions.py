@@ -65,6 +65,7 @@ class RideConditions:
         settings: Any = {"duration": duration, "period": period, "force_limit": force_limit, **senses}
         course = parse_road(road, columns, units)
         car = Vehicle.load(source, parameters, spring, damper=damper, engine=engine)
+        self._parts = {"spring": spring, "damper": damper}
         self.setup = CarOnRoad.checked(car, course, speed, **settings, **self._inherited)
         self.problem = DesignProblem(self.setup)
         place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
@@ -117,6 +118,8 @@ class RideConditions:
         for fault, table in faults.items():
             unit = {"delay": "s", "bandwidth": "Hz"}.get(fault)
             lines[fault] = [shown(name, value, unit or units[name]) for name, value in table.items()]
+        parts = {key: _part_name(self._parts.get(key)) for key in car.parts}
+        lines |= {key: [name] for key, name in parts.items()}
         if setup.delay and not setup.delays:
             lines["delay"] = [f"{1e3 * setup.delay:g} ms"]
         notes = [
@@ -124,13 +127,19 @@ class RideConditions:
             for key, items in lines.items()
             if items
         ]
-        given = {fault: table for fault, table in faults.items() if table}
+        given = {fault: table for fault, table in faults.items() if table} | ({"parts": parts} if parts else {})
         return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes
 
 
 def inputs_of(arguments: Mapping[str, Any]) -> list[Any]:
     """Those that may be files or folders, which the command's output must not replace."""
     return [*map(arguments.get, ("vehicle", "road", "spring", "damper")), *arguments["controllers"]]
+
+
+def _part_name(given: Any) -> str:
+    if isinstance(given, str | os.PathLike):
+        return Path(given).name
+    return "the one that the vehicle brings" if given is None else getattr(given, "__name__", "one of your own")
 
 
 def _named(controllers: Iterable[ControllerLike]) -> dict[str, ControllerLike]:

@@ -148,7 +148,8 @@ def test_a_design_that_cannot_help_is_refused_with_its_figures():
 
 def test_the_usual_ride_leaves_out_what_cannot_help():
     ride = pycosim.ride("air-sedan", parameters={"actuatorLimit": 0}, duration=1)
-    assert list(ride) == ["passive"] and ["nothing can act" in text for text in ride.warnings] == [True, True]
+    assert list(ride) == ["best-passive", "passive"]
+    assert ["nothing can act" in text for text in ride.warnings] == [True, True]
 
 
 def test_a_design_for_a_small_actuator_commands_no_more_than_it_gives():
