@@ -52,7 +52,7 @@ class SelfTuning:
             )
 
         ranked = rough(first, generations, misjudged(first[0]) if self.limits else 1.0)
-        finalists = [first[0]]
+        finalists: list[Values] = [first[0]]
         if self.limits:
             leaders = [candidate.values for candidate in ranked[: population * 3 // 4]]
             ranked = rough(leaders, generations // 2, misjudged(leaders[0]))

@@ -37,7 +37,7 @@ class StirredRides:
 def stirred_rides(setup: CarOnRoad, sensors: Sequence[str] = ()) -> StirredRides:
     """A road that is not random moves the car in too few ways, so class C takes its place."""
     pairs = zip(setup.roads, setup.speeds, strict=True)
-    courses = [(road, speed) for road, speed in pairs if isinstance(road, RandomRoad)]
+    courses: list[Any] = [(road, speed) for road, speed in pairs if isinstance(road, RandomRoad)]
     roads, speeds = zip(*courses or [(parse_road("iso:C"), (SPEED, SPEED))], strict=True)
     setup = replace(setup, roads=roads, speeds=speeds, duration=max(_SHORTEST, _PERIODS * setup.period))
     names, rows = setup.vehicle.signals, []

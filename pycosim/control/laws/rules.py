@@ -35,12 +35,16 @@ VALVE_RANGES: Ranges = (
 )
 
 
+def _no_ranges(*_: Any) -> Ranges:
+    return {}, [{}]
+
+
 @dataclass(frozen=True)
 class DamperRule:
     reads: tuple[str, ...]
     command: Callable[[Motion, Gains, ProbedDamper], Any]
     gains: tuple[str, ...] = ()  # Beside `soft` and `hard`.
-    ranges: Callable[[DamperProbe, Mapping[str, float]], Ranges] = lambda *_: ({}, [{}])
+    ranges: Callable[[DamperProbe, Mapping[str, float]], Ranges] = _no_ranges
 
 
 def valve_is_open(motion: Motion, gains: Gains) -> Any:
