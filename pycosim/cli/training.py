@@ -9,7 +9,7 @@ import pycosim
 from pycosim.cli.options import Overwrite, Seed, Texts, app, option, pairs, toml_or_text
 from pycosim.cli.output import print_table, progress_bar
 
-_RECIPES = "quickstart, apg, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride, air-ride-ppo"
+_RECIPES = "quickstart, apg, residual-td3, residual-td3-paper, td3, ppo, ppo-paper, air-ride, air-ride-ppo, semi-active"
 
 
 @app.command()

@@ -39,7 +39,10 @@ SENSED = {"observations": ["bodyAcceleration", "travel", "force", "roadAhead50ms
         ({"prior": law, "force_limit": 250, "reward": {"tireLoad": 1e-6, "force": 1e-6}}, {}),
         (SENSED | {"delay": "15ms", "prior": "lqg"}, {"history": 1, "memory": 3, "observe_prior": True}),
         (SENSED | {"delay": {"travel": "23ms", "bodyAcceleration": "4ms"}, "bandwidth": {"travel": 8}}, {}),
-        (SENSED | {"delay": "10ms", "vehicle": "air-sedan", "actions": ["damperCommand", "valve"]}, {"memory": 2}),
+        (
+            SENSED | {"delay": "10ms", "vehicle": "air-sedan", "actions": ["damperCommand", "valve"]},
+            {"memory": 2, "dwell": 0},
+        ),
     ],
     ids=["clipped", "with a prior", "filtered", "semi-active"],
 )
@@ -91,6 +94,13 @@ def test_a_limit_holds_the_tire_load_that_comfort_alone_would_give_away():
     assert limit == pytest.approx(passive["tireLoad"].std(), rel=0.05) and f"{rms / limit:.1%}" in result.verdict()
     # The LQR for the same cost heeds no limit.
     assert result.costs["lqr"] < 0.9 * result.costs["policy"]
+
+
+def test_it_improves_on_a_prior_that_sits_on_its_limits():
+    env = {"vehicle": "air-sedan", "prior": "skyhook-onoff:soft=0,hard=1", "actions": ["damperCommand"], "duration": 2}
+    own = {"steps": 20_000, "envs": 32, "horizon": 15, "lookahead": 15, "learning_rate": 3e-3, "rounds": 1, "roads": 4}
+    result = pycosim.train("apg", "run", 0, env | own)
+    assert result.costs["policy"] < 0.97 * result.costs[result.prior]
 
 
 def test_a_policy_with_memory_resumes_and_exports():

@@ -6,22 +6,26 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import torch
 
+from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
 from pycosim.errors import InputError
 from pycosim.learning.adam import Adam
 from pycosim.learning.apg.networks import ApgActor
 from pycosim.learning.apg.settings import ApgSettings
+from pycosim.learning.apg.solenoids import Solenoids
 from pycosim.learning.apg.unrolled import PlayedStep, Unrolled
 from pycosim.learning.learner import Learner
 from pycosim.learning.limits import Standing
 from pycosim.networks.from_torch import to_graph
 from pycosim.networks.graph import Graph
+from pycosim.tables.units import quantity
 from pycosim.vehicles.ports import describe
 
 _BETAS = (0.8, 0.95)  # A run has hundreds of updates, so Adam's memory is short.
 _WARM_UP, _STIRRING = 100, 0.25
 # An RMS falls with about the eighth root of its weight. The policy follows late, so the price moves more gently.
 _FIRST_SHARE, _PRICE_POWER, _PRICE_STEP = 0.5, 5, 3.0
+_LARGEST_SHARE = 2.0  # Of an env in the gradient, over the median env's.
 
 
 class Apg(Learner):
@@ -57,7 +61,8 @@ class Apg(Learner):
         charged = np.array(names)[is_charged].tolist()
         self._weights = np.array([weights.get(name, 0.0) for name in charged])
         self._limited = (limited / limited.sum(axis=1, keepdims=True))[:, is_charged]
-        self._unrolled = Unrolled(episodes, charged, self.actor.memory_size, self.observes_prior)
+        self._solenoids = Solenoids(episodes.task, quantity("dwell", settings.dwell, "s"))
+        self._unrolled = Unrolled(episodes, charged, self.actor.memory_size, self.observes_prior, self._solenoids)
         self._played: list[PlayedStep] = []
 
     def start(self, seed: int) -> None:
@@ -71,15 +76,20 @@ class Apg(Learner):
 
     def iterate(self) -> None:
         s, network = self.settings, self._network()
+        self._solenoids.harden(self.share_done)
         if not self.steps:
             self._warm_up(network)
             return
         played = self._played + self._play(network, s.horizon + s.lookahead - len(self._played))
         weights = (self._weights + self.prices.numpy() @ self._limited) / float(self.usual_cost)
-        gradients = np.concatenate(self._unrolled.gradients(played, network, weights)[: s.horizon])
+        by_step = self._unrolled.gradients(played, network, weights)
+        gradients = np.concatenate((_evened(by_step) if self._solenoids.is_switched.any() else by_step)[: s.horizon])
         inputs, self._played = self._inputs(played[: s.horizon]), played[s.horizon :]
         by_output = self.tensor(gradients / len(gradients)).float()
         self.actor_adam.descend((self.actor(inputs) * by_output).sum(), s.learning_rate * self.rate_factor)
+
+    def policy(self, state: Mapping[str, torch.Tensor] = {}) -> Policy:
+        return self._solenoids.fitted_to(super().policy(state))
 
     def heed(self, cost: float, standings: Mapping[str, Standing]) -> None:
         """A limit's price rises while it is passed, and falls while it is not reached."""
@@ -119,3 +129,10 @@ class Apg(Learner):
 
     def _inputs(self, played: list[PlayedStep]) -> torch.Tensor:
         return self.tensor(np.concatenate([step.inputs for step in played], dtype=np.float32))
+
+
+def _evened(gradients: np.ndarray) -> np.ndarray:
+    """A gradient that passes straight through a switch in a closed loop can grow 10,000 times in a single env."""
+    sizes = np.linalg.norm(gradients, axis=(0, 2))[:, None]
+    most = _LARGEST_SHARE * np.median(sizes)
+    return gradients * np.divide(most, sizes, out=np.ones(sizes.shape), where=sizes > most)

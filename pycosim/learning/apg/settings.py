@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from pycosim.control.laws.dwell import DWELL
 from pycosim.errors import InputError, check_count, check_range
 from pycosim.learning.settings import LearnerSettings
-from pycosim.tables.units import Quantity
+from pycosim.tables.units import Quantity, quantity
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class ApgSettings(LearnerSettings):
     history: int = 0  # How many earlier observations the policy keeps.
     memory: int = 0  # How many states of its own it learns to keep.
     observe_prior: bool = False
+    dwell: Quantity = DWELL  # The least time for which a valve stays open or shut. With zero it is proportional.
     rms: Mapping[str, Quantity] = field(default_factory=dict)  # Limits, each a value or a controller's name.
 
     def __post_init__(self) -> None:
@@ -30,6 +32,7 @@ class ApgSettings(LearnerSettings):
         check_range("envs times the sum of horizon and lookahead", self.envs * (self.horizon + self.lookahead), 1, 1e6)
         check_count("history", self.history, 0, 64)
         check_count("memory", self.memory, 0, 256)
+        check_range("dwell", quantity("dwell", self.dwell, "s"), 0, 60, "s")
         if not isinstance(self.rms, Mapping):
             raise InputError(f'rms is {self.rms!r}, but must name signals. Write, for instance, rms.travel = "20mm".')
 

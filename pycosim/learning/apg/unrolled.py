@@ -11,6 +11,7 @@ from pycosim.envs.episodes import Episodes
 from pycosim.errors import InputError
 from pycosim.learning.apg.adjoint_graph import adjoint_graph
 from pycosim.learning.apg.sensor_gradients import SensorGradients
+from pycosim.learning.apg.solenoids import Solenoids
 from pycosim.metrics.trace import quadrature
 from pycosim.networks.graph import Graph
 from pycosim.solver.tape import Recording, Tape
@@ -23,6 +24,8 @@ class PlayedStep:
 
     inputs: np.ndarray  # The network's.
     prior_inputs: np.ndarray
+    timers: np.ndarray  # The solenoids', before it.
+    actions: np.ndarray
     commands: np.ndarray
     recording: Recording
     deviations: np.ndarray  # Of the charged signals from rest, by sample.
@@ -34,10 +37,13 @@ class PlayedStep:
 class Unrolled:
     """`charged` are the signals whose squares make the cost. The envs step as they do for any agent."""
 
-    def __init__(self, episodes: Episodes, charged: Sequence[str], memory_size: int, observes_prior: bool) -> None:
+    def __init__(
+        self, episodes: Episodes, charged: Sequence[str], memory_size: int, observes_prior: bool, solenoids: Solenoids
+    ) -> None:
         task, batch, sensors = episodes.task, episodes.batch, episodes.sensors
         self._episodes, self._tape, self._prior = episodes, Tape(batch), _differentiable_prior(episodes)
         self._memory = np.zeros((episodes.size, memory_size))
+        self._solenoids, self._timers = solenoids, np.zeros(episodes.actions.shape)
         self._seen_of_prior = episodes.prior_memory if observes_prior else episodes.prior_memory[:, :0]
         self._charged = np.array([batch.column[name] for name in charged])
         self._rests = np.zeros((episodes.size, 1, len(charged)))
@@ -55,7 +61,7 @@ class Unrolled:
 
     def begin(self, lanes: np.ndarray) -> None:
         """These envs have been reset."""
-        self._memory[lanes] = 0
+        self._memory[lanes] = self._timers[lanes] = 0
         self._rests[lanes, 0] = self._episodes.batch.outputs[lanes][:, self._charged] * self._from_rest
 
     def play(self, network: Callable[[np.ndarray], np.ndarray], restart: Callable[[np.ndarray], None]) -> PlayedStep:
@@ -63,11 +69,14 @@ class Unrolled:
         inputs = np.concatenate([episodes.observations, self._memory, self._seen_of_prior], axis=1)
         known = episodes.sensors.readings[:, self._read], episodes.prior_memory[:, : self._prior_size]
         prior_inputs, results = np.concatenate(known, axis=1), network(inputs)
-        episodes.actions[:], self._memory[:] = results[:, :count], results[:, count:]
+        timers, self._memory[:] = self._timers.copy(), results[:, count:]
+        episodes.actions[:], self._timers[:] = self._solenoids.in_training(results[:, :count], timers)
         is_any_over = episodes.step()
         step = PlayedStep(
             inputs,
             prior_inputs,
+            timers,
+            results[:, :count],
             batch.inputs[:, self._written],
             self._tape.recording(),
             batch.samples[:, :, self._charged] - self._rests,
@@ -89,12 +98,16 @@ class Unrolled:
         back = adjoint_graph(network, steps[0].inputs.shape[1])
         slopes = 2 * np.outer(quadrature(samples - 1), weights)
         commands = np.array([step.commands for step in steps])
-        is_free = (self._lows < commands) & (commands < self._highs)
+        # An on-off prior sits on its limits. An untrained residual, which is zero, could never leave them otherwise.
+        is_free = (self._lows < commands) & (commands < self._highs) | np.array([step.actions == 0 for step in steps])
+        # A switch has no slope. The gradient in its command passes straight through, to the action that last set it.
+        is_free = is_free & self._solenoids.is_continuous | self._solenoids.is_switched
+        held = self._solenoids.held(np.array([step.timers for step in steps]))
 
         self._sensed.begin(len(steps))
         by_outputs = np.zeros((len(steps), lanes, count + self._memory.shape[1]))
         by_state, by_memory = np.zeros(batch.states.shape), np.zeros(self._memory.shape)
-        by_prior_memory = np.zeros((lanes, self._prior_size))
+        by_prior_memory, by_held = np.zeros((lanes, self._prior_size)), np.zeros((lanes, count))
         for k, step in reversed(list(enumerate(steps))):
             if len(step.ended):
                 by_state[step.ended] = by_memory[step.ended] = by_prior_memory[step.ended] = 0
@@ -103,7 +116,8 @@ class Unrolled:
             by_sample[:, :samples, self._charged] = slopes * step.deviations
             self._sensed.add_to(by_sample, k)
             by_state, by_input = step.recording.backward(by_state, by_sample)
-            by_command = by_input[:, self._written] * is_free[k]
+            by_command = by_input[:, self._written] * is_free[k] + by_held
+            by_command, by_held = by_command * (1 - held[k]), by_command * held[k]
             by_outputs[k, :, :count], by_outputs[k, :, count:] = by_command * self._spans, by_memory
             by_seen = back(np.concatenate([step.inputs, by_outputs[k]], axis=1))
             by_reading, by_memory = by_seen[:, :observed] @ self._observing, by_seen[:, observed:remembered]
