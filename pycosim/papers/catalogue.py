@@ -18,6 +18,7 @@ STUDIES = {
     "residual-rl": ("residual_rl", "Residual reinforcement learning"),
     "ppo": ("ppo", "Suspension control with PPO"),
     "air-ride": ("air_ride", "A learnt controller against the best LQG"),
+    "semi-active": ("semi_active", "A learnt controller against the classical semi-active laws"),
 }
 _MARKER, _REPORT = "study.txt", "report.html"
 
