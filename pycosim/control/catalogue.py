@@ -212,7 +212,9 @@ def _mpc(request: ControllerRequest) -> predictive.PredictiveController:
     periods = round(horizon / period) + model.plant.lag
     law = predictive.predictive(model.plant, {**weights, **gentler}, limits, periods, ahead)
     law = replace(law, tuned=gentler, name=request.text)
-    return predictive.with_margin(law, limits, problem.trials, problem.seeds) if request.prove else law
+    # Each of its trials solves a program in every period.
+    seeds = problem.seeds[:4] if problem.is_one_random_road else problem.seeds[:12]
+    return predictive.with_margin(law, limits, problem.trials, seeds) if request.prove else law
 
 
 def _best_passive(request: ControllerRequest) -> LinearController:

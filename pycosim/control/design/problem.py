@@ -22,7 +22,8 @@ from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad, Seed
 
 _LONGEST = 100.0  # In seconds, of a road that is looked at.
 _MOST_PERIODS = 10_000  # Of a trial ride.
-_FURTHER_TRIALS = 12
+# A rare blow on a stop can decide a ride's cost, so there are many. A co-simulated car is slow, and gets a quarter.
+_TRIALS, _FURTHER_TRIALS = 16, 48
 _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
 _SPEED_SPREAD = 0.05  # What a pothole does to a wheel changes so fast with the speed that more would prove nothing.
 _POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
@@ -53,7 +54,10 @@ class DesignProblem:
         self.is_mixed = bool(setup.ranges) or len(setup.roads) > 1 or setup.speeds[0][0] < setup.speeds[0][1]
         self.is_one_random_road = randoms[0] and not self.is_mixed
         # A sharp edge can fall anywhere within a period, and it takes many speeds to try that.
-        count = 8 if self.is_mixed else 4 if randoms[0] else max(2, min(12, int(12 * DURATION / duration)))
+        share = 4 if setup.vehicle.fmu.is_cosimulated else 1
+        fixed = max(2, min(12, int(12 * DURATION / duration)))
+        count = max(8, _TRIALS // share) if self.is_mixed else _TRIALS // share if randoms[0] else fixed
+        self._further_seeds: list[Seed] = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS // share)]
         self.seeds: list[Seed] = [(0, k, DESIGN) for k in range(count)]
 
     def changed(self, values: Mapping[str, Quantity]) -> "DesignProblem":
@@ -72,7 +76,7 @@ class DesignProblem:
         self, laws: Sequence[Controller], weights: Mapping[str, float], further: bool = False
     ) -> np.ndarray:
         """On the real car, by controller and by trial ride. The passive car's come first."""
-        seeds = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS)] if further else self.seeds
+        seeds = self._further_seeds if further else self.seeds
         known = self._passive_costs.get(key := (further, *weights.items()))
         ridden = [self.passive, *laws] if known is None else laws
         costs = [result.costs for result in close_loop(self.trials, ridden, seeds, Objective(weights))]

@@ -20,7 +20,7 @@ _RETREATS = ((0.03, 1), (0.15, 1), (0.8, 1), (4, 1), (30, 1), (0.1, 10), (1, 10)
 #: Costs that differ by this factor between samples of one road hang on a few blows, and need further trials.
 _ERRATIC = 2.0
 _FINALISTS = 3
-_MOST_LOST = 1 / 8  # Of the trials on a random road: none of four, and two of sixteen.
+_MOST_LOST = 1 / 8  # Of the trials on a random road: two of sixteen, and none of four.
 _NOTHING = 1e-12  # A cost that only rounding makes.
 
 
