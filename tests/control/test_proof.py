@@ -89,7 +89,10 @@ def test_a_design_beats_passive_within_the_actuators_limit(vehicle, road, load, 
 @pytest.mark.parametrize("road", ROADS)
 @pytest.mark.parametrize("vehicle", [*PRESETS, "van"])
 def test_no_design_on_the_grid_costs_more_than_passive(vehicle, road, record_property):
-    """On classes E and F a few blows decide one ride's cost, so there it is the mean of eight."""
+    """On classes E and F a few blows decide one ride's cost, so there it is the mean of 64.
+
+    Eight are too few: on class F the passive air car's own cost ranges from 450 to 27,000 between rides.
+    """
     found = {}
     for load, delay in itertools.product((0.8, 1.3), (0, 0.02)):
         problem, laws = posed(vehicle, road, load, delay=delay), {}
@@ -98,7 +101,7 @@ def test_no_design_on_the_grid_costs_more_than_passive(vehicle, road, record_pro
                 laws[spec, load, delay] = make_controller(spec, problem)
             except NoBenefitError as error:
                 record_property("refused", f"{load}, {delay}: {error}")
-        found |= zip(laws, ratios(problem, laws.values(), 8 if road[-1] in "EF" else 1), strict=True)
+        found |= zip(laws, ratios(problem, laws.values(), 64 if road[-1] in "EF" else 1), strict=True)
     record_property("ratios", {str(key): round(ratio, 4) for key, ratio in found.items()})
     # Refusing everything must not pass. Many refusals can be right: on a bump the van gains under 1% without preview.
     assert len({case[1:] for case in found}) == 4
