@@ -21,8 +21,9 @@ Values = Mapping[str, float]
 #: The controller with these options, for this car. The flag says whether a design is to be proved.
 MakeLaw = Callable[[Values, DesignProblem, bool], Controller]
 
-_SEARCH_RIDES, _REFINING_RIDES, _TEST_RIDES = 6, 128, 256  # Of 10 s each.
+_SEARCH_RIDES, _REFINING_RIDES, _GAUGING_RIDES, _TEST_RIDES = 6, 128, 1024, 256  # Of 10 s each.
 _MARGIN = 2.0  # In standard errors of an RMS value.
+_GAUGED_WITHIN, _NEAR_A_LIMIT = 0.1, 0.9  # As shares of a range, and of a limit.
 _FRONT_LIMITS, _FRONT_POINTS = 6, 16
 
 log = logging.getLogger(__name__)
@@ -52,8 +53,9 @@ class Tuner:
     def best(self, start: Values) -> Values:
         """A search of the whole range on a few roads, and then a refinement on many.
 
-        A few roads would misjudge an RMS value by several percent. Even many do by a little, so the refinement keeps
-        that far from each limit.
+        A few roads would misjudge an RMS value by several percent. Even the many do by one or two, which a limit can
+        turn into a tenth of the cost. They misjudge neighbours alike, so one ride of far more roads corrects them.
+        A refinement that ends far from there is corrected and refined once more.
         """
 
         def evaluate(
@@ -67,16 +69,19 @@ class Tuner:
         log.info("Searching the ranges...")
         found = self._working(self._search(rough, [start], generations))
         log.info("Refining %s...", as_options(found.values))
-        margins = self._margins(found.values, many)
-        limits = {name: limit * (1 - margins[name]) for name, limit in self.limits.items()}
-        fine = functools.partial(evaluate, many, limits, True)
         reach, steps = (0.15, 12) if self._follows_the_car else (0.04, 8)
-        refined = search(
-            fine, self.knobs, [found.values], population=1, generations=1, refinements=steps * (count + 1), reach=reach
-        )
-        found = self._working(refined)
+        for refinements in (steps * (count + 1), steps * (count + 1) // 2):
+            before, (biases, margins) = found.values, self._gauged(found.values, len(many))
+            limits = {name: limit * (1 - margins[name]) * biases[name] for name, limit in self.limits.items()}
+            fine = functools.partial(evaluate, many, limits, True)
+            found = self._working(
+                search(fine, self.knobs, [before], population=1, generations=1, refinements=refinements, reach=reach)
+            )
+            moved = max(abs(knob.share(found.values[k]) - knob.share(before[k])) for k, knob in self.knobs.items())
+            if moved < _GAUGED_WITHIN or len(many) < 2 or max(found.usage, default=0) < _NEAR_A_LIMIT:
+                break
         for (name, limit), used in zip(self.limits.items(), found.usage, strict=True):
-            if (rms := used * limits[name]) > limit:
+            if (rms := used * limits[name] / biases[name]) > limit:
                 raise InputError(
                     f"No values in these ranges keep rms.{name} within {limit:g} {self.setup.vehicle.ports[name].unit}"
                     f"{' together with the other limits' if len(limits) > 1 else ''}. The nearest is {rms:.4g}, with "
@@ -195,17 +200,22 @@ class Tuner:
         failure = self._failures[-1] if np.isinf(costs).any() else None
         return PopulationRides(costs, dict(zip(measured, squares, strict=True)), failure)
 
-    def _margins(self, values: Values, seeds: Sequence[Seed]) -> dict[str, float]:
-        if not self.limits or len(seeds) < 2:
-            return dict.fromkeys(self.limits, 0.0)
-        rides = self._ride(_alone(values), seeds, list(self.limits))
-        # An RMS value is half as uncertain as its square.
-        return {
-            name: _MARGIN * squares.std(ddof=1) / squares.mean() / math.sqrt(len(seeds)) / 2
-            if 0 < squares.mean() < math.inf
-            else 0.0
-            for name, squares in rides.squares.items()
-        }
+    def _gauged(self, values: Values, refining: int) -> tuple[Values, Values]:
+        """By limit: the RMS on the `refining` roads over that on far more, and the share of it to keep free.
+
+        That share covers what is still uncertain, and the scatter of the test roads.
+        """
+        biases, margins = dict.fromkeys(self.limits, 1.0), dict.fromkeys(self.limits, 0.0)
+        if self.limits and refining > 1:
+            seeds = self._seeds(_GAUGING_RIDES, DESIGN)
+            for name, (squares,) in self._ride(_alone(values), seeds, list(self.limits)).squares.items():
+                first, ridden = squares[:refining].mean(), squares[np.isfinite(squares)]
+                if 0 < first < math.inf:
+                    biases[name] = math.sqrt(first / ridden.mean())
+                    # An RMS value is half as uncertain as its square.
+                    scatter = ridden.std(ddof=1) / ridden.mean() / 2
+                    margins[name] = _MARGIN * scatter * math.sqrt(1 / len(ridden) + 1 / len(self.test_seeds))
+        return biases, margins
 
     def _working(self, ranked: Sequence[Candidate]) -> Candidate:
         if not math.isfinite(ranked[0].cost):

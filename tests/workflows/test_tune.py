@@ -55,6 +55,13 @@ def test_a_limit_is_met_on_unseen_roads_at_the_value_that_theory_gives():
     assert not result.warnings
 
 
+def test_a_limited_value_hardly_depends_on_the_seed():
+    """Judged by the 13 roads of the refinement alone, the true travel scatters several times as widely."""
+    settings = {"limits": {"rms.travel": "5mm"}, "parameters": LINEAR, "period": 0.05, **QUICK}
+    found = [pycosim.tune(vary={"damping": (200, 8000)}, seed=seed, **settings).best for seed in range(6)]
+    assert np.log([theory(**values)["travel"] for values in found]).std() < 0.025
+
+
 def test_the_front_runs_from_the_best_road_holding_to_the_best_comfort():
     settings = {"parameters": LINEAR, "effort": 0.5, "period": "50ms", "out": "out"}
     front = pycosim.tune(vary={"damping": (200, 8000)}, front=True, **settings).front
