@@ -10,7 +10,7 @@ from typing import Any
 
 from pycosim.errors import InputError
 from pycosim.learning.checkpoint import Checkpoint
-from pycosim.learning.provenance import code_version
+from pycosim.learning.provenance import checksum, code_version
 
 _AFRESH = "start again with --overwrite and no --resume."
 # Another version designs the rivals otherwise, and may sample the reward more finely.
@@ -34,8 +34,8 @@ class RunIdentity:
                     f"The run in '{folder}' began with {key} = {before.get(key, 'unset')}, and now it is "
                     f"{now.get(key, 'unset')}. To resume, repeat its recipe, --seed and --set."
                 )
-        for file, checksum in earlier.inputs.items():
-            if self.inputs.get(file) != checksum:
+        for file, expected in earlier.inputs.items():
+            if self.inputs.get(file) != expected:
                 raise InputError(
                     f"'{file}' has changed since the run in '{folder}' began. Change it back, or {_AFRESH}"
                 )
@@ -63,6 +63,9 @@ def as_stored(settings: Any) -> Any:
             return os.fspath(value)
         if isinstance(value, Mapping):
             return dict(value)
+        if hasattr(value, "to_csv") and hasattr(value, "columns"):
+            text = value.to_csv(lineterminator="\n")
+            return f"a DataFrame with the checksum {checksum([text.encode()])}"
         return value.tolist() if hasattr(value, "tolist") else getattr(value, "__qualname__", type(value).__name__)
 
     return json.loads(json.dumps(settings, default=describe))

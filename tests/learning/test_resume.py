@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import psutil
 import pytest
 
@@ -77,6 +78,16 @@ def test_an_unfinished_run_is_neither_replaced_nor_changed_unasked():
         with pytest.raises(pycosim.InputError, match=message):
             pycosim.train("mine.toml", "run", seed, SMALL | changes, resume=resume)
     assert CHECKPOINT.read_bytes() == content
+
+
+def test_a_changed_dataframe_is_refused_even_where_validation_does_not_ride():
+    distance = np.arange(0, 300, 0.1)
+    road = pd.DataFrame({"distance [m]": distance, "height [m]": 0.004 * np.sin(distance)})
+    interrupted(share=0, changes=SMALL | {"road": road})
+    interrupted(share=0, changes=SMALL | {"road": road.copy()}, resume=True)
+    road.loc[100, "height [m]"] += 1e-6
+    with pytest.raises(pycosim.InputError, match="began with road = a DataFrame with the checksum"):
+        pycosim.train("quickstart", "run", 0, SMALL | {"road": road}, resume=True)
 
 
 def test_an_edited_training_reward_is_refused_wherever_its_code_lies():
