@@ -20,6 +20,13 @@ pycosim.ride("sedan", speed=3).table()
 pycosim.ride("sedan", sped=3)
 pycosim.road("iso:B").irri
 pycosim.rid
+pycosim.response("suv", dampr="front.csv")
+pycosim.tune("suv", dampr="front.csv")
+pycosim.Scenario(vehicel="suv")
+pycosim.FmuEnv("a.fmu", actions={}, observations=[], reward={}, period=1, nose={})
+pycosim.response("suv", damper="front.csv"), pycosim.tune("suv", duration=4)
+pycosim.Scenario(vehicle="suv", max_episode_steps=3).task
+pycosim.FmuEnv(fmu="a.fmu", actions={}, observations=[], reward={}, period=1, noise={})
 """
 
 
@@ -49,6 +56,15 @@ def test_a_public_function_refuses_a_wrong_argument_by_name(name):
             function(**{p.name: object() for p in parameters if p.kind is not p.VAR_KEYWORD})
 
 
+@pytest.mark.parametrize("name", ["response", "tune", "Scenario", "FmuEnv", "FmuVectorEnv"])
+def test_a_keyword_that_is_passed_on_is_checked_too(name):
+    needed = {"fmu": "sedan", "actions": {}, "observations": [], "reward": {}, "period": 1} if "Fmu" in name else {}
+    with pytest.raises(pycosim.InputError, match="Did you mean 'noise'"):
+        getattr(pycosim, name)(**needed, nose={})
+    with pytest.raises(pycosim.InputError, match="noise is 3, but must be a dict"):
+        getattr(pycosim, name)(**needed, noise=3)
+
+
 def test_a_users_mypy_sees_the_real_signatures():
     Path("script.py").write_text(USERS_SCRIPT)
     # Leaving out the installed libraries saves a minute.
@@ -59,4 +75,8 @@ def test_a_users_mypy_sees_the_real_signatures():
         ("3", "sped"),
         ("4", "Roughness"),
         ("5", "rid"),
+        ("6", "dampr"),
+        ("7", "dampr"),
+        ("8", "vehicel"),
+        ("9", "nose"),
     ]

@@ -3,7 +3,7 @@
 import copy
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, Required, TypedDict, Unpack
 
 from gymnasium.vector import AutoresetMode
 
@@ -28,39 +28,40 @@ from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.source import open_fmu
 
 
-@checked
-def _episodes(
-    size: int,
-    source: PathLike,
-    *,
-    actions: Mapping[str, Drawn],
-    observations: Sequence[str] | Mapping[str, Quantity],
-    reward: Reward,
-    period: Quantity,
-    duration: Quantity | None = None,
-    parameters: Mapping[str, Drawn] = {},
-    terminate: Callable[[Signals], Any] | None = None,
-    blocks: Sequence[Block] = (),
-    noise: Mapping[str, Quantity] = {},
-    delay: Delay = 0.0,
-    bias: Mapping[str, Drawn] = {},
-    quantisation: Mapping[str, Quantity] = {},
-    bandwidth: Mapping[str, Quantity] = {},
-    failure_reward: float = FAILURE_REWARD,
-    terminal_reward: float | None = None,
-    max_episode_steps: int | None = None,
-    tolerance: float = 1e-6,
-    communication_step: Quantity | None = None,
-    threads: int | None = None,
-    isolated: bool = False,
-    engine: str = "auto",
-) -> Episodes:
+class FmuSettings(TypedDict, total=False):
+    """The keywords of the env. docs/fmus.md explains each."""
+
+    actions: Required[Mapping[str, Drawn]]
+    observations: Required[Sequence[str] | Mapping[str, Quantity]]
+    reward: Required[Reward]
+    period: Required[Quantity]
+    duration: Quantity | None
+    parameters: Mapping[str, Drawn]
+    terminate: Callable[[Signals], Any] | None
+    blocks: Sequence[Block]
+    noise: Mapping[str, Quantity]
+    delay: Delay
+    bias: Mapping[str, Drawn]
+    quantisation: Mapping[str, Quantity]
+    bandwidth: Mapping[str, Quantity]
+    failure_reward: float
+    terminal_reward: float | None
+    max_episode_steps: int | None
+    tolerance: float
+    communication_step: Quantity | None
+    threads: int | None
+    isolated: bool
+    engine: str
+
+
+def _episodes(size: int, source: PathLike, s: FmuSettings) -> Episodes:
     fmu, preset = open_fmu(source)
-    fmu = fmu.adapted(step=communication_step)
-    middles, ranges = split_draws(fmu, parameters)
-    period, limit = quantity("period", period, "s"), step_limit(max_episode_steps)
+    fmu = fmu.adapted(step=s.get("communication_step"))
+    middles, ranges = split_draws(fmu, s.get("parameters", {}))
+    period, limit = quantity("period", s["period"], "s"), step_limit(s.get("max_episode_steps"))
+    duration, reward = s.get("duration"), s["reward"]
     steps = periods_in(period * (limit or 1000) if duration is None else quantity("duration", duration, "s"), period)
-    actions, scales = _each_element(fmu, actions), _each_element(fmu, scaled(observations))
+    actions, scales = _each_element(fmu, s["actions"]), _each_element(fmu, scaled(s["observations"]))
     for name in actions:
         check_known("input", name, fmu.names("input"))
     limits = {name: bounds(name, ends, fmu.variables[name].unit) for name, ends in actions.items()}
@@ -71,9 +72,13 @@ def _episodes(
         steps=min(steps, limit or steps),
         actions={name: Action.between(*ends) for name, ends in limits.items()},
         observations=scales,
-        objective=Objective(reward, terminate, failure_reward, terminal_reward),
+        objective=Objective(
+            reward, s.get("terminate"), s.get("failure_reward", FAILURE_REWARD), s.get("terminal_reward")
+        ),
     )
-    sensing = SensorSettings(noise, delay, bias, quantisation, bandwidth)
+    sensing = SensorSettings(
+        s.get("noise", {}), s.get("delay", 0.0), s.get("bias", {}), s.get("quantisation", {}), s.get("bandwidth", {})
+    )
     samples, tap = sensing.sampling(period)
     batch = Batch(
         fmu,
@@ -84,11 +89,11 @@ def _episodes(
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
         values=preset | middles,
-        blocks=[*map(copy.copy, blocks), *attached_blocks(fmu)],
-        tolerance=tolerance,
-        threads=threads,
-        isolated=isolated,
-        engine=engine,
+        blocks=[*map(copy.copy, s.get("blocks", ())), *attached_blocks(fmu)],
+        tolerance=s.get("tolerance", 1e-6),
+        threads=s.get("threads"),
+        isolated=s.get("isolated", False),
+        engine=s.get("engine", "auto"),
     )
     found = []
     for end in range(2 if ranges else 1):
@@ -110,9 +115,9 @@ def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
 class FmuEnv(SingleEnv):
     """`actions` maps inputs to the ranges that [-1, 1] stands for. docs/fmus.md explains the other keywords."""
 
-    def __init__(self, fmu: PathLike, render_mode: str | None = None, **settings: Any) -> None:
+    def __init__(self, fmu: PathLike, render_mode: str | None = None, **settings: Unpack[FmuSettings]) -> None:
         settings.setdefault("max_episode_steps", limit_given_to_make())
-        super().__init__(_episodes(1, fmu, **settings), render_mode)
+        super().__init__(_episodes(1, fmu, settings), render_mode)
 
 
 @checked
@@ -125,6 +130,6 @@ class FmuVectorEnv(VectorEnv):
         num_envs: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
-        **settings: Any,
+        **settings: Unpack[FmuSettings],
     ) -> None:
-        super().__init__(_episodes(num_envs, fmu, **settings), autoreset_mode, render_mode)
+        super().__init__(_episodes(num_envs, fmu, settings), autoreset_mode, render_mode)

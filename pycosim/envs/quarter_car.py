@@ -19,7 +19,7 @@ from pycosim.envs.gym import SingleEnv, VectorEnv, limit_given_to_make
 from pycosim.envs.rewards import parse_reward
 from pycosim.envs.spec import EnvTask, scaled, step_limit
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.errors.arguments import checked
+from pycosim.errors.arguments import checked, with_keywords_of
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike, TableLike
@@ -35,7 +35,7 @@ _MOST_ROAD = 2e7
 
 
 @checked
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CarSettings:
     """The keywords of the env. docs/envs.md explains each."""
 
@@ -68,9 +68,15 @@ class CarSettings:
     engine: str | None = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class _ScenarioKeywords(CarSettings):
+    max_episode_steps: int | None = None  # Gymnasium's, which is no setting of a recipe.
+
+
 class Scenario:
     """The settings of an env, checked and resolved into a car on a road, `setup`, and the agent's `task`."""
 
+    @with_keywords_of(_ScenarioKeywords)
     def __init__(self, *, max_episode_steps: int | None = None, **settings: Any) -> None:
         for name in settings:
             check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])

@@ -3,12 +3,13 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack, cast, get_args, get_origin, get_type_hints
 
 from pycosim.errors import InputError, check_known
 from pycosim.errors.annotations import item_type, mismatch
 
 F = TypeVar("F", bound=Callable[..., Any])
+P = ParamSpec("P")
 
 
 class ArgumentError(InputError, TypeError):
@@ -24,7 +25,7 @@ def checked(function: F) -> F:
         function.__init__ = checked(function.__init__)  # type: ignore[misc]
         return cast(F, function)
     title = function.__qualname__.removesuffix(".__init__")
-    signature = functools.cache(lambda: inspect.signature(function))
+    signature = functools.cache(lambda: _unpacked(inspect.signature(function)))
 
     @functools.wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
@@ -36,6 +37,24 @@ def checked(function: F) -> F:
         return function(*bound.args, **bound.kwargs)
 
     return cast(F, call)
+
+
+def with_keywords_of(source: Callable[P, Any]) -> Callable[[Any], Callable[Concatenate[Any, P], None]]:
+    """Tell a type checker that an `__init__` takes the keywords of `source`, to which it passes them on."""
+    return lambda method: method
+
+
+def _unpacked(signature: inspect.Signature) -> inspect.Signature:
+    """With a keyword for each key in `**options: Unpack[Options]`."""
+    parameters = list(signature.parameters.values())
+    if parameters and get_origin(parameters[-1].annotation) is Unpack:
+        (options,) = get_args(parameters.pop().annotation)
+        for name, annotation in get_type_hints(options).items():
+            default = inspect.Parameter.empty if name in options.__required_keys__ else object()
+            parameters.append(
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+            )
+    return signature.replace(parameters=parameters)
 
 
 def _bind(title: str, signature: inspect.Signature, args: Any, keywords: dict[str, Any]) -> inspect.BoundArguments:

@@ -1,10 +1,9 @@
 """What `ride`, `response` and `tune` share: the car, the road, the readings and the controllers that a user gave."""
 
-import inspect
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
@@ -12,8 +11,7 @@ from pycosim.control.catalogue import ControllerLike, is_run, make_controller, n
 from pycosim.control.controller import Controller
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.python import PythonController
-from pycosim.errors import InputError, check_known, check_range
-from pycosim.errors.arguments import checked
+from pycosim.errors import InputError, check_range
 from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.roads import Road, parse_road
 from pycosim.storage.formats import PathLike, TableLike
@@ -26,57 +24,60 @@ from pycosim.vehicles.vehicle import Vehicle
 _FAULTS = ("delay", "noise", "bias", "quantisation", "bandwidth")  # Of the sensors.
 
 
+class ResponseOptions(TypedDict, total=False):
+    """The keywords of `ride` that `response` takes too."""
+
+    spring: Any
+    damper: Any
+    parameters: Mapping[str, Quantity | Sequence[Quantity]]
+    period: Quantity
+    force_limit: Quantity | None
+    delay: Delay | None
+    noise: Mapping[str, Quantity] | None
+    bias: Mapping[str, Drawn] | None
+    quantisation: Mapping[str, Quantity] | None
+    bandwidth: Mapping[str, Quantity] | None
+    observations: Sequence[str]
+    columns: Mapping[str, str | int]
+    units: Mapping[str, str]
+    engine: str
+
+
+class RideOptions(ResponseOptions, total=False):
+    """The keywords of `ride` that `tune` takes too."""
+
+    duration: Quantity | None
+
+
 class RideConditions:
     """The arguments are those of `ride`."""
 
-    @checked
     def __init__(
         self,
         vehicle: Vehicle | PathLike | None,
         road: Road | TableLike,
         speed: Quantity,
         controllers: Sequence[ControllerLike],
-        *,
-        spring: Any = None,
-        damper: Any = None,
-        parameters: Mapping[str, Quantity | Sequence[Quantity]] = {},
-        duration: Quantity | None = None,
-        period: Quantity = 0.01,
-        force_limit: Quantity | None = None,
-        delay: Delay | None = None,
-        noise: Mapping[str, Quantity] | None = None,
-        bias: Mapping[str, Drawn] | None = None,
-        quantisation: Mapping[str, Quantity] | None = None,
-        bandwidth: Mapping[str, Quantity] | None = None,
-        observations: Sequence[str] = (),
-        columns: Mapping[str, str | int] = {},
-        units: Mapping[str, str] = {},
-        engine: str = "auto",
+        **options: Unpack[RideOptions],
     ) -> None:
         #: The controllers as they were given, under the names that results show.
-        self.specs, self._observations = _named(controllers), observations
+        self.specs, self._observations = _named(controllers), options.get("observations", ())
+        parameters, spring, damper = options.get("parameters", {}), options.get("spring"), options.get("damper")
         check_range("The number of controllers", len(self.specs), 1)
         source: Any = vehicle or next(filter(is_run, self.specs.values()), "sedan")
         trained = RunRecord.load(Path(source)).env if is_run(source) and (Path(source) / RUN_FILE).is_file() else {}
-        faults = dict(zip(_FAULTS, (delay, noise, bias, quantisation, bandwidth), strict=True))
-        senses = {key: value for key, value in faults.items() if value is not None}
+        senses = {key: value for key, value in options.items() if key in _FAULTS and value is not None}
         self._inherited = {key: trained[key] for key in _FAULTS if trained.get(key) and key not in senses}
         self._drawn = {name: ends for name, ends in trained.get("parameters", {}).items() if name not in parameters}
-        settings: Any = {"duration": duration, "period": period, "force_limit": force_limit, **senses}
-        course = parse_road(road, columns, units)
-        car = Vehicle.load(source, parameters, spring, damper=damper, engine=engine)
+        settings: Any = {key: options.get(key) for key in ("duration", "force_limit")} | senses
+        settings["period"] = options.get("period", 0.01)
+        course = parse_road(road, options.get("columns", {}), options.get("units", {}))
+        car = Vehicle.load(source, parameters, spring, damper=damper, engine=options.get("engine", "auto"))
         self._parts = {"spring": spring, "damper": damper}
         self.setup = CarOnRoad.checked(car, course, speed, **settings, **self._inherited)
         self.problem = DesignProblem(self.setup)
         place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
         self.drive = f"{place} at {self.setup.speed * 3.6:.3g} km/h"
-
-    @classmethod
-    def check_options(cls, command: str, options: Iterable[str], unused: Sequence[str] = ()) -> None:
-        """Refuse, in the command's own name, a keyword that it would pass on and that is none of these."""
-        known = [name for name, p in inspect.signature(cls).parameters.items() if p.kind is p.KEYWORD_ONLY]
-        for name in options:
-            check_known(f"argument of {command}", name, [other for other in known if other not in unused])
 
     def controller(self, spec: ControllerLike, problem: DesignProblem | None = None, prove: bool = True) -> Controller:
         """Made for these conditions, or for a changed car's `problem`."""

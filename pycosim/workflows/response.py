@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from pycosim.storage.outputs import output_folder
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_rows
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.workflows.conditions import RideConditions, inputs_of
+from pycosim.workflows.conditions import ResponseOptions, RideConditions, inputs_of
 
 _FREQUENCIES = tuple(float(f"{frequency:.3g}") for frequency in np.geomspace(0.5, 25, 60))
 _UNSTEADY = 0.01
@@ -39,20 +39,19 @@ def response(
     speed: Quantity = SPEED,
     out: PathLike | None = None,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[ResponseOptions],
 ) -> FrequencyResponse:
     """The passive car's modes, and each controller's gain and phase from a sine road to every signal.
 
     The default is 60 frequencies from 0.5 to 25 Hz. `road` and `speed` are those that controllers are designed for,
     and on which the car is linearised for its modes. `options` are further keywords of `ride`, but for `duration`.
     """
-    RideConditions.check_options("response", options, unused=["duration"])
     height = quantity("amplitude", amplitude, "m")
     check_range("amplitude", height, 1e-5, 0.5, "m")
     hertz = _checked_frequencies(_FREQUENCIES if frequencies is None else frequencies)
-    options |= {"vehicle": vehicle, "road": road, "speed": speed, "controllers": controllers}
-    with output_folder(out, "response", overwrite, inputs_of(options)) as draft:
-        conditions = RideConditions(**options)
+    given: dict[str, Any] = {**options, "vehicle": vehicle, "road": road, "speed": speed, "controllers": controllers}
+    with output_folder(out, "response", overwrite, inputs_of(given)) as draft:
+        conditions = RideConditions(**given)
         car, laws = conditions.setup.vehicle, [conditions.controller(spec) for spec in conditions.specs.values()]
         found = dict(zip(conditions.specs, sine_responses(conditions.setup, laws, height, hertz), strict=True))
         for name, one in found.items():

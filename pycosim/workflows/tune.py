@@ -9,7 +9,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from pycosim.control.catalogue import ControllerLike, is_run, name_of
 from pycosim.control.controller import Controller
@@ -33,7 +33,7 @@ from pycosim.tables.writer import write_rows
 from pycosim.vehicles.on_road import DURATION, CarOnRoad
 from pycosim.vehicles.ports import Ports, describe
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.workflows.conditions import RideConditions, inputs_of
+from pycosim.workflows.conditions import RideConditions, RideOptions, inputs_of
 
 _OF_THE_CONTROLLER = "controller."
 _SHOWN = ("bodyAcceleration", "pitchAcceleration", "rollAcceleration", "travel", "tireDeflection", "tireLoad", "force")
@@ -57,7 +57,7 @@ def tune(
     seed: int = 0,
     out: PathLike | None = None,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[RideOptions],
 ) -> Tuning:
     """Find the values that cost least within limits, and score them on roads that the search has not seen.
 
@@ -66,15 +66,14 @@ def tune(
     road holding. `effort` scales the number of roads. It is 1 by default, and 0.1 for a co-simulated car, which is
     far slower. `options` are further keywords of `ride`.
     """
-    RideConditions.check_options("tune", options)
     if not vary:
         raise InputError("There is nothing to vary. Give a range, as in --vary damping=500:5000.")
     check_range("The number of values to vary", len(vary), 1, 20)
     check_range("effort", 1 if effort is None else effort, 0.05, 16)
     check_count("seed", seed, 0)
-    options |= {"vehicle": vehicle, "road": road, "speed": speed, "controllers": [controller]}
-    with output_folder(out, "tune", overwrite, inputs_of(options)) as draft:
-        conditions = RideConditions(**options)
+    given: dict[str, Any] = {**options, "vehicle": vehicle, "road": road, "speed": speed, "controllers": [controller]}
+    with output_folder(out, "tune", overwrite, inputs_of(given)) as draft:
+        conditions = RideConditions(**given)
         car, setup = conditions.setup.vehicle, _episodes(conditions.setup, options.get("duration") is None)
         tuner = Tuner(
             conditions.problem,
