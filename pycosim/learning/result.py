@@ -61,7 +61,7 @@ class Training(Result):
             and self.prior != BEST_FIXED
             and (x := self._ratios(BEST_FIXED)["policy"]) < math.inf
         ):
-            verdict += f" It costs {x:.3f} of {BEST_FIXED}."
+            verdict = f"The policy costs {x:.3f} of {BEST_FIXED}. It{verdict.removeprefix('The policy')}"
         for name, (rms, limit) in self.limits.items():
             verdict += f" Its RMS of {name} is {rms / limit:.1%} of the limit."
         return verdict + (f" The FMU failed in {self.failures:,} training episodes." if self.failures else "")

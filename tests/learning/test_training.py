@@ -207,7 +207,9 @@ def test_a_users_law_is_a_prior_for_any_command():
     result = pycosim.train("study/mine.toml", "run", 0, TINY | {"learning_rate": 1e-9})
     assert result.costs["policy"] == pytest.approx(result.costs[result.prior], rel=1e-3)
     assert result.costs["policy"] != pytest.approx(result.costs["passive"], rel=0.01) and "lqr" not in result.costs
-    assert result.table()[0][2] == "Ratio to best-passive" and "of best-passive" in result.verdict()
+    assert result.table()[0][2] == "Ratio to best-passive"
+    ratio = result.costs["policy"] / result.costs["best-passive"]
+    assert result.verdict().startswith(f"The policy costs {ratio:.3f} of best-passive. It ")
 
 
 def test_an_option_of_a_choice_can_be_set_by_itself():
