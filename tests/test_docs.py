@@ -38,4 +38,5 @@ def test_adding_a_seat_and_training_on_it():
     follow(ROOT / "docs" / "your-own-car.md")
     passive, trained = (ride["rms"] for ride in json.loads(Path("runs/seat-ride/ride.json").read_text()).values())
     assert trained["seatAcceleration"] < 0.7 * passive["seatAcceleration"]
+    assert "seatAcceleration, RMS [m/s2]" in Path("runs/seat-ride/report.html").read_text("utf-8")
     assert pycosim.simulate("fmus/SeatCar.fmu", 1, 1)["tireLoad"][-1] == pytest.approx((365 + 43 + 70) * 9.80665)

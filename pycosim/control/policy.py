@@ -4,7 +4,7 @@ import copy
 import functools
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NotRequired, TypedDict
 
@@ -63,6 +63,12 @@ class Policy:
     prior: Controller | None = None
     network_memory: int = 0
     observes_prior: bool = False
+    folder: Path | None = field(default=None, compare=False)  # From which it was loaded.
+
+    @property
+    def __name__(self) -> str:
+        """Results call it what they would call its folder."""
+        return str(self.folder or "Policy")
 
     @functools.cached_property
     def signals(self) -> tuple[str, ...]:
@@ -162,6 +168,7 @@ class Policy:
                 prior=stored["prior"] and load_prior(stored["prior"], priors, folder, prior),
                 network_memory=stored["network_memory"],
                 observes_prior=stored["observes_prior"],
+                folder=folder,
             )
             check_range("period", policy.period, 1e-6, 10, "s")
             check_count("network_memory", policy.network_memory, 0, 1e6)

@@ -7,10 +7,12 @@ import numpy as np
 
 from pycosim.control.design.margins import Margins
 from pycosim.metrics.trace import Summary
-from pycosim.vehicles.ports import REPORTED, describe
+from pycosim.vehicles.ports import REPORTED, Signal, describe
 
 #: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.
 Optima = Mapping[str, Mapping[str, np.ndarray]]
+
+_PEAKS = ("bodyAcceleration", "travel", "tireDeflection", "force")
 
 
 def reported(signals: Iterable[str], kinds: Sequence[str] = REPORTED[1:]) -> list[str]:
@@ -28,8 +30,10 @@ def baseline_of(names: Iterable[str]) -> str:
     return min(names, key=lambda name: not name.lower().startswith("best-passive"))
 
 
-def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> list[list[str]]:
-    """A column for each controller, with its change from the baseline."""
+def comparison(
+    summaries: Mapping[str, Summary], costs: Mapping[str, float], own: Sequence[Signal] = ()
+) -> list[list[str]]:
+    """A column for each controller, with its change from the baseline. `own` are further outputs of the car."""
     baseline = baseline_of(summaries)
 
     def row(label: str, figure: Callable[[str, Summary], float]) -> list[str]:
@@ -40,10 +44,10 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         }
         return [label, *(number(x) + changes.get(name, "") for name, x in values.items())]
 
-    def signal(statistic: str, name: str) -> list[str]:
-        shown = describe(name)
-        heading = f"{shown.label}, {'RMS' if statistic == 'rms' else statistic} [{shown.shown_unit}]"
-        return row(heading, lambda _, summary: shown.shown_factor * getattr(summary, statistic)[name])
+    def signal(statistic: str, shown: Signal) -> list[str]:
+        unit = f" [{shown.shown_unit}]" if shown.shown_unit else ""
+        heading = f"{shown.label}, {'RMS' if statistic == 'rms' else statistic}{unit}"
+        return row(heading, lambda _, summary: shown.shown_factor * getattr(summary, statistic)[shown.name])
 
     def tire(label: str, figure: str) -> list[list[str]]:
         read = operator.attrgetter(f"contact.{figure}")
@@ -63,8 +67,9 @@ def comparison(summaries: Mapping[str, Summary], costs: Mapping[str, float]) -> 
         row("Weighted acceleration [m/s²]", lambda _, summary: summary.comfort.aw),
         row("Vibration dose [m/s^1.75]", lambda _, summary: summary.comfort.vdv),
         row("Shock dose [m/s²]", lambda _, summary: summary.comfort.shock_dose),
-        *(signal("rms", name) for name in reported(names)),
-        *(signal("peak", name) for name in reported(names, ("bodyAcceleration", "travel", "tireDeflection", "force"))),
+        *(signal("rms", describe(name)) for name in reported(names)),
+        *(signal("peak", describe(name)) for name in reported(names, _PEAKS)),
+        *(signal(statistic, output) for output in own for statistic in ("rms", "peak")),
         *tire("Dynamic tire load, RMS [N]", "dynamic_tire_load"),
         *tire("Dynamic over static tire load", "dynamic_load_ratio"),
         *([row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power)] if is_forced else []),

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#7f8790", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
+_LETTERS_PER_INCH, _LEGEND_KEY = 12, 8  # A legend's line and the gaps around it take the room of this many letters.
 _STYLE: Any = {
     "axes.grid": True,
     "axes.spines.top": False,
@@ -57,10 +59,20 @@ def logarithmic(axes: Any, which: str) -> None:
         axis.set_minor_formatter("")
 
 
+def add_legend(figure: "Figure", names: Sequence[str]) -> None:
+    """Name the lines of the first axes, in as many columns as fit across the figure."""
+    room = int(_LETTERS_PER_INCH * figure.get_figwidth())
+    columns = min(5, max(1, room // (max(map(len, names)) + _LEGEND_KEY)))
+    labels = [textwrap.fill(name, room - _LEGEND_KEY) for name in names]
+    legend = figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=columns)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+
+
 def embed(figure: "Figure", legend: Sequence[str] = ()) -> str:
     """The figure for a section, with names for the lines of its first axes."""
     if legend:
-        figure.legend(figure.axes[0].lines, legend, loc="outside upper center", ncols=min(len(legend), 5))
+        add_legend(figure, legend)
     image = io.BytesIO()
     with warnings.catch_warnings():
         # The browser draws the text, with fonts of its own.

@@ -10,7 +10,7 @@ from pycosim.control.cost import rms_of_kind
 from pycosim.errors import check_known
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import Optima, reported
-from pycosim.report.page import Section, canvas, embed, logarithmic
+from pycosim.report.page import Section, add_legend, canvas, embed, logarithmic
 from pycosim.vehicles.ports import describe
 
 _BUCKETS = 1500
@@ -77,8 +77,7 @@ def history_figure(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
         check_known("signal", name, known)
     figure = pyplot.figure(figsize=(9, 1 + 1.5 * len(names)), layout="constrained")
     _draw_histories(figure.subplots(len(names), sharex=True, squeeze=False).ravel(), names, traces)
-    legend = figure.legend(figure.axes[0].lines, list(traces), loc="outside upper center", ncols=min(len(traces), 5))
-    pyplot.setp(legend.get_texts(), parse_math=False)
+    add_legend(figure, list(traces))
     return figure
 
 

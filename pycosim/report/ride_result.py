@@ -10,6 +10,7 @@ from pycosim.errors import InputError, check_known
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.figures import comparison, margin_rows, reported
 from pycosim.tables.results import Result
+from pycosim.vehicles.ports import Signal
 
 
 class _UnknownControllerError(InputError, KeyError):
@@ -47,6 +48,7 @@ class Ride(Result, Mapping[str, ControllerRide]):
     warnings: Sequence[str]
     conditions: Mapping[str, Any]  # The parameters, the delay and the noise that applied, in SI.
     notes: Sequence[str]  # The same in words, with where they came from.
+    own_outputs: Sequence[Signal] = ()  # The car's outputs whose names have no meaning to us.
 
     def __getitem__(self, name: str) -> ControllerRide:
         try:
@@ -82,7 +84,8 @@ class Ride(Result, Mapping[str, ControllerRide]):
         return {name: ride.tuned for name, ride in self.items()}
 
     def table(self) -> list[list[str]]:
-        return [*comparison(self.summaries, self.costs), *margin_rows([ride.margins for ride in self.values()])]
+        figures = comparison(self.summaries, self.costs, self.own_outputs)
+        return [*figures, *margin_rows([ride.margins for ride in self.values()])]
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -102,7 +105,7 @@ class Ride(Result, Mapping[str, ControllerRide]):
             | {
                 f"{k}.{signal}": getattr(summary, k)[signal]
                 for k in ("rms", "peak")
-                for signal in reported(summary.rms)
+                for signal in (*reported(summary.rms), *(output.name for output in self.own_outputs))
             }
             for name, summary in self.summaries.items()
         ]

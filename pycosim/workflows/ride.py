@@ -94,7 +94,8 @@ def ride(
         warnings += filter(None, [setup.vehicle.undriven_warning])  # The vehicle has logged it.
 
         description = f"{setup.vehicle.name} on {conditions.drive}, simulated for {setup.duration:.4g} s"
-        result = Ride(description, rides, warnings, *conditions.stated())
+        own = [ports[name] for name in ports.outputs if not ports[name].is_known]
+        result = Ride(description, rides, warnings, *conditions.stated(), own)
         if draft:
             _save(result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))))
     return result

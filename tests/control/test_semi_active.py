@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import pycosim
 from pycosim.compiler import Model, cached_fmu
-from pycosim.control.catalogue import make_controller
+from pycosim.control.catalogue import make_controller, name_of
 from pycosim.control.cost import default_weights
 from pycosim.control.design.damper_probe import DamperProbe
 from pycosim.control.design.problem import DesignProblem
@@ -158,7 +158,7 @@ def test_a_prior_commands_only_the_actions_and_is_stored_with_its_policy(tmp_pat
     assert task.actions["damperCommand"].residual
     Policy(0.01, task.observations, task.actions, builder.graph(0 * builder.input.take([0])), task.prior).save(tmp_path)
     policy, prior = scenario.play([Policy.load(tmp_path), task.prior], [(0,)])
-    assert policy.cost == pytest.approx(prior.cost, rel=1e-9)
+    assert policy.cost == pytest.approx(prior.cost, rel=1e-9) and name_of(Policy.load(tmp_path)) == str(tmp_path)
     assert scenario.classical("best-passive:effort=0.1").commands == ("damperCommand",)
 
 
@@ -176,6 +176,7 @@ def test_a_law_on_estimates_exports(spec, to, tmp_path):
     [
         ("sedan", "add", {}, "has no such input"),
         ("suv", "add:damperCommand=0.3", {}, "do not hold"),
+        ("suv", "skyhook-clipped:-3000", {}, "gain c is -3000"),
         ("suv", "add:hard=2", {}, "hard of 'add'"),
         ("suv", "sh-add:12,rms.travel=5mm", {}, "fixed gains"),
         ("suv", "sh-add:alpa=12", {}, "alpha"),

@@ -105,6 +105,8 @@ class LawDesign:
 
     def given(self, gains: Values, weights: Values) -> SemiActiveLaw:
         """Gains that are left out take their defaults."""
+        if gains.get("c", 0) < 0:
+            raise InputError(f"A skyhook's gain c is {gains['c']:g}, which would shake the body. Give one above zero.")
         switches = bool(gains.keys() & VALVE_DEFAULTS.keys()) or not self._rule
         if switches and not self._valves:
             raise InputError("These gains switch the valve, and there is no valve to command. Leave them out.")
