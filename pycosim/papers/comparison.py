@@ -101,7 +101,8 @@ def ride_all(setup: CarOnRoad, controllers: Mapping[str, Sequence[Controller]], 
         (result,) = close_loop(setup, [controller], [(0, k, STUDY) for k in range(samples)], record=True)
         if result.failure:
             return Rides()
-        first = {name: result.traces[0].signals[name].copy() for name in setup.vehicle.ports.of(*REPORTED, *MOTION)}
+        kept = setup.vehicle.ports.of(*REPORTED, *MOTION, "valve", "damperCommand")
+        first = {name: result.traces[0].signals[name].copy() for name in kept}
         return Rides([trace.summary() for trace in result.traces], Trace(controller.period, first))
 
     return {label: [ride(controller) for controller in seeds] for label, seeds in controllers.items()}
@@ -136,12 +137,12 @@ def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], 
     with canvas(0.6 + 1.6 * len(names), rows=len(names), sharex=True) as (figure, axes):
         for ax, name in zip(axes, names, strict=True):
             signal = describe(name)
-            title, unit, scale = signal.label, signal.shown_unit or "N", signal.shown_factor
+            title, unit, scale = signal.label, signal.shown_unit or signal.unit, signal.shown_factor
             for k, trace in enumerate(traces.values()):
                 if name in trace.signals and not (k and name == "road"):
                     series = scale * trace.series(name)[: round(seconds * trace.rate) : 2]
                     ax.plot(2 * np.arange(len(series)) / trace.rate, series, color=f"C{k}", linewidth=0.8)
-            ax.set(ylabel=f"{title}\n[{unit}]")
+            ax.set(ylabel=title if unit == "1" else f"{title}\n[{unit}]")
             ax.margins(x=0)
         axes[-1].set(xlabel="Time [s]")
         figure.align_ylabels()
