@@ -80,8 +80,13 @@ def _checksum(arrays: Mapping[str, np.ndarray]) -> int:
 
 
 def _upgrade(record: dict[str, Any]) -> None:
-    """Format 1 left unsaid that our cars with a steel spring had a linear tire, and held a constant filter for PPO."""
+    """Format 1 left unsaid that our cars with a steel spring had a linear tire, and that no TD3 actor was symmetric.
+
+    It held a constant filter for PPO.
+    """
     identity = record["identity"]
+    if "lstm" in identity:
+        identity["symmetric"] = False
     vehicle, parameters = str(identity.get("vehicle", "sedan")), identity.get("parameters", {})
     model = PRESETS.get(vehicle.lower(), [vehicle])[0]
     if model == "Suspension.FMUs.QuarterCar" and isinstance(parameters, dict):

@@ -35,6 +35,8 @@ from pycosim.vehicles.on_road import TEST, VALIDATION, Seed
 
 _REPORT = "report.html"
 _RECORDED_ROADS, _RECORDED_PERIODS = 4, 5000  # On which a fitted spring's range is checked.
+#: The settings that built-in recipes have changed since a release.
+_REVISED: dict[PathLike, tuple[str, ...]] = {"residual-td3": ("symmetric",)}
 _SEEN = (
     "The policy was tested on road that it was trained on, so its cost on others may be higher. To keep some unseen, "
     "give only random roads, or measured ones that last at least three episodes."
@@ -65,9 +67,7 @@ def train(
     plan, place = Recipe.load(recipe, settings), _device(device)
     with claim_folder(out, "train", [recipe, *plan.settings().values()]) as folder:
         earlier = _checkpoint(folder, overwrite, resume)
-        if earlier and recipe == "air-ride" and "epochs" in earlier.identity:  # In 0.2.0 it learned by PPO.
-            plan = Recipe.load("air-ride-ppo", settings)
-        plan = _with_tire_of(earlier, plan) if earlier else plan
+        plan = _as_begun(earlier, recipe, settings) if earlier else plan
         inputs, sources = input_checksums(plan.settings()), reward_sources(plan.settings())
         scenario = Scenario(**plan.env)
         (prior, rivals), limits = _rivals(scenario), RmsLimits(scenario, plan.learner.limits)
@@ -143,8 +143,12 @@ def _checkpoint(folder: OutputFolder, overwrite: bool, resume: bool) -> checkpoi
     return None
 
 
-def _with_tire_of(earlier: checkpoint.Checkpoint, plan: Recipe) -> Recipe:
-    """A run that began when the default tire was linear keeps that tire."""
+def _as_begun(earlier: checkpoint.Checkpoint, recipe: PathLike, settings: Mapping[str, Any]) -> Recipe:
+    """A run keeps what a built-in recipe said when it began, and the linear tire that was then the default."""
+    if recipe == "air-ride" and "epochs" in earlier.identity:  # In 0.2.0 it learned by PPO.
+        recipe = "air-ride-ppo"
+    kept = {key: earlier.identity[key] for key in _REVISED.get(recipe, ()) if key in earlier.identity}
+    plan = Recipe.load(recipe, {**kept, **settings})
     before, now = earlier.identity.get("parameters"), plan.env.get("parameters", {})
     if not (isinstance(before, dict) and "tireLiftOff" in before and isinstance(now, Mapping)):
         return plan

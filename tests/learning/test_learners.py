@@ -158,7 +158,9 @@ def test_a_learner_avoids_an_ending_that_would_cut_a_costly_future_short(case, k
     assert learner.policy().act(np.zeros((1, 1)), np.zeros((1, 0))).item() < -0.1
 
 
-@pytest.mark.parametrize("changes", [{}, {"biases": True}, {"residual_connections": False}, {"lstm": False}])
+@pytest.mark.parametrize(
+    "changes", [{}, {"biases": True, "symmetric": False}, {"residual_connections": False}, {"lstm": False}]
+)
 def test_the_saved_td3_actor_is_the_one_that_learned(changes):
     learner = from_recipe("residual-td3", steps=2000, learning_rate=0.01, **changes)
     policy, observations = learner.policy(), torch.randn(30, 3, 4)
@@ -168,6 +170,17 @@ def test_the_saved_td3_actor_is_the_one_that_learned(changes):
         found, memory = np.hsplit(policy.network(np.hstack([observed, memory])), [1])
         assert found == pytest.approx(actions, abs=1e-4)
     assert expected.std() > 0.01
+
+
+@pytest.mark.parametrize("symmetric", [True, False])
+def test_a_symmetric_actor_answers_the_opposite_ride_with_the_opposite_force_and_the_same_damper(symmetric):
+    car = {"vehicle": "air-sedan", "actions": ["force", "damperCommand"], "prior": "passive"}
+    learner = from_recipe("residual-td3", steps=2000, learning_rate=0.01, biases=True, symmetric=symmetric, **car)
+    policy, memory, gaps = learner.policy(), np.zeros((2, learner.actor.memory_size)), []
+    for observed in np.random.default_rng(0).normal(size=(10, learner.observed)):
+        actions, memory = np.hsplit(policy.network(np.hstack([[observed, -observed], memory])), [2])
+        gaps.append(abs(actions[0] - actions[1] * [-1, 1]))
+    assert (np.max(gaps, 0) < 1e-5).tolist() == [symmetric] * 2 and abs(actions).min() > 1e-4
 
 
 def test_the_saved_ppo_policy_remembers_what_its_actor_did():

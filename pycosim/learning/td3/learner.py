@@ -14,6 +14,7 @@ from pycosim.learning.adam import Adam, flatten
 from pycosim.learning.td3.networks import Critics, Td3Actor
 from pycosim.learning.td3.replay import Replay
 from pycosim.learning.td3.settings import Td3Settings
+from pycosim.vehicles.ports import describe
 
 _AT_ONCE = 16
 
@@ -30,7 +31,9 @@ class Td3(ActorCritic):
     def __init__(self, episodes: Episodes, settings: Td3Settings, device: torch.device, threads: int = 1) -> None:
         super().__init__(episodes, settings, device)
         self.settings = s = settings
-        self.actor = Td3Actor(self.observed, episodes.resting_actions, s).to(device)
+        # When every motion is reversed, so is a force. A damper's or a valve's setting stays.
+        mirror = [-1.0 if describe(name).kind == "force" else 1.0 for name in episodes.task.actions]
+        self.actor = Td3Actor(self.observed, episodes.resting_actions, mirror, s).to(device)
         self.critics = Critics(self.observed, self.commanded, s).to(device)
         self.target_actor, self.target_critics = copy.deepcopy(self.actor), copy.deepcopy(self.critics)
         self.actor_adam, self.critic_adam = (
@@ -52,7 +55,7 @@ class Td3(ActorCritic):
         s = self.settings
         if not self.steps:
             seen = self._collect(max(1, min(self.warm_up_steps, s.buffer // s.envs) // s.window))
-            self.actor.whitening.fit(seen, centred=s.biases)
+            self.actor.whitening.fit(seen, centred=s.biases and not s.symmetric)
             self.warmed.copy_(self.steps)
             return
         self._collect(1)

@@ -27,12 +27,20 @@ class Td3Actor(nn.Module):
     """A dense layer, an LSTM as wide, and more dense layers. A residual connection adds a layer's input to its output.
 
     Its actions start as the resting ones, so a residual starts as its prior.
+
+    A symmetric actor runs the layers on the observations and on their negatives, with a memory for each, and gives the
+    mean of the two answers, the second times `mirror`. Rectifiers alone push more one way than the other, and a body
+    on a soft suspension turns that small mean force into a large offset.
     """
 
-    def __init__(self, observed: int, resting: np.ndarray, settings: Td3Settings) -> None:
+    mirror: torch.Tensor
+
+    def __init__(self, observed: int, resting: np.ndarray, mirror: Sequence[float], settings: Td3Settings) -> None:
         super().__init__()
         self.observed, self.units, self.is_residual = observed, settings.hidden[0], settings.residual_connections
-        self.memory_size = 2 * self.units if settings.lstm else 0
+        self.is_symmetric = settings.symmetric
+        self.memory_size = 2 * self.units * settings.lstm * (2 if self.is_symmetric else 1)
+        self.register_buffer("mirror", torch.tensor(mirror), persistent=False)
         self.whitening = Whitening(observed)
         widths = [observed, *settings.hidden, len(resting)]
         layers = [nn.Linear(*pair, bias=settings.biases) for pair in itertools.pairwise(widths)]
@@ -47,6 +55,12 @@ class Td3Actor(nn.Module):
 
     def run(self, white: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """The actions for sequences of whitened observations, and the memory after them."""
+        if not self.is_symmetric:
+            return self._sequences(white, memory)
+        both, memory = self._sequences(torch.cat([white, -white], 1), torch.cat(memory.tensor_split(2, 1)))
+        return self._mean(*both.chunk(2, 1)), torch.cat(memory.chunk(2), 1)
+
+    def _sequences(self, white: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         x = self.first(white).relu()
         if self.lstm:
             outputs, state = self.lstm(x, tuple(part.contiguous() for part in memory[None].chunk(2, -1)))
@@ -55,15 +69,23 @@ class Td3Actor(nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """One step, in operations that a graph has. It needs `unfuse` first."""
-        x = torch.relu(self.first(self.whitening(inputs[:, : self.observed])))
+        white = self.whitening(inputs[:, : self.observed])
+        actions, *memory = self._step(white, inputs, self.observed)
+        if self.is_symmetric:
+            mirrored, *more = self._step(-white, inputs, self.observed + self.memory_size // 2)
+            actions, memory = self._mean(actions, mirrored), memory + more
+        return torch.cat([actions, *memory], 1) if memory else actions
+
+    def _step(self, white: torch.Tensor, inputs: torch.Tensor, start: int) -> list[torch.Tensor]:
+        """The actions, and the parts of the next memory. The present one is in the inputs, from column `start` on."""
+        x, n = torch.relu(self.first(white)), self.units
         if not self.memory_size:
-            return self._head(x)
-        n, start = self.units, self.observed
+            return [self._head(x)]
         gates = self.gates(torch.cat([x, inputs[:, start : start + n]], 1))
         admit, keep, show = (torch.sigmoid(gates[:, k * n : (k + 1) * n]) for k in (0, 1, 3))
         cell = keep * inputs[:, start + n : start + 2 * n] + admit * torch.tanh(gates[:, 2 * n : 3 * n])
         output = show * torch.tanh(cell)
-        return torch.cat([self._head(self._joined(x, output)), output, cell], 1)
+        return [self._head(self._joined(x, output)), output, cell]
 
     def unfuse(self) -> None:
         """Give the LSTM's gates as one dense layer."""
@@ -72,6 +94,9 @@ class Td3Actor(nn.Module):
             self.gates = nn.utils.skip_init(nn.Linear, 2 * self.units, 4 * self.units)
             bias = sum(biases, torch.zeros(4 * self.units))
             self.gates.load_state_dict({"weight": torch.cat([inner, recurrent], 1), "bias": bias})
+
+    def _mean(self, actions: torch.Tensor, mirrored: torch.Tensor) -> torch.Tensor:
+        return (actions + mirrored * self.mirror) * 0.5
 
     def _joined(self, inputs: torch.Tensor, outputs: torch.Tensor) -> torch.Tensor:
         return inputs + outputs if self.is_residual else outputs

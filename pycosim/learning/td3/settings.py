@@ -28,11 +28,12 @@ class Td3Settings(ActorCriticSettings):
     residual_connections: bool = True
     quadratic_critic: bool = True
     biases: bool = True  # Without them, the actor gives no action while all that it has seen is zero.
+    symmetric: bool = False  # Whether opposite observations give opposite forces, and the same other actions.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts("window", "policy_delay", "target_delay")
-        self._check_flags("lstm", "residual_connections", "quadratic_critic", "biases")
+        self._check_flags("lstm", "residual_connections", "quadratic_critic", "biases", "symmetric")
         check_count("critic_lstm_units", self.critic_lstm_units, 1, 4096)
         check_count("minibatch", self.minibatch, 2 * self.window, 1e6)
         check_count("buffer", self.buffer, self.envs * self.window, 2e7)
