@@ -33,7 +33,7 @@ from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.ports import STATES
 from pycosim.vehicles.vehicle import Vehicle
 
-_VARIANTS = {"ppo": Variant("ppo", 3), "ppo-paper": Variant("ppo-paper")}
+_VARIANTS = {"ppo": Variant("ppo", 3), "ppo-paper": Variant("ppo-paper", 5)}
 _REWARD_TRAINING = {"road": "square", "speed": 20, "roads": 1, "steps": 1_000_000}
 _QUICK = {"steps": 1024, "envs": 16, "rounds": 1, "roads": 1, "duration": 0.2}
 _QUICK_REWARDS = (1, 12, 13)
@@ -224,9 +224,9 @@ def _classes(classes: Mapping[str, RidesByLabel], shown: list[str]) -> Section:
     with canvas(6, 2, 3, sharex=True) as (figure, axes):
         for ax, (grade, found) in zip(axes, classes.items(), strict=True):
             for k, label in enumerate(shown):
-                trace = found[label][0].trace
-                body = 1e3 * trace.signals["bodyPosition"][: round(8 / trace.period) : 5, 0] if trace else np.empty(0)
-                ax.plot(5 * _PERIOD * np.arange(len(body)), body, color=f"C{k}")
+                if trace := found[label][0].trace:
+                    body = 1e3 * trace.signals["bodyPosition"][: round(8 / trace.period), 0]
+                    ax.plot(trace.period * np.arange(len(body)), body, color=f"C{k}")
             ax.set(title=f"Class {grade}", xlabel="Time [s]", ylabel="Body position [mm]")
         image = embed(figure, shown)
     header = ["", "RMS [m/s²]", "Acceleration", "Travel", "Tire deflection", "Weighted", "Force [N]"]

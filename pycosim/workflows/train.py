@@ -36,7 +36,10 @@ from pycosim.vehicles.on_road import TEST, VALIDATION, Seed
 _REPORT = "report.html"
 _RECORDED_ROADS, _RECORDED_PERIODS = 4, 5000  # On which a fitted spring's range is checked.
 #: The settings that built-in recipes have changed since a release.
-_REVISED: dict[PathLike, tuple[str, ...]] = {"residual-td3": ("symmetric",)}
+_REVISED: dict[PathLike, tuple[str, ...]] = {
+    "residual-td3": ("symmetric",),
+    "ppo-paper": ("period", "duration", "observations", "envs", "epochs", "minibatch", "rounds"),
+}
 _SEEN = (
     "The policy was tested on road that it was trained on, so its cost on others may be higher. To keep some unseen, "
     "give only random roads, or measured ones that last at least three episodes."

@@ -123,6 +123,15 @@ def test_a_checkpoint_of_the_first_format_goes_on_with_its_linear_tire(recipe, c
     assert RunRecord.load(Path("run")).versions == ["0.2.0", code_version()]
 
 
+def test_a_run_keeps_the_settings_that_its_built_in_recipe_has_changed_since():
+    before = {"period": 0.002, "observations": ["bodyAcceleration", "wheelPosition"], "epochs": 2, "minibatch": 1024}
+    interrupted("ppo-paper", changes=SIZES | before)
+    with pytest.raises(pycosim.InputError, match="began with epochs = 2"):
+        interrupted("ppo-paper", changes=SIZES | {"ppo.epochs": 1}, resume=True)
+    pycosim.train("ppo-paper", "run", 0, SIZES, resume=True)
+    assert RunRecord.load(Path("run")).recipe["env"]["period"] == 0.002
+
+
 def test_two_trainings_never_share_a_folder():
     def meddle(done, cost):
         with pytest.raises(pycosim.InputError, match="Another command is writing"):
