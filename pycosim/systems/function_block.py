@@ -22,9 +22,7 @@ class FunctionBlock(Block):
     `(outputs, derivatives of the states)`.
     """
 
-    def __init__(
-        self, function: Any, reads: Sequence[str], writes: Sequence[str], name: str | None = None
-    ) -> None:
+    def __init__(self, function: Any, reads: Sequence[str], writes: Sequence[str], name: str | None = None) -> None:
         if not callable(function):
             raise InputError(f"A block must be a function, a torch module or the path of an FMU, not {function!r}.")
         self.name = name or getattr(function, "__name__", type(function).__name__)
