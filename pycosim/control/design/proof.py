@@ -57,11 +57,11 @@ def proved(
         laws += _gentler(design, weights, unforced / effort, problem)
         costs = np.vstack([costs, problem.trial_costs(laws[1:], weights)[1:]])
 
-    ranked = _ranked(costs, problem)
+    ranked = _ranked(costs, problem, is_erratic)
     if is_erratic and (finalists := [laws[k] for k in ranked[:_FINALISTS]]):
         further = problem.trial_costs(finalists, weights, further=True)
         laws, costs = finalists, np.hstack([costs[[0, *np.add(ranked[:_FINALISTS], 1)]], further])
-        ranked = _ranked(costs, problem)
+        ranked = _ranked(costs, problem, is_erratic)
     if ranked:
         return laws[ranked[0]]
 
@@ -96,11 +96,14 @@ def _gentler(
             yield replace(law, limit=problem.actuator_limit, tuned={**law.tuned, **changes})
 
 
-def _ranked(costs: np.ndarray, problem: DesignProblem) -> list[int]:
+def _ranked(costs: np.ndarray, problem: DesignProblem, is_erratic: bool) -> list[int]:
     """The designs that help, best first. Winning every trial by a little counts for more than most by a lot."""
     passive, laws = costs[0], costs[1:]
     helps = laws.sum(axis=1) < passive.sum()
     if not problem.is_mixed:
-        helps &= (laws > passive + _NOTHING).mean(axis=1) <= _MOST_LOST * problem.is_one_random_road
+        lost = (laws > passive + _NOTHING).mean(axis=1)
+        steady = helps & (lost <= _MOST_LOST * problem.is_one_random_road)
+        # Where luck decides single rides, even a design that halves the mean cost loses many of them.
+        helps = helps & (lost <= 2 * _MOST_LOST) if is_erratic and not steady.any() else steady
     logs = np.log((laws + _NOTHING) / (np.minimum(passive, 1 / _NOTHING) + _NOTHING))
     return [k for k in np.argsort(logs.mean(axis=1) + logs.max(axis=1), kind="stable").tolist() if helps[k]]
