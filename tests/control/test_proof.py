@@ -168,3 +168,8 @@ def test_designs_take_a_car_with_three_corners():
     assert preview < lqr < skyhook < passive and lqg < passive
     assert ride["lqr"].margins.stable and "Force 3, RMS [N]" in [row[0] for row in ride.table()]
     assert ["crosswind" in text for text in ride.warnings] == [True]
+
+
+def test_a_prior_on_a_measured_road_only_has_to_help_on_average():
+    pycosim.road("iso:B", 200, out="road.csv")
+    assert pycosim.Scenario(road="road.csv", duration=1, prior="skyhook").classical("skyhook").tuned["c"] > 0

@@ -52,6 +52,8 @@ class DesignProblem:
         self.trials = replace(setup, speeds=speeds, duration=duration)
         #: Whether its episodes differ in more than the sample of the road.
         self.is_mixed = bool(setup.ranges) or len(setup.roads) > 1 or setup.speeds[0][0] < setup.speeds[0][1]
+        # Episodes start anywhere on a measured road, and some of its stretches leave nothing to gain.
+        self.is_mixed |= setup.episodic and bool(setup.road.extent)
         self.is_one_random_road = randoms[0] and not self.is_mixed
         # A sharp edge can fall anywhere within a period, and it takes many speeds to try that.
         share = 4 if setup.vehicle.fmu.is_cosimulated else 1
