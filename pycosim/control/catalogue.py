@@ -1,5 +1,6 @@
 """Controllers by name, as users type them."""
 
+import contextlib
 import functools
 import math
 import os
@@ -184,7 +185,15 @@ def _designed(
     if limits:
         found = {name: first.tuned[name] for _, name in limits}
         return proof.proved(request.text, first, None, weights | found, request.problem)
-    return proof.proved(request.text, first, design, weights if request.options else judged, request.problem)
+    judged = weights if request.options else judged
+    try:
+        return proof.proved(request.text, first, design, judged, request.problem)
+    except proof.NoBenefitError as refusal:
+        # The mean slopes of a car that lives on its stops say little about what it does between them.
+        design = functools.partial(method, model.on_a_good_road)
+        with contextlib.suppress(InputError):
+            return proof.proved(request.text, design(weights), design, judged, request.problem)
+        raise refusal from None
 
 
 def _mpc(request: ControllerRequest) -> predictive.PredictiveController:

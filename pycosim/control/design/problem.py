@@ -15,7 +15,7 @@ from pycosim.control.design.optimal import with_drift
 from pycosim.control.design.plant import SampledPlant
 from pycosim.control.loop import close_loop
 from pycosim.control.objective import Objective
-from pycosim.roads.random import RandomRoad
+from pycosim.roads.random import IsoRoad, RandomRoad
 from pycosim.solver.linearize import LinearModel, linearize, saturation
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.on_road import DESIGN, DURATION, CarOnRoad, Seed
@@ -67,6 +67,10 @@ class DesignProblem:
         if values and (key := frozenset(values.items())) not in self._changed:
             self._changed[key] = DesignProblem(self.setup.changed(values))
         return self._changed[key] if values else self
+
+    @functools.cached_property
+    def on_a_good_road(self) -> "DesignProblem":
+        return DesignProblem(replace(self.setup, roads=[IsoRoad("B")], speeds=[(self.setup.speed,) * 2]))
 
     def once(self, key: Hashable, make: Callable[[], _T]) -> _T:
         """What `make` gives, which is kept for whoever next asks with this key."""
