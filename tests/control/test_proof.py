@@ -145,7 +145,7 @@ def test_a_design_is_refused_where_nothing_can_act(attempt):
 
 def test_a_design_that_cannot_help_is_refused_with_its_figures():
     """The skyhook is tuned for exact readings, and its sensor is all noise."""
-    with pytest.raises(NoBenefitError, match=r"beat the passive car in 0 of 4 trial rides.*less noise"):
+    with pytest.raises(NoBenefitError, match=r"beat the passive car in 0 of 16 trial rides.*less noise"):
         pycosim.ride(controllers=["skyhook"], noise={"bodyVelocity": 30})
 
 

@@ -72,7 +72,7 @@ def proved(
         why = "The limits leave no gentler design. Relax one"
     elif max(rms[force] for force in problem.forces) > limit:
         why = f"The actuator's {limit:,.4g} N is too little for this road. Raise it, or choose a gentler road"
-    elif is_erratic:
+    elif is_erratic and costs[0].max() >= _ERRATIC * costs[0].min():
         why = "The road throws the car about, so that luck decides. Choose a gentler road, or a lower speed"
     else:
         why = "Try another kind of controller, other sensors, less noise or delay, or a gentler road"
