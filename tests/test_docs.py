@@ -29,7 +29,14 @@ def follow(page):
             assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page.stem != "your-own-car"], ids=lambda page: page.stem)
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.soak] if page.stem in ("surrogates", "air-spring") else [])
+        for page in PAGES
+        if page.stem != "your-own-car"
+    ],
+)
 def test_a_pages_code_runs(page):
     follow(page)
 

@@ -186,6 +186,7 @@ def test_a_full_disk_keeps_the_last_whole_checkpoint(monkeypatch):
     assert len(curve()) == 5
 
 
+@pytest.mark.soak
 def test_an_isolated_run_survives_the_death_of_its_fmus_process():
     others, killed = set(psutil.Process().children()), []
 

@@ -16,6 +16,7 @@ def tables(sections, folder):
     return {s.title.partition(":")[0]: {row[0]: row[1:] for row in s.table[1:]} for s in sections}
 
 
+@pytest.mark.soak
 def test_residual_rl(tmp_path):
     found = tables(residual_rl.run(tmp_path, quick=True), tmp_path)
     smooth, rough = found["Table 4"], found["Table 5"]
@@ -39,6 +40,7 @@ def test_ppo(tmp_path):
     assert np.divide(passive[1:], passive[:-1]) == pytest.approx(2, rel=0.02)
 
 
+@pytest.mark.soak
 def test_air_ride(tmp_path):
     study = pycosim.study("air-ride", "out", quick=True)
     rows = tables(study.sections, tmp_path)["Unseen roads"]

@@ -5,6 +5,7 @@ import pytest
 import pycosim
 
 
+@pytest.mark.soak
 def test_semi_active():
     study = pycosim.study("semi-active", "out", quick=True)
     cells = study.to_frame().set_index(["table", "row", "column"])["value"].sort_index()

@@ -258,6 +258,7 @@ def test_an_env_on_euler_steps_is_converged(euler):
     assert difference(ride(vehicle=foreign.cosimulation_only(euler, "euler.fmu")), ride()) < 1e-3
 
 
+@pytest.mark.soak
 def test_a_cosimulated_vehicle_rides_like_the_same_car(cvode):
     assert 0 < difference(ride(vehicle=cvode("QuarterCar"), road="iso:C"), ride(road="iso:C")) < 1e-3
     ours, same = (

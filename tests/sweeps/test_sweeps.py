@@ -212,7 +212,8 @@ def cluster(tmp_path):
     assert not (remote / "cache" / "fmus").exists()
 
 
-@pytest.mark.parametrize("text", [RIDES, pytest.param(TRAININGS, marks=pytest.mark.soak)], ids=["rides", "trainings"])
+@pytest.mark.parametrize("text", [RIDES, TRAININGS], ids=["rides", "trainings"])
+@pytest.mark.soak
 def test_a_cluster_that_loses_a_worker_gives_the_local_results(text, cluster):
     address, workers = cluster
     file = saved(text.replace('"iso:A"', '"road.csv"'), "project/sweep.toml")
