@@ -1,7 +1,7 @@
 """How kernels are compiled, and what they are written in. No other package touches Numba's internals."""
 
 from pycosim.numerics.jit.compilation import c_function, dot, inlined, kernel, routine
-from pycosim.numerics.jit.native import call, load_atomic, pointer, seconds, swap_atomic, vector
+from pycosim.numerics.jit.native import call, load_atomic, pointer, seconds, swap_atomic
 from pycosim.numerics.jit.structs import Indices, Matrix, Pages, Row, Rows, Stack, Struct, Vector
 
 __all__ = [
@@ -23,5 +23,4 @@ __all__ = [
     "routine",
     "seconds",
     "swap_atomic",
-    "vector",
 ]

@@ -39,20 +39,6 @@ def pointer(_: Any, address: Any, element: Any) -> Any:
 
 
 @intrinsic
-def vector(_: Any, address: Any, length: Any) -> Any:
-    """View an address as a `Vector`."""
-    kind = types.float64[::1]
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        array = context.make_array(kind)(context, builder)
-        data = builder.inttoptr(values[0], array.data.type)
-        context.populate_array(array, data=data, shape=[values[1]], strides=[WORD(8)], itemsize=8, meminfo=None)
-        return array._getvalue()
-
-    return kind(types.int64, types.int64), generate
-
-
-@intrinsic
 def load_atomic(_: Any, array: Any, index: Any) -> Any:
     """Read an int64 element, and with it all that its writer wrote before."""
 
