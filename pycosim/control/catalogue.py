@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from pycosim.control.controller import Controller, LinearController
-from pycosim.control.cost import PREVIEW_WEIGHTS, default_weights
+from pycosim.control.cost import PREVIEW_WEIGHTS, by_signal, default_weights, signal_weights
 from pycosim.control.design import optimal, predictive, proof, tradeoff
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.design.self_tuning import SelfTuning
@@ -35,6 +35,7 @@ ControllerLike = PathLike | Callable[..., Any] | Controller
 _AHEAD, _HORIZON = 0.3, 0.5
 # As shares of a signal's scale. Below the second, rounding would spoil the filter.
 _UNSTATED_NOISE, _LEAST_NOISE = 0.02, 1e-4
+_REAL_SENSORS = (*REAL_SENSORS, "pitchAcceleration", "rollAcceleration")
 
 
 def make_controller(
@@ -131,7 +132,8 @@ def _periods_ahead(request: ControllerRequest, default: float) -> int:
 
 
 def _preview(request: ControllerRequest) -> LinearController:
-    periods, comfort = _periods_ahead(request, _AHEAD), default_weights(request.ports, PREVIEW_WEIGHTS)
+    periods = _periods_ahead(request, _AHEAD)
+    comfort = signal_weights(request.ports, PREVIEW_WEIGHTS, default_weights(request.ports))
     blind = replace(request, options=dict(request.options))
     try:
         return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights, periods), ["ahead"], comfort)
@@ -144,15 +146,15 @@ def _preview(request: ControllerRequest) -> LinearController:
 def _lqg(request: ControllerRequest) -> LinearController:
     ports, options = request.ports, request.options
     known = (*ports.outputs, *ports.roads)
-    sensors = [name for name in request.sensors if name in known] or [*ports.of(*REAL_SENSORS)]
+    sensors = [name for name in ports.of(*request.sensors) if name in known] or [*ports.of(*_REAL_SENSORS)]
     if "sensors" in options:
         sensors = [name for key in options.pop("sensors").replace("+", " ").split() for name in ports.of(key) or [key]]
     check_range("The number of sensors", len(sensors), 1)
     for name in sensors:
         check_known("sensor", name, known)
     units = {name: ports[name].unit for name in sensors}
-    stated = {name: level for name, level in request.problem.setup.noise.items() if name in units}
-    levels = noise_levels(stated | request.taken("noise."), "sensor", units)
+    stated = {name: level for name, level in by_signal(ports, request.problem.setup.noise).items() if name in units}
+    levels = noise_levels(stated | by_signal(ports, request.taken("noise.")), "sensor", units)
     levels = {
         name: max(levels.get(name) or _UNSTATED_NOISE * scale_of(name), _LEAST_NOISE * scale_of(name)) for name in units
     }

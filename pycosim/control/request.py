@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from pycosim.control.cost import checked_weights, default_weights
+from pycosim.control.cost import by_signal, default_weights, signal_weights
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.design.tradeoff import Limits
 from pycosim.errors import InputError, check_known, check_range
@@ -56,13 +56,12 @@ class ControllerRequest:
         limits: dict[tuple[str, str], float] = {}
         ports = self.ports
         for statistic in ("rms", "peak"):
-            for key, value in self.taken(f"{statistic}.").items():
-                for name in ports.of(key) or [key]:
-                    check_known("signal", name, (*ports.outputs, *ports.forces))
-                    if {key, name} & self.options.keys() or ("rms", name) in limits:
-                        raise InputError(f"A limit sets the weight on {name}, so give {name} one weight or one limit.")
-                    limits[statistic, name] = quantity(f"{statistic}.{name}", value, ports[name].unit)
-                    check_range(f"{statistic}.{name}", limits[statistic, name], 1e-9)
+            for name, value in by_signal(ports, self.taken(f"{statistic}.")).items():
+                check_known("signal", name, (*ports.outputs, *ports.forces))
+                if {describe(name).kind, name} & self.options.keys() or ("rms", name) in limits:
+                    raise InputError(f"A limit sets the weight on {name}, so give {name} one weight or one limit.")
+                limits[statistic, name] = quantity(f"{statistic}.{name}", value, ports[name].unit)
+                check_range(f"{statistic}.{name}", limits[statistic, name], 1e-9)
         return limits
 
     def cost_weights(self, own_options: Sequence[str], default: Mapping[str, float] | None = None) -> dict[str, float]:
@@ -70,17 +69,15 @@ class ControllerRequest:
         ports, known = self.ports, (*own_options, *self.ports.signals)
         for key in self.options:
             check_known(f"signal or option of '{self.text}',", (*ports.of(key), key)[0], known)
-        stated = default_weights(ports, {k: quantity(f"The weight on {k}", x, "") for k, x in self.options.items()})
-        return checked_weights({**(self.weights or default or default_weights(ports)), **stated}, ports.signals)
+        return signal_weights(ports, self.options, self.weights or default or default_weights(ports))
 
 
 def held_commands(options: dict[str, str], ports: Ports) -> dict[str, float]:
     """`valve=0` holds the valve of every corner."""
     held, known = {}, [name for name in ports.commands if name not in ports.forces]
-    for key in [key for key in options if (row := describe(key)).role == "command" and row.kind != "force"]:
-        value = quantity(key, options.pop(key), "")
-        for name in ports.of(key) or [key]:
-            check_known("command", name, known)
-            check_range(name, value, ports[name].low, ports[name].high)
-            held[name] = value
+    keys = [key for key in options if (row := describe(key)).role == "command" and row.kind != "force"]
+    for name, value in by_signal(ports, {key: quantity(key, options.pop(key), "") for key in keys}).items():
+        check_known("command", name, known)
+        check_range(name, value, ports[name].low, ports[name].high)
+        held[name] = value
     return held

@@ -13,7 +13,7 @@ from typing import Any, Unpack
 
 from pycosim.control.catalogue import ControllerLike, is_run, name_of
 from pycosim.control.controller import Controller
-from pycosim.control.cost import WEIGHTS, checked_weights, default_weights, rms_of_kind
+from pycosim.control.cost import by_signal, default_weights, rms_of_kind, signal_weights
 from pycosim.control.fmu import FMU_SUFFIXES
 from pycosim.control.objective import Objective
 from pycosim.control.population import PopulationRides, ride_population
@@ -31,7 +31,7 @@ from pycosim.tables.choices import Choice
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_rows
 from pycosim.vehicles.on_road import DURATION, CarOnRoad
-from pycosim.vehicles.ports import Ports, describe
+from pycosim.vehicles.ports import Ports
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.conditions import RideConditions, RideOptions, inputs_of
 
@@ -80,7 +80,7 @@ def tune(
             setup,
             lambda values, problem, prove: conditions.controller(_with_options(controller, values), problem, prove),
             *_knobs(vary, car, controller),
-            _weights(weights, car.ports),
+            signal_weights(car.ports, weights, default_weights(car.ports)),
             _limits(limits, car.ports),
             seed,
             effort or (0.1 if car.fmu.is_cosimulated else 1.0),
@@ -191,22 +191,14 @@ def _first_law(conditions: RideConditions, controller: ControllerLike, tuner: Tu
     return law
 
 
-def _weights(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
-    known = [*ports.signals, *(describe(name).kind for name in ports.signals)]
-    return default_weights(ports, checked_weights({**WEIGHTS, **given}, known))
-
-
 def _limits(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
-    """A kind's limit holds for each of its corners."""
+    if unknown := [key for key in given if not key.startswith("rms.")]:
+        raise InputError(f"'{unknown[0]}' is no limit that tune knows. Write it as rms.SIGNAL, such as rms.travel=8mm.")
     limits = {}
-    for key, value in given.items():
-        statistic, _, kind = key.partition(".")
-        if statistic != "rms" or not kind:
-            raise InputError(f"'{key}' is no limit that tune knows. Write it as rms.SIGNAL, such as rms.travel=8mm.")
-        for name in ports.of(kind) or [kind]:
-            check_known("signal", name, ports.signals)
-            limits[name] = quantity(key, value, ports[name].unit, is_difference=True)
-            check_range(key, limits[name], 1e-9)
+    for name, value in by_signal(ports, {key.removeprefix("rms."): value for key, value in given.items()}).items():
+        check_known("signal", name, ports.signals)
+        limits[name] = quantity(f"rms.{name}", value, ports[name].unit, is_difference=True)
+        check_range(f"rms.{name}", limits[name], 1e-9)
     return limits
 
 
