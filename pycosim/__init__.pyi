@@ -25,6 +25,7 @@ from pycosim.papers.catalogue import study as study
 from pycosim.envs.any_fmu import FmuEnv as FmuEnv
 from pycosim.envs.any_fmu import FmuVectorEnv as FmuVectorEnv
 from pycosim.envs.sb3 import Sb3VecEnv as Sb3VecEnv
+from pycosim.envs.snapshots import Snapshot as Snapshot
 from pycosim.envs.quarter_car import Scenario as Scenario
 from pycosim.envs.rollout import score as score
 from pycosim.control.policy import Policy as Policy

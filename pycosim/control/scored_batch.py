@@ -109,6 +109,12 @@ class ScoredBatch:
         """The true value of every signal now, in SI."""
         return _SignalsByName(zip(self.batch.column, self.batch.outputs.T.copy(), strict=True))
 
+    @property
+    def memory(self) -> list[np.ndarray]:
+        """All that changes during an episode outside the batch, by lane."""
+        flags = self.running, self.truncated, self.terminated, self.charged
+        return [self.rewards, self._lowest, self.steps, *flags, self.prior_memory, *self.sensors.memory]
+
     def start(self, lanes: np.ndarray, randoms: Sequence[np.random.Generator], prepare: Prepare) -> None:
         """Begin an episode in each of these lanes. One that fails to start shows in the batch's status."""
         batch, board = self.batch, self._board

@@ -54,8 +54,7 @@ class FmuSettings(TypedDict, total=False):
     engine: str
 
 
-def _episodes(size: int, source: PathLike, s: FmuSettings) -> Episodes:
-    fmu, preset = open_fmu(source)
+def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) -> Episodes:
     fmu = fmu.adapted(step=s.get("communication_step"))
     middles, ranges = split_draws(fmu, s.get("parameters", {}))
     period, limit = quantity("period", s["period"], "s"), step_limit(s.get("max_episode_steps"))
@@ -117,7 +116,7 @@ class FmuEnv(SingleEnv):
 
     def __init__(self, fmu: PathLike, render_mode: str | None = None, **settings: Unpack[FmuSettings]) -> None:
         settings.setdefault("max_episode_steps", limit_given_to_make())
-        super().__init__(_episodes(1, fmu, settings), render_mode)
+        super().__init__(functools.partial(_episodes, *open_fmu(fmu), settings), render_mode)
 
 
 @checked
@@ -132,4 +131,4 @@ class FmuVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **settings: Unpack[FmuSettings],
     ) -> None:
-        super().__init__(_episodes(num_envs, fmu, settings), autoreset_mode, render_mode)
+        super().__init__(functools.partial(_episodes, *open_fmu(fmu), settings), num_envs, autoreset_mode, render_mode)

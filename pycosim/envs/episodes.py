@@ -6,6 +6,7 @@ import numpy as np
 
 from pycosim.control.actions import action_arrays
 from pycosim.control.scored_batch import Prepare, ScoredBatch
+from pycosim.envs.history import ActionLog, Start
 from pycosim.envs.spec import EnvTask
 from pycosim.envs.step_kernels import AgentPorts, command, observe, observe_starts, step_alone
 from pycosim.errors import InputError
@@ -49,11 +50,26 @@ class Episodes(ScoredBatch):
         self.resting_actions = (np.array([held[name] for name in task.actions]) - centres) / spans
         self.resting_actions[self._residual] = 0
         self._started = self._is_direct = False
+        self.starts: list[Start | None] = [None] * self.size
+        self.log: ActionLog | None = None
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether every lane has begun an episode."""
+        return self._started and None not in self.starts
+
+    @property
+    def memory(self) -> list[np.ndarray]:
+        return [*super().memory, self.actions, self.observations]
 
     def reset(self, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
+        for lane, random in zip(lanes.tolist(), randoms, strict=True):
+            self.starts[lane] = Start.of(random)
         self.start(lanes, randoms, self._prepare)
+        if self.log:
+            self.log.keep(int(self.steps.max()))
         self.batch.raise_failure(lanes)
-        needs_python = self.prior or self.sensors.previews or self._own_reward or self._terminate
+        needs_python = self.prior or self.sensors.previews or self._own_reward or self._terminate or self.log
         self._started, self._is_direct = True, len(self._agent.direct_call) > 0 and not needs_python
         observe_starts(self._agent_address, lanes.astype(np.int64))
 
@@ -73,8 +89,17 @@ class Episodes(ScoredBatch):
             result = command(self._agent_address, False)
         if result < 0:
             raise InputError("An action is NaN or infinite. Actions must lie in [-1, 1]; check the policy.")
-        return self._conclude(self.batch.resume(result)) if self._is_direct else self.advance()
+        if self._is_direct:
+            return self._conclude(self.batch.resume(result))
+        if self.log:
+            self.log.append()
+        return self.advance()
+
+    def abandon(self) -> None:
+        """Take no step until the next reset."""
+        self._started = self._is_direct = False
+        self.starts = [None] * self.size
 
     def close(self) -> None:
-        self._is_direct = False
+        self._is_direct, self.starts = False, [None] * self.size
         self.batch.close()

@@ -1,18 +1,20 @@
 """Gymnasium's two interfaces, over `Episodes`."""
 
+import copy
 import inspect
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 from gymnasium.utils import seeding
 from gymnasium.vector import AutoresetMode
-from gymnasium.vector.utils import batch_space
+from gymnasium.vector.utils import CloudpickleWrapper, batch_space
 
 from pycosim.control.objective import Signals
 from pycosim.envs.episodes import Episodes
+from pycosim.envs.snapshots import MakeEpisodes, Snapshot, Snapshots
 from pycosim.errors import InputError, check_known
 
 Step = tuple[np.ndarray, Any, Any, Any, dict[str, Any]]
@@ -71,16 +73,53 @@ def _bars(observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
     return picture
 
 
-class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
+class _Restorable:
+    """A copy of an env is a new one with the same settings, brought to the same point."""
+
+    _OWN: ClassVar[tuple[str, ...]] = ("episodes", "_make", "_snapshots", "_observation")
+
+    def _open(self, make: MakeEpisodes, size: int) -> None:
+        self.episodes, self._make = make(size), make
+        self._snapshots, self._observation = Snapshots(self.episodes, make), self.episodes.observations[0]
+
+    def snapshot(self) -> Snapshot:
+        """The episode as it stands, with its road, its sensors' noise and the draws of later episodes."""
+        return self._snapshots.take()
+
+    def __getstate__(self) -> Any:
+        others = {name: value for name, value in vars(self).items() if name not in self._OWN}
+        state = self._make, self.episodes.size, self.snapshot() if self.episodes.is_ready else None, others
+        # Plain pickle would refuse the lambdas that rewards and blocks usually are.
+        return CloudpickleWrapper(lambda: state)
+
+    def __setstate__(self, state: Any) -> None:
+        make, size, snapshot, others = state()
+        self._open(make, size)
+        if snapshot:
+            self._snapshots.restore(snapshot)
+        vars(self).update(others)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        twin = memo[id(self)] = object.__new__(type(self))
+        *shared, others = self.__getstate__()()
+        twin.__setstate__(lambda: (*shared, copy.deepcopy(others, memo)))
+        return twin
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)
+
+
+class SingleEnv(_Restorable, gymnasium.Env[np.ndarray, np.ndarray]):
     """The batch of one. A failure inside the FMU ends the episode, and `info["failure"]` says why."""
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": _RENDER_MODES}  # type: ignore[misc]
 
-    def __init__(self, episodes: Episodes, render_mode: str | None = None) -> None:
-        self.episodes, self.render_mode = episodes, _checked_mode(render_mode)
+    def __init__(self, make: MakeEpisodes, render_mode: str | None = None) -> None:
+        self._open(make, 1)
+        episodes, self.render_mode = self.episodes, _checked_mode(render_mode)
         vars(self)["metadata"] = self.metadata | {"render_fps": 1 / episodes.task.period}
         self.observation_space, self.action_space = _spaces(episodes)
-        self._observation, self._shape = episodes.observations[0], episodes.actions[0].shape
+        self._shape = episodes.actions[0].shape
 
     @property
     def signals(self) -> Mapping[str, float]:
@@ -109,6 +148,18 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
             info,
         )
 
+    def snapshot(self) -> Snapshot:
+        """The episode as it stands, with its road, its sensors' noise and the draws of later episodes."""
+        return self._snapshots.take(self.np_random.bit_generator.state)
+
+    def restore(self, snapshot: Snapshot) -> np.ndarray:
+        """Go back to a snapshot, which may be of another env with the same settings. Returns the observation there."""
+        if randoms := self._snapshots.restore(snapshot):
+            self.np_random = randoms[0]
+        if snapshot._own_random:
+            self.np_random.bit_generator.state = snapshot._own_random
+        return self._observation.copy()
+
     def render(self) -> Any:
         return _bars(self._observation, self.episodes.actions[0]) if self.render_mode else None
 
@@ -116,14 +167,15 @@ class SingleEnv(gymnasium.Env[np.ndarray, np.ndarray]):
         self.episodes.close()
 
 
-class VectorEnv(gymnasium.vector.VectorEnv):
+class VectorEnv(_Restorable, gymnasium.vector.VectorEnv):
     """Env i of a reset with seed s plays the same episodes as a single env with seed s + i."""
 
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": _RENDER_MODES}  # type: ignore[misc]
 
     def __init__(
         self,
-        episodes: Episodes,
+        make: MakeEpisodes,
+        num_envs: int,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         render_mode: str | None = None,
     ) -> None:
@@ -131,7 +183,8 @@ class VectorEnv(gymnasium.vector.VectorEnv):
             modes = {label: mode for mode in AutoresetMode for label in (mode.value, mode.name, mode.name.lower())}
             check_known("autoreset mode", autoreset_mode, modes)
             autoreset_mode = modes[autoreset_mode]
-        self.episodes, self.num_envs, self.autoreset_mode = episodes, episodes.size, autoreset_mode
+        self._open(make, num_envs)
+        episodes, self.num_envs, self.autoreset_mode = self.episodes, self.episodes.size, autoreset_mode
         vars(self)["metadata"] = self.metadata | {
             "autoreset_mode": autoreset_mode,
             "render_fps": 1 / episodes.task.period,
@@ -183,6 +236,13 @@ class VectorEnv(gymnasium.vector.VectorEnv):
                 info |= {"final_obs": final, "_final_obs": over, "final_info": dict(info), "_final_info": over}
                 self._restart(self._waiting)
         return episodes.observations.copy(), *results, info
+
+    def restore(self, snapshot: Snapshot) -> np.ndarray:
+        """Go back to a snapshot of as many envs, or put every env at that of one. Returns the observations there."""
+        for lane, random in self._snapshots.restore(snapshot).items():
+            self._randoms[lane] = random
+        self._waiting = np.flatnonzero(self.episodes.terminated | self.episodes.truncated)
+        return self.episodes.observations.copy()
 
     def render(self) -> Any:
         return tuple(map(_bars, self.episodes.observations, self.episodes.actions)) if self.render_mode else None

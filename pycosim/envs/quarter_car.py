@@ -197,7 +197,7 @@ class QuarterCarEnv(SingleEnv):
 
     def __init__(self, render_mode: str | None = None, **settings: Any) -> None:
         settings.setdefault("max_episode_steps", limit_given_to_make())
-        super().__init__(Scenario(**settings).episodes(1), render_mode)
+        super().__init__(Scenario(**settings).episodes, render_mode)
 
 
 class QuarterCarVectorEnv(VectorEnv):
@@ -210,4 +210,4 @@ class QuarterCarVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **settings: Any,
     ) -> None:
-        super().__init__(Scenario(**settings).episodes(num_envs), autoreset_mode, render_mode)
+        super().__init__(Scenario(**settings).episodes, num_envs, autoreset_mode, render_mode)

@@ -94,6 +94,14 @@ class Sensors:
         )
         batch.observe(sensor_kernels.update(), self._state)
 
+    @property
+    def memory(self) -> list[np.ndarray]:
+        """All that changes during an episode, by lane."""
+        if self.ideal:
+            return []
+        s = self._state
+        return [s.steps, s.readings, s.filtered.T, s.queue.T, s.heights, s.streams]
+
     def columns(self, names: Collection[str]) -> np.ndarray:
         return np.array([self.column[name] for name in names], np.int64)
 
