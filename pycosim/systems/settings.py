@@ -8,17 +8,11 @@ from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi.archive import Attachment, Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
 from pycosim.storage.formats import PathLike, parse_toml
+from pycosim.systems.description import FORMAT, checked_entries, located
 from pycosim.tables.units import quantity
 
-_FORMAT = 1
 _ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
 _BLOCK_ENTRIES = {"fmu": str, "inputs": dict, "outputs": dict, "parameters": dict, "communication_step": object}
-_FORMS: dict[type, str] = {
-    str: "a path in quotes",
-    dict: "a table of names and values",
-    list: "sections headed [[blocks]]",
-}
-
 
 #: An FMU, and the values to set on it.
 Opened = tuple[Fmu, dict[str, float]]
@@ -28,42 +22,18 @@ def open_settings(path: Path, open_model: Callable[[PathLike], Opened], unit_of:
     """`open_model` opens what an `fmu` entry names. `unit_of` gives the unit that a signal's name calls for, if any."""
 
     def opened(entry: Mapping[str, Any]) -> Opened:
-        named = entry["fmu"].replace("\\", "/")
-        fmu, preset = open_model(path.parent / named if named.lower().endswith(".fmu") else named)
+        fmu, preset = open_model(located(path, entry["fmu"]))
         fmu = mapped(fmu, entry.get("signals", {}), unit_of).adapted(step=entry.get("communication_step"))
         return fmu, preset | fmu.checked(entry.get("parameters", {}))
 
-    settings = _checked(path, parse_toml(path, _FORMAT, _ENTRIES), _ENTRIES)
-    blocks = [_checked(path, block, _BLOCK_ENTRIES) for block in settings.get("blocks", ())]
+    settings = checked_entries(path, parse_toml(path, FORMAT, _ENTRIES), _ENTRIES, "fmu")
+    blocks = [checked_entries(path, block, _BLOCK_ENTRIES, "fmu", "a block") for block in settings.get("blocks", ())]
     host, values = opened(settings)
     attachments = []
     for entry in blocks:
         block, parameters = opened(entry)
         attachments.append(Attachment(block, entry.get("inputs", {}), entry.get("outputs", {}), parameters))
     return host.adapted(attachments=attachments), values
-
-
-def _checked(path: Path, table: Any, entries: Mapping[str, type]) -> dict[str, Any]:
-    if not isinstance(table, dict) or "fmu" not in table:
-        raise InputError(
-            f"'{path}' or a block in it does not say which FMU it is for. Add a line like fmu = \"My.fmu\""
-        )
-    for name, value in table.items():
-        check_known(f"entry of {path.name},", name, entries)
-        if not isinstance(value, entries[name]):
-            raise InputError(f"In '{path}', {name} must be {_FORMS[entries[name]]}.")
-    return {
-        name: _flattened(value) if name in ("parameters", "inputs", "outputs") else value
-        for name, value in table.items()
-    }
-
-
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML reads `body.mass = 300` as a table in a table."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        flat |= _flattened(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {prefix + key: value}
-    return flat
 
 
 def mapped(fmu: Fmu, signals: Mapping[str, Any], unit_of: Callable[[str], str]) -> Fmu:

@@ -1,6 +1,7 @@
 """Which engine runs an FMU."""
 
 from pycosim.equations.check import disagreement
+from pycosim.fmi.archive import Fmu
 from pycosim.solver.engines.binary import BinaryEngine
 from pycosim.solver.engines.equations import EquationEngine
 from pycosim.solver.layout import Layout
@@ -9,6 +10,9 @@ from pycosim.solver.layout import Layout
 ENGINES = ("auto", "fmu")
 
 
+def runs_equations(fmu: Fmu, engine: str) -> bool:
+    return engine == "auto" and not fmu.is_cosimulated and not disagreement(fmu)
+
+
 def local_engine(layout: Layout, size: int, threads: int) -> BinaryEngine:
-    is_translated = layout.engine == "auto" and not layout.fmu.is_cosimulated and not disagreement(layout.fmu)
-    return (EquationEngine if is_translated else BinaryEngine)(layout, size, threads)
+    return (EquationEngine if runs_equations(layout.fmu, layout.engine) else BinaryEngine)(layout, size, threads)
