@@ -15,4 +15,7 @@ PRESETS: dict[str, tuple[str, dict[str, float]]] = {
     "air-sedan-sport": (_AIR, {"rideHeight": -0.02, "valve": 0}),
     "air-sedan-off-road": (_AIR, {"rideHeight": 0.04, "valve": 1}),
     "suv": ("Suspension.FMUs.Suv", {}),
+    "half-car": ("Suspension.FMUs.HalfCar", {}),
+    "full-car": ("Suspension.FMUs.FullCar", {}),
+    "air-full-car": ("Suspension.FMUs.AirFullCar", {}),
 }

@@ -1,25 +1,11 @@
 within Suspension.Corners;
 model Air "Corner with an air spring, an adjustable damper, stops and an actuator"
   extends Bare;
-  extends Interfaces.AirSpringParameters;
-  parameter Units.Ratio motionRatio(min=0.1) = 1 "Compression of the spring per travel of the wheel"
-    annotation (Dialog(group="Suspension"));
-  parameter Units.Length rideHeight = 0 "Body height above design height"
-    annotation (Dialog(group="Suspension"));
-  parameter Units.Length bumpGap(min=0) = 0.08 "Travel from design height to the bump stop"
-    annotation (Dialog(group="Suspension"));
-  parameter Units.Length reboundGap(min=0) = 0.1 "Travel from design height to the rebound stop"
-    annotation (Dialog(group="Suspension"));
+  extends Interfaces.AirCornerParameters;
   parameter Units.Damping bumpDamping(min=0) = 700 "Rate in compression, at a command of 0.5"
     annotation (Dialog(group="Damper"));
   parameter Units.Damping reboundDamping(min=0) = 1300 "Rate in extension, at a command of 0.5"
     annotation (Dialog(group="Damper"));
-  parameter Units.Ratio damperRatio(min=0.1) = 1 "Stroke of the damper per travel of the wheel"
-    annotation (Dialog(group="Damper"));
-  parameter Units.Time actuatorLag(min=1e-6) = 0.01 "Time constant"
-    annotation (Dialog(group="Actuator"));
-  parameter Units.Force actuatorLimit(min=0) = 4000 "Largest force"
-    annotation (Dialog(group="Actuator"));
 
   Interfaces.RealInput valve(unit="1", min=0, max=1, start=1) "1 opens the spring's valve and 0 shuts it"
     annotation (Placement(transformation(origin={-170,-30}, extent={{-10,-10},{10,10}}),

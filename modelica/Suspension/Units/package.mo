@@ -9,6 +9,12 @@ package Units "SI types"
   type Force = Real(final quantity="Force", final unit="N");
   type Stiffness = Real(final quantity="TranslationalSpringConstant", final unit="N/m");
   type Damping = Real(final quantity="TranslationalDampingConstant", final unit="N.s/m");
+  type Angle = Real(final quantity="Angle", final unit="rad");
+  type AngularVelocity = Real(final quantity="AngularVelocity", final unit="rad/s");
+  type AngularAcceleration = Real(final quantity="AngularAcceleration", final unit="rad/s2");
+  type Inertia = Real(final quantity="MomentOfInertia", final unit="kg.m2", min=0);
+  type Torque = Real(final quantity="Torque", final unit="N.m");
+  type RotationalStiffness = Real(final quantity="RotationalSpringConstant", final unit="N.m/rad");
   type Energy = Real(final quantity="Energy", final unit="J");
   type Ratio = Real(final quantity="Ratio", final unit="1");
   type Area = Real(final quantity="Area", final unit="m2");

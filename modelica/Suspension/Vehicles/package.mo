@@ -1,5 +1,5 @@
 within Suspension;
-package Vehicles "Quarter cars"
+package Vehicles "Quarter, half and full cars"
   annotation (
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Rectangle(extent={{-100,-100},{100,100}}, lineColor={128,128,128}, fillColor={248,248,248}, fillPattern=FillPattern.Solid, radius=25),
@@ -13,6 +13,6 @@ package Vehicles "Quarter cars"
       Line(points={{0,-40},{0,-46},{-13,-51},{13,-59},{-13,-67},{0,-72},{0,-80}}, color={0,127,0}),
       Line(points={{-70,-80},{70,-80}}, color={0,0,0})}),
     Documentation(info="<html>
-<p>Each is a body on one of the <code>Corners</code>. Extend one to make your own.</p>
+<p>Each is a body on one or more of the <code>Corners</code>. Extend one to make your own.</p>
 </html>"));
 end Vehicles;
