@@ -9,6 +9,8 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+import numpy as np
+
 from pycosim.errors import check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import signed
@@ -18,6 +20,12 @@ from pycosim.fmi.variables import signed
 COMMANDS = ("force", "valve", "damperCommand")
 #: Where the masses are and how they move.
 MASSES = ("bodyPosition", "bodyVelocity", "pitch", "pitchRate", "roll", "rollRate", "wheelPosition", "wheelVelocity")
+#: The position, velocity and acceleration of each way in which a body can move.
+MOTIONS = {
+    "heave": ("bodyPosition", "bodyVelocity", "bodyAcceleration"),
+    "pitch": ("pitch", "pitchRate", "pitchAcceleration"),
+    "roll": ("roll", "rollRate", "rollAcceleration"),
+}
 MOTION = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity", "travel", "tireDeflection")
 REQUIRED_INPUTS = ("force", "road")
 REQUIRED_OUTPUTS = (*MOTION, "bodyAcceleration")
@@ -34,6 +42,8 @@ REPORTED = (
 DERIVATIVES = {"road": "roadVelocity", "compression": "compressionVelocity"}
 # Optional inputs, for which zero is driving straight at a steady speed.
 _MANOEUVRE = ("longitudinalAcceleration", "lateralAcceleration")
+
+_MOST_CORNERS = 100
 
 Role = Literal["command", "road", "part", "input", "output"]
 
@@ -126,6 +136,26 @@ def describe(name: str) -> Signal:
 def at_corner(kind: str, corner: int | None) -> str:
     """The name of a corner's signal. All corners share the body's."""
     return kind if corner is None or kind in _OF_THE_BODY else f"{kind}[{corner}]"
+
+
+def covered(fmu: Fmu, name: str) -> list[str]:
+    """The variables that a setting stands for: `damping` for every corner's, `damping[rear]` for all but the front's."""
+    kind, _, part = name.removesuffix("]").partition("[")
+    names = [one for corner in range(1, _MOST_CORNERS) if (one := f"{kind}[{corner}]") in fmu.variables]
+    if name in fmu.variables or len(names) < 2 or len(names) != len(Ports(fmu).corners):
+        return [name]
+    front = 1 if len(names) == 2 else 2
+    sides = {"left": names[::2], "right": names[1::2]} if front == 2 else {}
+    return {"": names, "front": names[:front], "rear": names[front:], **sides}.get(part, [name])
+
+
+def by_variable(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Each setting on all that it covers, where the narrower wins. Several values for a whole array stay as given."""
+    found = [
+        ([name] if np.size(value) > 1 or "," in str(value) else covered(fmu, name), value)
+        for name, value in settings.items()
+    ]
+    return {name: value for names, value in sorted(found, key=lambda pair: -len(pair[0])) for name in names}
 
 
 def look_ahead(name: str) -> float | None:

@@ -22,12 +22,13 @@ from pycosim.solver.linearize import LinearModel, identify, linearize
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
 from pycosim.systems.parallel import summed
+from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.parts.blocks import mount
 from pycosim.vehicles.parts.fitted import FittedSpring
 from pycosim.vehicles.parts.ranges import range_warning
 from pycosim.vehicles.parts.slots import DAMPER, KINDS, Slot, dead_outputs, placed
 from pycosim.vehicles.parts.storage import open_part
-from pycosim.vehicles.ports import MASSES, Ports, Signal
+from pycosim.vehicles.ports import MASSES, Ports, Signal, by_variable
 from pycosim.vehicles.source import in_si, open_fmu
 from pycosim.vehicles.stored import SETTINGS_FILE, read_vehicle, write_vehicle
 
@@ -70,7 +71,7 @@ class Vehicle:
             base = Vehicle(Path(source).name, in_si(fmu), preset)
         if engine is not None:
             base = replace(base, engine=engine)
-        checked_values = base.fmu.checked({**base.values, **values})
+        checked_values = base.fmu.checked({**base.values, **by_variable(base.fmu, values)})
         vehicle = base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
         for kind in (kind for kind in KINDS if kind.name in vehicle.parts):
             for name in (name for name in values if name in kind.own or name.startswith(f"{kind.name}.")):
@@ -101,6 +102,10 @@ class Vehicle:
     @functools.cached_property
     def ports(self) -> Ports:
         return Ports(self.fmu, self.values, self.absent)
+
+    @functools.cached_property
+    def layout(self) -> WheelLayout:
+        return WheelLayout.read(self.fmu, self.ports, self.read_at_rest)
 
     @functools.cached_property
     def rest(self) -> dict[str, float]:

@@ -1,0 +1,59 @@
+"""Where a vehicle's wheels are, and in which ways its body moves."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from pycosim.errors import InputError
+from pycosim.fmi.archive import Fmu
+from pycosim.vehicles.ports import MOTIONS, Ports, at_corner
+
+
+@dataclass(frozen=True)
+class WheelLayout:
+    """Each tuple is in the order of the corners. Places are in metres from the body's centre of mass."""
+
+    x: tuple[float, ...]  # Forward.
+    y: tuple[float, ...]  # To the left. All are 0 if the wheels run on one track.
+    motions: tuple[str, ...]  # Those of heave, pitch and roll that the body has.
+
+    @classmethod
+    def read(cls, fmu: Fmu, ports: Ports, values_of: Callable[[Sequence[str]], Mapping[str, float]]) -> "WheelLayout":
+        motions = tuple(motion for motion, names in MOTIONS.items() if names[0] in ports.outputs)
+        if len(ports.corners) == 1:
+            return cls((0.0,), (0.0,), motions[:1])
+        x, y = ([at_corner(kind, corner) for corner in ports.corners] for kind in ("cornerX", "cornerY"))
+        needed = x + y if "roll" in motions or any(name in fmu.variables for name in y) else x
+        if missing := [name for name in needed if name not in fmu.variables]:
+            raise InputError(
+                f"{fmu.name} does not say where its wheels are: it lacks {', '.join(missing)}. Give it these "
+                "parameters, in metres ahead of and left of the centre of mass, or state them in a settings file."
+            )
+        values = values_of(needed)
+        return cls(tuple(values[name] for name in x), tuple(values.get(name, 0.0) for name in y), motions)
+
+    @property
+    def behind(self) -> tuple[float, ...]:
+        """How far each wheel is behind the foremost."""
+        return tuple(max(self.x) - x for x in self.x)
+
+    @property
+    def wheelbase(self) -> float:
+        return max(self.behind)
+
+    @property
+    def sides(self) -> tuple[int, ...]:
+        """1 on the left and -1 on the right, or 0 on the only track."""
+        return tuple(np.sign(np.round(self.y - np.mean(self.y), 9)).astype(int).tolist())
+
+    @property
+    def track(self) -> float:
+        """The width of the front axle."""
+        return abs(self.y[0] - self.y[1]) if any(self.sides) else 0.0
+
+    @property
+    def lever(self) -> np.ndarray:
+        """[corner, motion]: the height of the body at each corner, per unit of each motion."""
+        arms = {"heave": np.ones(len(self.x)), "pitch": np.negative(self.x), "roll": np.array(self.y)}
+        return np.column_stack([arms[motion] for motion in self.motions])
