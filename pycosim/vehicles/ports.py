@@ -139,7 +139,7 @@ def at_corner(kind: str, corner: int | None) -> str:
 
 
 def covered(fmu: Fmu, name: str) -> list[str]:
-    """The variables that a setting stands for: `damping` for every corner's, `damping[rear]` for all but the front's."""
+    """The variables that a setting stands for: `damping` for all corners, `damping[rear]` for the rear ones."""
     kind, _, part = name.removesuffix("]").partition("[")
     names = [one for corner in range(1, _MOST_CORNERS) if (one := f"{kind}[{corner}]") in fmu.variables]
     if name in fmu.variables or len(names) < 2 or len(names) != len(Ports(fmu).corners):
