@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pycosim.metrics.comfort import Comfort, assess
+from pycosim.metrics.comfort import Comfort, assess, axes_of
+from pycosim.metrics.seat import Seat
 from pycosim.tables.results import Result
 
 
@@ -122,13 +123,21 @@ class Trace(Result):
         valves = [self.signals[f"valve{corner}"][:, -1] > 0.5 for corner in self._corners("valve")]
         return int(np.count_nonzero(np.diff(valves))) if valves else None
 
-    def summary(self) -> Summary:
+    def comfort(self, seat: Seat | None = None) -> Comfort:
+        """At this seat, or at the centre of mass. Roll and pitch count wherever the car has them."""
+        angles = {name: self.series(name) for name in self.signals if name.startswith(("roll", "pitch"))}
+        body = {"vertical": self.series("bodyAcceleration"), **axes_of(angles, self.rate)}
+        felt = (seat or Seat()).accelerations(body)
+        return assess(felt.pop("vertical"), self.rate, others=felt)
+
+    def summary(self, seat: Seat | None = None) -> Summary:
+        """The ride's figures, with comfort at this seat or at the centre of mass."""
         powers = np.array([self._power(corner) for corner in self._corners("force")])
         supplied, absorbed = (self.mean(np.maximum(side * powers, 0).sum(axis=0)) for side in (1, -1))
         return Summary(
             rms=self.rms(self.signals),
             peak={name: peak(rows) for name, rows in self.signals.items()},
-            comfort=assess(self.series("bodyAcceleration"), self.rate),
+            comfort=self.comfort(seat),
             energy=Energy(supplied * self.duration, absorbed * self.duration, supplied, peak(powers.sum(axis=0))),
             contact=self.contact(),
             valve_switches=self.valve_switches(),

@@ -37,13 +37,20 @@ class Choice:
                 options[name] = value
         return cls(kind.strip().lower(), values, options, file)
 
-    def settings(self, subject: str, target: Any) -> dict[str, float]:
-        """The options in SI, for those fields of a dataclass whose metadata give a `unit`, and perhaps a `low`."""
-        known = {field.name: field.metadata for field in dataclasses.fields(target) if "unit" in field.metadata}
-        settings = {}
+    def settings(self, subject: str, target: Any) -> dict[str, Any]:
+        """The options in SI, for those fields of a dataclass whose metadata give a `unit`, and perhaps a `low`.
+
+        A field whose metadata give `words` takes one of those instead.
+        """
+        known = {f.name: f.metadata for f in dataclasses.fields(target) if f.metadata.keys() & {"unit", "words"}}
+        settings: dict[str, Any] = {}
         for name, value in self.options.items():
             check_known(f"{subject} option", name, known)
-            settings[name] = quantity(f"The {subject}'s {name}", value, known[name]["unit"])
+            if "words" in known[name]:
+                settings[name] = value.lower()
+                check_known(name, settings[name], known[name]["words"])
+            else:
+                settings[name] = quantity(f"The {subject}'s {name}", value, known[name]["unit"])
             if "low" in known[name]:
                 check_range(f"The {subject}'s {name}", settings[name], **known[name])
         return settings

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,11 +65,13 @@ def read(
     units: Mapping[str, str] = {},
     label: str = "the given table",
     keep_spare: bool = False,
+    narrow: Callable[[Sequence[Heading]], Sequence[Role]] | None = None,
 ) -> Table:
     """Read CSV, TSV, a whitespace table, a workbook, a MATLAB file, a DataFrame or a dict of arrays.
 
     `columns` settles a role's column: by name, by number from 1, or as `none`. `units` settles its unit.
-    `label` stands for the path of a table that is not a file.
+    `label` stands for the path of a table that is not a file. For a table that comes in several forms, `narrow`
+    picks from the roles those that its headings call for.
     """
     file = existing_file(source) if isinstance(source, str | os.PathLike) else Path(label)
     for name in (*columns, *units):
@@ -84,6 +86,7 @@ def read(
             grid = of_columns(memory_columns(source, arrays))
         layout, blank = grid.layout, [""] * grid.layout.width
         headings = list(map(Heading.parse, layout.names or blank, layout.units or blank))
+        roles = narrow(headings) if narrow else roles
         places = _assign(grid, headings, roles, columns, units)
         rows = rows_of(grid, [(role, places[role.name]) for role in roles if role.name in places])
         unitless = set()
@@ -191,6 +194,7 @@ def _assign(
         listed = ", ".join(grid.layout.names) or f"1 to {len(headings)}, with no names"
         raise InputError(
             f"no column is {missing[0]}. Choose one with --column {missing[0]}=NAME or NUMBER, from: {listed}"
+            + next(role.way_out for role in roles if role.name == missing[0])
         )
     return places
 

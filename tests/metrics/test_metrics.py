@@ -86,3 +86,32 @@ def test_unlabelled_g_is_not_read_as_si():
     np.savetxt("log.txt", np.c_[np.arange(500) / 100, 1 + 0.1 * np.sin(np.arange(500))])
     with pytest.raises(pycosim.InputError, match="--unit acceleration=g"):
         pycosim.comfort("log.txt")
+
+
+def test_wd_and_we():
+    frequency = np.array([0.5, 1, 2, 4, 8])
+    assert np.abs(weighting.wd(frequency)) == pytest.approx([0.853, 1.011, 0.890, 0.512, 0.253], abs=1e-3)
+    assert np.abs(weighting.we(frequency)) == pytest.approx([0.862, 0.880, 0.512, 0.253, 0.125], abs=1e-3)
+
+
+def test_the_total_value_of_a_log_at_100_hz_and_at_a_seat():
+    time = np.arange(12_000) / 100
+    one, four, eight = (np.sqrt(2) * np.sin(2 * np.pi * hertz * time) for hertz in (1, 4, 8))
+    log = {"t [s]": time, "pitch [deg]": time, "acc_x [m/s2]": one, "acc_z [m/s2]": 9.81 + 0.5 * four}
+    assert pycosim.comfort(log).aw == pytest.approx(0.5 * 0.967, rel=4e-3)
+    braking = pycosim.comfort(log, columns={"longitudinalAcceleration": "acc_x"})
+    assert (braking.aw, braking.a8) == pytest.approx((np.hypot(0.5 * 0.967, 1.011), 1.4 * 1.011), rel=4e-3)
+
+    log |= {"Pitch acc [rad/s2]": four, "rollAcceleration [deg/s2]": np.degrees(2 * eight)}
+    angles = [0.4 * 0.253, 0.63 * 2 * 0.125]
+    assert pycosim.comfort(log).aw == pytest.approx(np.linalg.norm([0.5 * 0.967, *angles]), rel=4e-3)
+    # The nose goes down as the body goes up, so a seat half a metre ahead does not move with either.
+    seated = pycosim.comfort(log, seat="0.5,0.4,300mm")
+    translations = {"vertical": 0.4 * 2 * 1.036, "longitudinal": 0.3 * 0.512, "lateral": 0.3 * 2 * 0.253}
+    assert seated.axes == pytest.approx(translations | {"roll": 2 * 0.125, "pitch": 0.253}, rel=6e-3)
+    assert seated.aw == pytest.approx(np.linalg.norm([*translations.values(), *angles]), rel=4e-3)
+
+    gyro = {"t [s]": time, "az [m/s2]": 0 * time, "gyro_y [deg/s]": np.degrees(one) / (2 * np.pi)}
+    assert pycosim.comfort(gyro, columns={"pitchRate": "gyro_y"}).aw == pytest.approx(0.4 * 0.880, rel=4e-3)
+    with pytest.raises(pycosim.InputError, match="no roll or pitch"):
+        pycosim.comfort(gyro, seat=[1])
