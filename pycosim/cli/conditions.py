@@ -40,6 +40,12 @@ def _keywords(
     ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,
+    contact: Annotated[
+        str | None, option("--contact", "point|cams", "With cams, the tires envelop short obstacles.  [default: point]")
+    ] = None,
+    seat: Annotated[
+        str | None, option("--seat", "X,Y,Z", "Where comfort is judged: forward, left and up from the centre of mass.")
+    ] = None,
     period: Period = None,
     force_limit: ForceLimit = None,
     delay: Annotated[
@@ -62,6 +68,8 @@ def _keywords(
         damper=damper,
         parameters=pairs(values),
         duration=duration,
+        contact=contact,
+        seat=seat,
         period=period,
         force_limit=force_limit,
         delay=delay and (pairs(split(delay)) if "=" in "".join(delay) else delay[-1]),

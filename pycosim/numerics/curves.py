@@ -7,15 +7,16 @@ import numpy as np
 
 @dataclass(frozen=True)
 class Spline:
-    """A uniform cubic B-spline from x = 0. It repeats if periodic, and otherwise keeps its last value.
+    """A uniform cubic B-spline from x = `start`, and level before. It repeats if periodic, or else ends level.
 
-    Coefficient k + 1 belongs to x = k * spacing, so n intervals take n + 3 coefficients. Single precision halves the
-    memory that a batch of roads takes.
+    Coefficient k + 1 belongs to x = start + k * spacing, so n intervals take n + 3 coefficients. Single precision
+    halves the memory that a batch of roads takes.
     """
 
     coefficients: np.ndarray
     spacing: float
     periodic: bool = False
+    start: float = 0.0
 
     @classmethod
     def through(cls, values: np.ndarray, spacing: float, periodic: bool = False) -> "Spline":
@@ -30,10 +31,15 @@ class Spline:
     def length(self) -> float:
         return (len(self.coefficients) - 3) * self.spacing
 
+    def shifted(self, distance: float) -> "Spline":
+        """The same curve, this much later. The two share their coefficients."""
+        return Spline(self.coefficients, self.spacing, self.periodic, self.start + distance) if distance else self
+
     def __call__(self, x: np.ndarray) -> np.ndarray:
         from scipy import ndimage
 
-        inside = x % self.length if self.periodic else np.clip(x, 0, self.length)
+        x = np.maximum(x - self.start, 0)
+        inside = x % self.length if self.periodic else np.minimum(x, self.length)
         return ndimage.map_coordinates(self.coefficients, [inside / self.spacing + 1], float, prefilter=False)
 
 
@@ -47,6 +53,10 @@ class Polyline:
     @classmethod
     def constant(cls, value: float) -> "Polyline":
         return cls(np.zeros(1), np.array([value], float))
+
+    def shifted(self, distance: float) -> "Polyline":
+        """The same curve, this much later."""
+        return Polyline(self.knots + distance, self.values) if distance else self
 
     def held(self) -> "Polyline":
         """Keep each value until the next one that differs."""

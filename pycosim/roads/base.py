@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.errors import InputError, check_range
+from pycosim.errors import InputError, check_known, check_range
 from pycosim.numerics.curves import Curve
 
 MAX_POINTS = 40_000_000
 SPEED = 80 / 3.6
+
+#: The left profile and the right one, or a single one that serves both sides.
+Tracks = tuple[Curve, ...]
 
 
 class Road:
@@ -25,9 +28,23 @@ class Road:
         """Height against distance, in metres and starting at zero, for a drive of this speed and duration."""
         raise NotImplementedError
 
+    def tracks(self, random: np.random.Generator, speed: float, duration: float, width: float) -> Tracks:
+        """The profiles under wheels that are `width` metres apart. For a width of zero that is just `profile`."""
+        return (self.profile(random, speed, duration),)
+
+    def coherence(self, frequency: np.ndarray, width: float) -> np.ndarray:
+        """The tracks' cross-spectrum over the spectrum of each, at frequencies in cycles/m. Equal tracks give 1."""
+        return np.ones(np.shape(frequency))
+
+    def note(self, width: float) -> str:
+        """What a report should say of how wheels that are `width` metres apart meet this road, if anything."""
+        return ""
+
     def __post_init__(self: Any) -> None:
         for field in dataclasses.fields(self):
-            if field.metadata and getattr(self, field.name) is not None:
+            if "words" in field.metadata:
+                check_known(field.name, getattr(self, field.name), field.metadata["words"])
+            elif field.metadata and getattr(self, field.name) is not None:
                 check_range(f"The road's {field.name}", getattr(self, field.name), **field.metadata)
 
 

@@ -1,11 +1,11 @@
 """Roads of a fixed shape."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from pycosim.numerics.curves import Curve, Polyline, Spline
-from pycosim.roads.base import Road, option, point_count
+from pycosim.roads.base import Road, Tracks, option, point_count
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,18 @@ class Square(Road):
 
 
 @dataclass(frozen=True)
-class Bump(Road):
+class Obstacle(Road):
+    """Lies across the road, or only on its `left` or `right` side. A car with one track meets it wherever it lies."""
+
+    side: str = field(default="both", kw_only=True, metadata={"words": ("both", "left", "right")})
+
+    def tracks(self, random: np.random.Generator, speed: float, duration: float, width: float) -> Tracks:
+        profile, level = self.profile(random, speed, duration), Spline(np.zeros(4, np.float32), 1.0, periodic=True)
+        return {"left": (profile, level), "right": (level, profile)}.get(self.side if width else "", (profile,))
+
+
+@dataclass(frozen=True)
+class Bump(Obstacle):
     """One period of a raised cosine."""
 
     height: float = option(0.05, "m", -1, 1)
@@ -34,7 +45,7 @@ class Bump(Road):
 
 
 @dataclass(frozen=True)
-class Pothole(Road):
+class Pothole(Obstacle):
     """A flat floor between two cosine edges, which stand for the tire rolling over the rim."""
 
     depth: float = option(0.05, "m", 0, 1)

@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,18 +12,22 @@ from typing import Any
 import numpy as np
 
 from pycosim.errors import InputError, check_range
+from pycosim.metrics.seat import Seat
 from pycosim.numerics.curves import Curve
 from pycosim.roads import Road, parse_road
-from pycosim.roads.base import SPEED, check_speed
+from pycosim.roads.base import SPEED, Tracks, check_speed
+from pycosim.roads.cams import Cams
 from pycosim.roads.random import RandomRoad
 from pycosim.solver.batch import Batch
 from pycosim.storage.formats import TableLike
 from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.contact import parse_contact
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
 from pycosim.vehicles.sampling import longest_interval, mode_interval, pulse_interval
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.stretches import Stretches, Use
 from pycosim.vehicles.vehicle import Vehicle
+from pycosim.vehicles.wheels import Wheels, place_wheels
 
 Seed = Sequence[int]
 #: The last word of a seed. An env's seeds have one word, so training never sees these roads.
@@ -53,6 +58,8 @@ class CarOnRoad:
     bias: Mapping[str, Drawn] = field(default_factory=dict)
     quantisation: Mapping[str, Quantity] = field(default_factory=dict)
     bandwidth: Mapping[str, Quantity] = field(default_factory=dict)
+    cams: Cams | None = None  # None for tires that touch the road at a point.
+    seat: Seat = field(default_factory=Seat)  # Where comfort is judged.
 
     @classmethod
     def checked(
@@ -72,6 +79,8 @@ class CarOnRoad:
         parameters: Mapping[str, Drawn] = {},
         columns: Mapping[str, str | int] = {},
         units: Mapping[str, str] = {},
+        contact: str = "point",
+        seat: str | Sequence[Quantity] = (),
         threads: int | None = None,
         isolated: bool = False,
         episodic: bool = False,
@@ -93,8 +102,9 @@ class CarOnRoad:
         limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
         check_range("force_limit", min(limit, 1), 0, unit="N")
         middles, ranges = split_draws(vehicle.fmu, parameters)
+        vehicle = Vehicle.load(vehicle, middles) if middles else vehicle
         return cls(
-            Vehicle.load(vehicle, middles) if middles else vehicle,
+            vehicle,
             roads,
             speeds,
             period,
@@ -110,6 +120,8 @@ class CarOnRoad:
             bias=bias,
             quantisation=quantisation,
             bandwidth=bandwidth,
+            cams=parse_contact(contact, vehicle),
+            seat=Seat.parse(seat),
         )
 
     @property
@@ -125,6 +137,24 @@ class CarOnRoad:
     @property
     def fastest(self) -> float:
         return max(map(max, self.speeds))
+
+    @functools.cached_property
+    def wheels(self) -> Wheels:
+        """Where they meet the road, with the middle of each drawn parameter."""
+        return place_wheels(self.vehicle)[0]
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for a report, on how the wheels meet the road and where comfort is judged."""
+        notes = [road.note(self.wheels.width) for road in self.roads]
+        if self.cams:
+            radius, apart = self.cams.radius, self.cams.separation
+            notes.append(f"Each tire meets the road as two cams of radius {radius:g} m, {apart:.2g} m apart.")
+        if self.vehicle.ports.of("pitchRate", "rollRate", "pitchAcceleration", "rollAcceleration"):
+            notes.append(f"Comfort is ISO 2631-1's total value for a seat {self.seat}.")
+        elif self.seat != Seat():
+            notes.append("The seat's place has no effect, because this car neither pitches nor rolls.")
+        return list(dict.fromkeys(filter(None, notes)))
 
     @property
     def limits(self) -> dict[str, tuple[float, float]]:
@@ -154,9 +184,11 @@ class CarOnRoad:
 
     def samples(self, period: float, recorded: bool = False) -> int:
         """The intervals into which a period is cut, for a right cost or else for right peaks too."""
+        random, duration = np.random.default_rng(0), min(self.duration, DURATION)
         interval = min(
-            longest_interval(road.profile(np.random.default_rng(0), speed, min(self.duration, DURATION)), speed, period)
-            for road, (_, speed) in zip(self.roads, self.speeds, strict=True)
+            longest_interval(curve, speed, period)
+            for k, (_, speed) in enumerate(self.speeds)
+            for curve in self.wheels.roads(self._tracks(k, random, speed, duration, self.wheels.width))
         )
         fewest = self.sensor_settings.sampling(period)[0]
         fewest *= math.ceil(period / _SENSED_PERIOD - 1e-9) if fewest > 1 else 1 + recorded
@@ -168,53 +200,116 @@ class CarOnRoad:
         return self.vehicle.batch(size, period / samples, samples, self.threads, self.isolated, tap=tap)
 
     def prepare(
-        self, batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator], uses: Sequence[Use] = ()
+        self,
+        batch: Batch,
+        lanes: np.ndarray,
+        randoms: Sequence[np.random.Generator],
+        uses: Sequence[Use] = (),
+        values: Mapping[str, Sequence[float]] = {},
     ) -> None:
-        """Draw each lane's road, speed and parameters, by default for training. All its wheels get the same road."""
-        uses, firsts = uses or [Use.TRAINING] * len(lanes), range(0, len(lanes), _LANES_AT_ONCE)
+        """Draw each lane's road, speed and parameters, by default for training. `values` sets parameters by lane."""
+        early, wheels = self._draw_wheels(randoms, values)
+        # Controllers that are compared bring equal generators, and share the road that the first of those draws.
+        alike = collections.defaultdict(list)
+        for k, random in enumerate(randoms):
+            alike[(str(random.bit_generator.state), uses[k], wheels[k]) if uses else k].append(k)
+        groups, uses, names = list(alike.values()), uses or [Use.TRAINING] * len(lanes), self.vehicle.ports.roads
+
+        def drive(some: list[list[int]]) -> None:
+            drawn = self._draw_roads(*zip(*((randoms[k], uses[k], wheels[k]) for k, *_ in some), strict=True))
+            for group, (curves, speed) in zip(some, drawn, strict=True):
+                for k, (name, curve) in itertools.product(group, zip(names, curves, strict=True)):
+                    batch.drive(int(lanes[k]), name, curve, speed)
+                for k in group[1:]:
+                    randoms[k].bit_generator.state = randoms[group[0]].bit_generator.state
 
         # A few at a time, so that new roads take the memory of those that they replace.
-        def drive(first: int) -> None:
-            some = slice(first, first + _LANES_AT_ONCE)
-            for lane, road in zip(lanes[some].tolist(), self._draw_roads(randoms[some], uses[some]), strict=True):
-                for name in self.vehicle.ports.roads:
-                    batch.drive(lane, name, *road)
-
-        if min(batch.threads, len(firsts)) > 1:
+        chunks = [groups[first : first + _LANES_AT_ONCE] for first in range(0, len(groups), _LANES_AT_ONCE)]
+        if min(batch.threads, len(chunks)) > 1:
             with ThreadPoolExecutor(batch.threads) as pool:
-                list(pool.map(drive, firsts))
+                list(pool.map(drive, chunks))
         else:
-            list(map(drive, firsts))
-        draw_parameters(self.ranges, batch, lanes, randoms)
+            list(map(drive, chunks))
+        draw_parameters({name: ends for name, ends in self.ranges.items() if name not in early}, batch, lanes, randoms)
+        for name, each in {**early, **values}.items():
+            batch.set(name, each, lanes)
 
     def heights(self, seed: Seed) -> Callable[[np.ndarray], np.ndarray]:
-        """The road that this seed rides, as a function of time, beyond the duration too."""
-        ((profile, speed),) = self._draw_roads([np.random.default_rng(seed)], [use_of(seed)])
-        return lambda times: profile(speed * times)
+        """The road that this seed rides, as a function of time, beyond the duration too.
 
-    def _draw_roads(self, randoms: Sequence[np.random.Generator], uses: Sequence[Use]) -> list[tuple[Curve, float]]:
+        For a car with several corners, the function's result has a last axis with the height under each wheel.
+        """
+        randoms = [np.random.default_rng(seed)]
+        ((curves, speed),) = self._draw_roads(randoms, [use_of(seed)], self._draw_wheels(randoms)[1])
+        if len(curves) == 1:
+            return lambda times: curves[0](speed * times)
+        return lambda times: np.stack([curve(speed * times) for curve in curves], axis=-1)
+
+    def _draw_wheels(
+        self, randoms: Sequence[np.random.Generator], values: Mapping[str, Sequence[float]] = {}
+    ) -> tuple[dict[str, list[float]], list[Wheels]]:
+        """The parameters that move the wheels, which have to be drawn before the road, and each lane's wheels."""
+        early = {name: [random.uniform(*self.ranges[name]) for random in randoms] for name in self._moving_wheels}
+        if not (early or values):
+            return {}, [self.wheels] * len(randoms)
+        return early, place_wheels(self.vehicle, {**early, **values})
+
+    @functools.cached_property
+    def _moving_wheels(self) -> list[str]:
+        """The drawn parameters that change a wheelbase or a track. One that shifts the centre of mass does not."""
+        ranges = {name: ends for name, ends in self.ranges.items() if self.vehicle.fmu.variables[name].kind == "Real"}
+        if not ranges or len(self.wheels.lags) == 1:
+            return []
+        trials = {
+            name: [end if other == name else sum(ends) / 2 for other in ranges for end in ends]
+            for name, ends in ranges.items()
+        }
+        sizes = [(*wheels.lags, wheels.width) for wheels in place_wheels(self.vehicle, trials)]
+        return [name for k, name in enumerate(trials) if not np.allclose(sizes[2 * k], sizes[2 * k + 1], 0, 1e-9)]
+
+    def _draw_roads(
+        self, randoms: Sequence[np.random.Generator], uses: Sequence[Use], wheels: Sequence[Wheels]
+    ) -> list[tuple[list[Curve], float]]:
+        """For each generator, the road under each wheel, and the speed."""
         speeds, takers = [], collections.defaultdict(list)
         for k, random in enumerate(randoms):
             chosen = int(random.integers(len(self.roads))) if len(self.roads) > 1 else 0
             low, high = self.speeds[chosen]
             speeds.append(low + (high - low) * random.random() if self.episodic or low < high else low)
             takers[chosen].append(k)
-        profiles: dict[int, Curve] = {}
+        tracks: dict[int, Tracks] = {}
         for chosen, own in takers.items():
             if isinstance(road := self.roads[chosen], RandomRoad):
-                made = road.profiles([randoms[k] for k in own], [speeds[k] for k in own], self.duration)
-                profiles.update(zip(own, made, strict=True))
+                widths = [wheels[k].width for k in own]
+                made = road.many_tracks([randoms[k] for k in own], [speeds[k] for k in own], self.duration, widths)
+                tracks.update(zip(own, map(self._felt, made), strict=True))
             elif chosen in self._stretches:
-                profiles |= {k: self._stretches[chosen].draw(randoms[k], uses[k]) for k in own}
+                tracks |= {k: self._stretches[chosen].draw(randoms[k], uses[k]) for k in own}
             else:
-                profiles |= {k: road.profile(randoms[k], speeds[k], self.duration) for k in own}
-        return [(profiles[k], speed) for k, speed in enumerate(speeds)]
+                tracks |= {k: self._tracks(chosen, randoms[k], speeds[k], self.duration, wheels[k].width) for k in own}
+        return [(wheels[k].roads(tracks[k]), speed) for k, speed in enumerate(speeds)]
+
+    def _tracks(self, chosen: int, random: np.random.Generator, speed: float, duration: float, width: float) -> Tracks:
+        return self._measured.get(chosen) or self._felt(self.roads[chosen].tracks(random, speed, duration, width))
+
+    def _felt(self, tracks: Tracks) -> Tracks:
+        return tuple(map(self.cams.effective, tracks)) if self.cams else tracks
+
+    @functools.cached_property
+    def _measured(self) -> dict[int, Tracks]:
+        """The roads with an end, which are the same in every lane."""
+        random, width = np.random.default_rng(0), self.wheels.width
+        return {
+            k: self._felt(road.tracks(random, self.speeds[k][1], self.duration, width))
+            for k, road in enumerate(self.roads)
+            if road.extent
+        }
 
     @functools.cached_property
     def _stretches(self) -> dict[int, Stretches]:
         return {
-            k: Stretches(road.profile(np.random.default_rng(0), high, self.duration), road.extent, high * self.duration)
-            for k, (road, (_, high)) in enumerate(zip(self.roads, self.speeds, strict=True))
+            k: Stretches(self._measured[k], road.extent, self.speeds[k][1] * self.duration)
+            for k, road in enumerate(self.roads)
             if road.extent and self.episodic
         }
 

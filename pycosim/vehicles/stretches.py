@@ -6,6 +6,7 @@ import math
 import numpy as np
 
 from pycosim.numerics.curves import Curve, Polyline, Spline
+from pycosim.roads.base import Tracks
 
 _HELD_OUT = 0.15  # The share of each of the last two stretches, unless an episode is longer.
 _STARTS = 256  # On a stretch. Episodes with the same start share their piece of road.
@@ -20,21 +21,21 @@ class Use(enum.IntEnum):
 class Stretches:
     """A road that is shorter than three episodes has no part to spare, and all of it serves each use."""
 
-    def __init__(self, profile: Curve, extent: float, episode: float) -> None:
-        self._profile, self._episode = profile, episode
+    def __init__(self, tracks: Tracks, extent: float, episode: float) -> None:
+        self._tracks, self._episode = tracks, episode
         self.holds_out = extent >= 3 * episode
         held = max(_HELD_OUT * extent, episode)
         cuts = [0, extent - 2 * held, extent - held, extent]
         self._ends = [(cuts[use], cuts[use + 1]) if self.holds_out else (0, extent) for use in Use]
-        self._pieces: dict[tuple[float, float], Curve] = {}
+        self._pieces: dict[tuple[float, float], Tracks] = {}
 
-    def draw(self, random: np.random.Generator, use: Use) -> Curve:
-        """The road from a random start, where its height is zero. Not even a preview sees past the stretch's end."""
+    def draw(self, random: np.random.Generator, use: Use) -> Tracks:
+        """The road from a random start, where its height is zero. No rear wheel or preview sees past either end."""
         first, last = self._ends[use]
         start = first + max(0.0, last - first - self._episode) * int(random.integers(_STARTS)) / (_STARTS - 1)
         ends = start, min(last, start + 2 * self._episode + 100)
         if ends not in self._pieces:
-            self._pieces[ends] = _piece(self._profile, *ends)
+            self._pieces[ends] = tuple(_piece(track, *ends) for track in self._tracks)
         return self._pieces[ends]
 
 

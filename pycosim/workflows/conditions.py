@@ -47,6 +47,8 @@ class RideOptions(ResponseOptions, total=False):
     """The keywords of `ride` that `tune` takes too."""
 
     duration: Quantity | None
+    contact: str | None
+    seat: str | Sequence[Quantity]
 
 
 class RideConditions:
@@ -71,6 +73,8 @@ class RideConditions:
         self._drawn = {name: ends for name, ends in trained.get("parameters", {}).items() if name not in parameters}
         settings: Any = {key: options.get(key) for key in ("duration", "force_limit")} | senses
         settings["period"] = options.get("period", 0.01)
+        settings["contact"] = options.get("contact") or trained.get("contact", "point")
+        settings["seat"] = options.get("seat", ())
         course = parse_road(road, options.get("columns", {}), options.get("units", {}))
         car = Vehicle.load(source, parameters, spring, damper=damper, engine=options.get("engine", "auto"))
         self._parts = {"spring": spring, "damper": damper}
@@ -129,7 +133,7 @@ class RideConditions:
             if items
         ]
         given = {fault: table for fault, table in faults.items() if table} | ({"parts": parts} if parts else {})
-        return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes
+        return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes + setup.notes
 
 
 def inputs_of(arguments: Mapping[str, Any]) -> list[Any]:

@@ -51,6 +51,8 @@ def ride(
     damper: Any = None,
     parameters: Mapping[str, Quantity | Sequence[Quantity]] = {},
     duration: Quantity | None = None,
+    contact: str | None = None,
+    seat: str | Sequence[Quantity] = (),
     seed: int = 0,
     period: Quantity = 0.01,
     force_limit: Quantity | None = None,
@@ -107,7 +109,7 @@ def _rides(problem: DesignProblem, laws: Mapping[str, Controller], seed: int) ->
     for (name, law), result in zip(laws.items(), results, strict=True):
         if result.failure:
             raise SimulationError(f"With the controller '{name}': {result.failure}")
-        summary = result.traces[0].summary()
+        summary = result.traces[0].summary(problem.setup.seat)
         cost, tuned = cost_of(summary.rms, weights), getattr(law, "tuned", {})
         rides[name] = ControllerRide(name, cost, summary, result.traces[0], _margins(problem, law), tuned)
     return rides

@@ -1,9 +1,15 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 import pycosim
+from pycosim.compiler import Model, cached_fmu
+from pycosim.roads import parse_road
 from pycosim.roads.measured import MeasuredRoad
-from pycosim.vehicles.on_road import DESIGN, TEST, VALIDATION
+from pycosim.vehicles.on_road import DESIGN, RIDE, TEST, VALIDATION, CarOnRoad, use_of
+from pycosim.vehicles.vehicle import Vehicle
+from pycosim.vehicles.wheels import Wheels
 
 
 def chirp(length):
@@ -38,3 +44,64 @@ def test_an_env_stays_on_the_training_stretch():
 @pytest.mark.parametrize(("road", "unseen"), [(chirp(400), False), ("bump", False), ("square", False), ("iso:A", True)])
 def test_only_a_random_or_a_long_road_counts_as_unseen(road, unseen):
     assert pycosim.Scenario(road=road).setup.holds_out is unseen
+
+
+@pytest.fixture(scope="module")
+def tripod():
+    """Its wheels are at (1.2, 0.8), (1.1, -0.7) and (-1.5, 0.1)."""
+    fmu = cached_fmu(Model.of("Cars.Tripod", [Path(__file__).with_name("Cars.mo")]))
+    return Vehicle.load(fmu, {"crosswind": 0})
+
+
+def driven(setup, seeds, **options):
+    """The roads that the solver gives the wheels, by lane, millisecond and corner, and the batch."""
+    with setup.vehicle.batch(len(seeds), 1e-3, 500) as batch:
+        randoms = [np.random.default_rng(seed) for seed in seeds]
+        setup.prepare(batch, np.arange(len(seeds)), randoms, [*map(use_of, seeds)], **options)
+        return batch.record(500)[..., [batch.column[name] for name in setup.vehicle.ports.roads]]
+
+
+@pytest.mark.parametrize("road", ["iso:C", "bump:side=left,start=0", "square:period=0.301", "sine", chirp(2000)])
+def test_a_rear_wheel_meets_the_fronts_road_a_wheelbase_later(tripod, road):
+    setup = CarOnRoad.checked(tripod, road, 27, duration=1, episodic=True)
+    (roads,) = driven(setup, [(3, VALIDATION)])
+    assert np.abs(roads[0]).max() < 1e-6 and np.abs(roads[:100, 2]).max() < 1e-6 < np.abs(roads[:, 0]).max()
+    assert roads[100:, 2] == pytest.approx(roads[:-100, 0], abs=1e-7)
+    assert roads == pytest.approx(setup.heights((3, VALIDATION))(np.arange(501) / 1000), abs=1e-7)
+
+
+def test_each_lane_has_its_own_speed_and_wheels(tripod):
+    setup = CarOnRoad.checked(tripod, "bump:start=1", (10, 20), duration=1)
+    rears = [-1.0, -2.0, -3.0]
+    setup = setup.changed({"cornerX[3]": -1.5})
+    roads = driven(setup, [(k, RIDE) for k in range(3)], values={"cornerX[3]": rears})
+    front, _, rear = (np.arange(501) / 1000 @ roads / roads.sum(axis=1)).T  # When each is on top of the bump.
+    assert np.ptp(front) > 0.01 and 1.5 / front * (rear - front) == pytest.approx(1.2 - np.array(rears), rel=1e-3)
+
+
+def test_equal_seeds_share_one_road_and_still_draw_the_same_parameters(tripod):
+    setup = CarOnRoad.checked(tripod, "iso:B", parameters={"sprungWeight[1]": (3000, 4000)}, duration=1)
+    randoms = [np.random.default_rng(seed) for seed in (1, 2, 1)]
+    with setup.vehicle.batch(3, 0.01, 1) as batch:
+        setup.prepare(batch, np.arange(3), randoms, [use_of(1)] * 3)
+        first, second, third = (batch._curves[lane, "road[1]"][0] for lane in range(3))
+    assert first is third is not second and randoms[0].random() == randoms[2].random()
+
+
+def test_wheels_find_their_tracks():
+    truck = Wheels.at([2, 2, -1, -1, -2.5, -2.5], [1.2, -0.8, 1.1, -0.7, 1.1, -0.7])
+    assert truck == Wheels((0, 0, 3, 3, 4.5, 4.5), (0, 1, 0, 1, 0, 1), 2.0)
+    assert Wheels.at([1, -1.5], [0, 0]) == Wheels((0, 2.5), (0, 0), 0)
+    assert Wheels.at([1, -1, -1], [0, 0.5, -0.5]) == Wheels((0, 2, 2), (0, 0, 1), 1)
+
+
+def test_a_ride_states_its_seat_and_a_single_track(tripod):
+    ride = pycosim.ride(tripod, chirp(30), controllers="passive", seat=(0.3, -0.4))
+    notes = " ".join(ride.notes)
+    assert "serves both sides" in notes and "seat 0.3 m ahead of, 0.4 m right of the centre of mass" in notes
+    assert ride.summaries["passive"].comfort.axes.keys() == {"vertical", "roll", "pitch"}
+
+
+def test_a_quarter_cars_road_is_that_of_earlier_releases():
+    road = parse_road("iso:C,bumps=30,potholes=30").profile(np.random.default_rng(7), 20, 10)
+    assert road(np.array([3.0, 100, 250])) == pytest.approx([-0.01205509, -0.00220019, 0.01197184], abs=1e-7)

@@ -10,10 +10,11 @@ from pycosim.solver.workspace import Workspace
 
 # A drive's fields. A curve's x is time times rate. In a tile, each lane adds a spline, which may be the level one, to
 # a straight line, which is the present segment of its polyline or else zero.
-_SPLINE, _RATE, _INTERVALS, _REPEATS, _KNOTS, _VALUES, _COUNT, _CURSOR, _START, _HEIGHT, _SLOPE, FIELDS = range(12)
+_SPLINE, _RATE, _INTERVALS, _REPEATS, _LEAD_IN, _KNOTS, _VALUES, _COUNT = range(8)
+_CURSOR, _START, _HEIGHT, _SLOPE, FIELDS = range(8, 13)
 _LEVEL = np.zeros(4, np.float32)
 #: What a lane follows until it is given a curve.
-IDLE = (_LEVEL.ctypes.data, 0, 1, 0, 0, 0, 0)
+IDLE = (_LEVEL.ctypes.data, 0, 1, 0, 0, 0, 0, 0)
 
 # A step over more spline intervals than this could pass a feature with no stage on it.
 _INTERVALS_PER_STEP = 2.5
@@ -24,9 +25,9 @@ def describe(curve: Curve, rate: float) -> tuple[float, ...]:
     arrays = (curve.coefficients,) if isinstance(curve, Spline) else (curve.knots, curve.values)
     assert all(a.flags.c_contiguous and a.dtype == (np.float32 if len(arrays) == 1 else float) for a in arrays)
     if isinstance(curve, Spline):
-        intervals = len(arrays[0]) - 3
-        return arrays[0].ctypes.data, rate / curve.spacing, intervals, curve.periodic / intervals, 0, 0, 0
-    return IDLE[0], rate, 1, 0, curve.knots.ctypes.data, curve.values.ctypes.data, len(curve.knots)
+        intervals, lead_in = len(arrays[0]) - 3, curve.start / curve.spacing
+        return arrays[0].ctypes.data, rate / curve.spacing, intervals, curve.periodic / intervals, lead_in, 0, 0, 0
+    return IDLE[0], rate, 1, 0, 0, curve.knots.ctypes.data, curve.values.ctypes.data, len(curve.knots)
 
 
 @inlined
@@ -38,7 +39,7 @@ def apply_drives(w: Workspace, t: Tile) -> None:
         # The segment is fixed for a whole step, so a step that ends on a jump sees the value before it.
         value = drive[_HEIGHT, t] + slope * (x - drive[_START, t])
         if drive[_KNOTS, t] == 0:
-            height, rise = _spline(drive, t, x)
+            height, rise = _spline(drive, t, x - drive[_LEAD_IN, t])
             value, slope = value + height, slope + rise
         w.inputs[w.drive_columns[j, 0], t] = value
         if w.drive_columns[j, 1] >= 0:
@@ -48,7 +49,8 @@ def apply_drives(w: Workspace, t: Tile) -> None:
 @inlined
 def _spline(drive: Rows, t: Tile, x: Lanes) -> tuple[Lanes, Lanes]:
     intervals, repeats = drive[_INTERVALS, t], drive[_REPEATS, t]
-    is_moving = (x < intervals) | (repeats > 0)
+    is_moving = (x >= 0) & ((x < intervals) | (repeats > 0))
+    x = max(0, x)
     x = min(intervals, max(0, x - floor(x * repeats) * intervals))
     k = min(floor(x), intervals - 1)
     u = x - k
@@ -82,8 +84,10 @@ def pass_knots(w: Workspace, i: int, time: float) -> None:
             drive[_SLOPE, i] = (values[ahead] - values[k]) / (knots[ahead] - knots[k]) if 0 < ahead < count else 0.0
             if ahead < count:
                 next_knot = min(next_knot, knots[ahead] / rate)
-        elif drive[_REPEATS, i] or time * rate < drive[_INTERVALS, i]:
+        elif time * rate < drive[_LEAD_IN, i]:
+            next_knot = min(next_knot, drive[_LEAD_IN, i] / rate)
+        elif drive[_REPEATS, i] or time * rate < drive[_LEAD_IN, i] + drive[_INTERVALS, i]:
             longest = min(longest, _INTERVALS_PER_STEP / rate)
             if not drive[_REPEATS, i]:
-                next_knot = min(next_knot, drive[_INTERVALS, i] / rate)
+                next_knot = min(next_knot, (drive[_LEAD_IN, i] + drive[_INTERVALS, i]) / rate)
     w.next_knot[i], w.drive_step[i] = next_knot, longest
