@@ -12,14 +12,16 @@ _STUB = Path(__file__).with_suffix(".pyi").read_text("utf-8")
 _HOMES = {name: module for module, name in re.findall(r"(?m)^from (\S+) import (\w+)", _STUB)}
 __all__ = [name for name in _HOMES if name != "Sb3VecEnv"]  # Stable-Baselines3 may not be installed.
 
-gymnasium.register(
-    "pycosim/QuarterCar-v0",
-    entry_point="pycosim.envs.quarter_car:QuarterCarEnv",
-    vector_entry_point="pycosim.envs.quarter_car:QuarterCarVectorEnv",
-    # The env makes both checks itself, and each wrapper would add to every step.
-    order_enforce=False,
-    disable_env_checker=True,
-)
+for _id, _defaults in {"QuarterCar": {}, "FullCar": {"vehicle": "full-car"}}.items():
+    gymnasium.register(
+        f"pycosim/{_id}-v0",
+        entry_point="pycosim.envs.quarter_car:QuarterCarEnv",
+        vector_entry_point="pycosim.envs.quarter_car:QuarterCarVectorEnv",
+        kwargs=_defaults,
+        # The env makes both checks itself, and each wrapper would add to every step.
+        order_enforce=False,
+        disable_env_checker=True,
+    )
 
 
 def __getattr__(name: str) -> Any:

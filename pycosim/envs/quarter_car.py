@@ -1,4 +1,4 @@
-"""The env `pycosim/QuarterCar-v0`."""
+"""The envs `pycosim/QuarterCar-v0` and `pycosim/FullCar-v0`, which differ only in their default vehicle."""
 
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
@@ -10,7 +10,7 @@ from gymnasium.vector import AutoresetMode
 from pycosim.control.actions import Action
 from pycosim.control.catalogue import ControllerLike, make_controller
 from pycosim.control.controller import Controller
-from pycosim.control.cost import WEIGHTS, checked_weights, default_weights
+from pycosim.control.cost import TILT_WEIGHTS, WEIGHTS, by_signal, default_weights, signal_weights
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.loop import LoopResult, close_loop
 from pycosim.control.objective import FAILURE_REWARD, Objective, Reward, Signals
@@ -26,7 +26,7 @@ from pycosim.storage.formats import PathLike, TableLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, as_list
 from pycosim.vehicles.on_road import CarOnRoad, Seed, periods_in
-from pycosim.vehicles.ports import STATES, describe, scale_of
+from pycosim.vehicles.ports import Ports, scale_of
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.vehicle import Vehicle
@@ -51,13 +51,13 @@ class CarSettings:
     duration: Quantity | None = None
     actions: Sequence[str] = ("force",)
     force_limit: Quantity = 2500.0
-    observations: Sequence[str] | Mapping[str, Quantity] = STATES
+    observations: Sequence[str] | Mapping[str, Quantity] | None = None
     noise: Mapping[str, Quantity] = field(default_factory=dict)
     delay: Delay = 0.0
     bias: Mapping[str, Drawn] = field(default_factory=dict)
     quantisation: Mapping[str, Quantity] = field(default_factory=dict)
     bandwidth: Mapping[str, Quantity] = field(default_factory=dict)
-    reward: Reward | str = field(default_factory=lambda: WEIGHTS)
+    reward: Reward | str = field(default_factory=lambda: WEIGHTS | TILT_WEIGHTS)
     terminate: Callable[[Signals], Any] | None = None
     failure_reward: float | None = None
     terminal_reward: float | None = None
@@ -94,12 +94,11 @@ class Scenario:
         ports = self.vehicle.ports
 
         reward = self._reward(s.reward)
-        self.weights = reward if isinstance(reward, Mapping) else self._weights(WEIGHTS)
-        self._observations = {
-            name: scale for kind, scale in scaled(s.observations, scale_of).items() for name in ports.of(kind) or [kind]
-        }
+        self.weights = reward if isinstance(reward, Mapping) else default_weights(ports)
+        observed = ports.states if s.observations is None else s.observations
+        self._observations = by_signal(ports, scaled(observed, scale_of))
         prior = None if s.prior is None else self.classical(s.prior)
-        failure_reward = _failure_reward(reward) if s.failure_reward is None else s.failure_reward
+        failure_reward = _failure_reward(reward, ports) if s.failure_reward is None else s.failure_reward
         objective = Objective(reward, s.terminate, failure_reward, s.terminal_reward, prior)
         self.task = EnvTask(setup.period, steps, self._actions(prior), self._observations, objective)
 
@@ -139,12 +138,11 @@ class Scenario:
     def _reward(self, reward: Reward | str) -> Reward:
         if isinstance(reward, str):
             return parse_reward(reward)
-        return self._weights(reward) if isinstance(reward, Mapping) else reward
-
-    def _weights(self, weights: Mapping[str, float]) -> dict[str, float]:
+        if not isinstance(reward, Mapping):
+            return reward
+        # The default has terms for pitch and roll, which not every body has.
         ports = self.vehicle.ports
-        weights = checked_weights(weights, [*ports.signals, *(describe(name).kind for name in ports.signals)])
-        return default_weights(ports, weights)
+        return signal_weights(ports, {k: w for k, w in reward.items() if ports.of(k) or TILT_WEIGHTS.get(k) != w})
 
     def _actions(self, prior: Controller | None) -> dict[str, Action]:
         ports, limits = self.vehicle.ports, self.setup.limits
@@ -168,27 +166,28 @@ class Scenario:
     def _residual_limits(self) -> dict[str, float]:
         """A single value is for the forces."""
         given, ports, found = self.settings.residual_limit, self.vehicle.ports, {}
-        for kind, value in (given if isinstance(given, Mapping) else {} if given is None else {"force": given}).items():
-            for name in ports.of(kind) or [kind]:
-                check_known("command", name, ports.commands)
-                found[name] = quantity("residual_limit", value, ports[name].unit)
-                check_range("residual_limit", found[name], 1e-6 * ports[name].scale, unit=ports[name].unit)
+        limits = given if isinstance(given, Mapping) else {} if given is None else {"force": given}
+        for name, value in by_signal(ports, limits).items():
+            check_known("command", name, ports.commands)
+            found[name] = quantity("residual_limit", value, ports[name].unit)
+            check_range("residual_limit", found[name], 1e-6 * ports[name].scale, unit=ports[name].unit)
         return found
 
 
-def _failure_reward(reward: Reward) -> float:
+def _failure_reward(reward: Reward, ports: Ports) -> float:
     """It grows with weights above the default's, so that it stays far below what a sound ride earns."""
 
     def usual_cost(weights: Mapping[str, float]) -> float:
         return sum(weight * scale_of(name) ** 2 for name, weight in weights.items())
 
-    return FAILURE_REWARD * (max(1, usual_cost(reward) / usual_cost(WEIGHTS)) if isinstance(reward, Mapping) else 1)
+    ratio = usual_cost(reward) / usual_cost(default_weights(ports)) if isinstance(reward, Mapping) else 1
+    return FAILURE_REWARD * max(1, ratio)
 
 
 class QuarterCarEnv(SingleEnv):
-    """A quarter car on a road.
+    """A car on a road, with any number of corners.
 
-    Action: a number in [-1, 1] for each of `actions`, by default the force over `force_limit`.
+    Action: a number in [-1, 1] for each of `actions` at each corner, by default the force over `force_limit`.
     Observation: each of `observations` over its fixed scale, read before the action takes effect.
     Reward: minus the quadratic cost, averaged over the period.
     Start: at rest, on a road, a speed and parameters that are drawn for each episode.

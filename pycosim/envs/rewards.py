@@ -12,6 +12,18 @@ from pycosim.control.objective import Signals
 from pycosim.control.python import load_law
 from pycosim.errors import InputError, check_known
 from pycosim.tables.choices import Choice
+from pycosim.vehicles.ports import describe
+
+
+def _over_corners(reward: Callable[[Signals], np.ndarray], signals: Signals) -> np.ndarray:
+    """The mean of a quarter car's reward over the corners, where the body's position is that above the wheel."""
+    values = []
+    for corner in (f"[{describe(name).corner}]" for name in signals if name.startswith("road[")):
+        own = {name.removesuffix(corner): value for name, value in signals.items()}
+        body = own["wheelPosition"] + own["travel"]
+        previous = own["previousBodyPosition"] + body - own["bodyPosition"]
+        values.append(reward(own | {"bodyPosition": body, "previousBodyPosition": previous}))
+    return np.mean(values, axis=0) if values else reward(signals)
 
 
 @dataclass(frozen=True)
@@ -27,6 +39,9 @@ class ResidualReward:
     velocity: float = field(default=math.inf, metadata={"unit": "m/s", "low": 1e-12})
 
     def __call__(self, signals: Signals) -> np.ndarray:
+        return _over_corners(self._of_a_corner, signals)
+
+    def _of_a_corner(self, signals: Signals) -> np.ndarray:
         return -(
             (signals["bodyAcceleration"] / self.acceleration) ** 2
             + 0.5 * (signals["tireDeflection"] / self.tire) ** 2
@@ -51,6 +66,9 @@ class TrackingReward:
     lag: Callable[[np.ndarray], Any] | None = None
 
     def __call__(self, signals: Signals) -> np.ndarray:
+        return _over_corners(self._of_a_corner, signals)
+
+    def _of_a_corner(self, signals: Signals) -> np.ndarray:
         body, goal = signals["bodyPosition"], signals["road"]
         if self.lag:
             goal = goal + (signals["previousBodyPosition"] - goal) * self.lag(body)

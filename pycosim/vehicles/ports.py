@@ -5,7 +5,7 @@ A signal's kind is its name without the corner: `travel[2]` is of the kind `trav
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -29,7 +29,7 @@ MOTIONS = {
 MOTION = ("bodyPosition", "bodyVelocity", "wheelPosition", "wheelVelocity", "travel", "tireDeflection")
 REQUIRED_INPUTS = ("force", "road")
 REQUIRED_OUTPUTS = (*MOTION, "bodyAcceleration")
-#: What `gain:` feeds back, and what an env observes by default.
+#: What `gain:` feeds back.
 STATES = ("travel", "bodyVelocity", "tireDeflection", "wheelVelocity")
 #: What a series car can measure, and what `lqg` reads by default.
 REAL_SENSORS = ("bodyAcceleration", "wheelAcceleration", "travel")
@@ -43,7 +43,6 @@ DERIVATIVES = {"road": "roadVelocity", "compression": "compressionVelocity"}
 # Optional inputs, for which zero is driving straight at a steady speed.
 _MANOEUVRE = ("longitudinalAcceleration", "lateralAcceleration")
 
-_MOST_CORNERS = 100
 
 Role = Literal["command", "road", "part", "input", "output"]
 
@@ -112,6 +111,7 @@ _OF_A_CORNER = {
     **_rows("m", {"compression": 0.02}, "input"),
     **_rows("m/s", {"compressionVelocity": 1.0}, "input"),
     **_rows("m", {"wheelPosition": 0.02, "travel": 0.02, "tireDeflection": 0.005, "roadAhead": 0.02}),
+    **_rows("m", {"cornerX": 1.0, "cornerY": 1.0}, rest=None),
     **_rows("m/s", {"wheelVelocity": 0.4}),
     **_rows("m/s2", {"wheelAcceleration": 40.0}),
     **_rows("N", {"actuatorForce": 1000.0, "stopForce": 1000.0}),
@@ -133,20 +133,29 @@ def describe(name: str) -> Signal:
     return Signal(name, name, rest=None)
 
 
-def at_corner(kind: str, corner: int | None) -> str:
+def at_corner(kind: str, corner: int | str | None) -> str:
     """The name of a corner's signal. All corners share the body's."""
     return kind if corner is None or kind in _OF_THE_BODY else f"{kind}[{corner}]"
 
 
+def corner_groups(corners: Sequence[int | None]) -> dict[str, Sequence[int | None]]:
+    """The words that name some of these corners, where no word is all of them. The rear is all but the front axle."""
+    if len(corners) < 2:
+        return {"": corners}
+    front = 1 if len(corners) < 4 or len(corners) % 2 else 2
+    sides = {"left": corners[::2], "right": corners[1::2]} if front == 2 else {}
+    return {"": corners, "front": corners[:front], "rear": corners[front:], **sides, **{str(k): [k] for k in corners}}
+
+
 def covered(fmu: Fmu, name: str) -> list[str]:
     """The variables that a setting stands for: `damping` for all corners, `damping[rear]` for the rear ones."""
-    kind, _, part = name.removesuffix("]").partition("[")
-    names = [one for corner in range(1, _MOST_CORNERS) if (one := f"{kind}[{corner}]") in fmu.variables]
-    if name in fmu.variables or len(names) < 2 or len(names) != len(Ports(fmu).corners):
+    if name in fmu.variables:
         return [name]
-    front = 1 if len(names) == 2 else 2
-    sides = {"left": names[::2], "right": names[1::2]} if front == 2 else {}
-    return {"": names, "front": names[:front], "rear": names[front:], **sides}.get(part, [name])
+    (kind, _, word), corners = name.removesuffix("]").partition("["), Ports(fmu).corners
+    is_by_corner = all(f"{kind}[{k}]" in fmu.variables for k in corners)
+    if not is_by_corner or f"{kind}[{len(corners) + 1}]" in fmu.variables:
+        return [name]
+    return [f"{kind}[{k}]" for k in corner_groups(corners).get(word, ())] or [name]
 
 
 def by_variable(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -199,10 +208,12 @@ class Ports:
         self.signals = (*self.outputs, *self.commands, *self.roads)
         #: The outputs that depend on where the masses are and how they move, but not on the forces.
         self.motion = self.of(*MASSES, "travel", "tireDeflection")
+        #: What an env observes by default.
+        self.states = self.of(*STATES, "pitchRate", "rollRate")
         wired = (signed(wire)[1] for block in fmu.attachments for wire in block.outputs.values())
-        covered = {*values, *wired, *_MANOEUVRE}
+        given = {*values, *wired, *_MANOEUVRE}
         #: Inputs that stay at their start values: we do not drive them, no block does, and no value is set on them.
-        self.undriven = tuple(name for name in self.inputs if self[name].role == "input" and name not in covered)
+        self.undriven = tuple(name for name in self.inputs if self[name].role == "input" and name not in given)
         #: What the FMU lacks to be a vehicle.
         self.missing = fmu.lacks(self._everywhere(REQUIRED_INPUTS), self._everywhere(REQUIRED_OUTPUTS))
 

@@ -26,9 +26,9 @@ from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.parts.blocks import mount
 from pycosim.vehicles.parts.fitted import FittedSpring
 from pycosim.vehicles.parts.ranges import range_warning
-from pycosim.vehicles.parts.slots import DAMPER, KINDS, Slot, dead_outputs, placed
-from pycosim.vehicles.parts.storage import open_part
-from pycosim.vehicles.ports import MASSES, Ports, Signal, by_variable
+from pycosim.vehicles.parts.slots import DAMPER, KINDS, Slot, dead_outputs, placed, slots_of
+from pycosim.vehicles.parts.storage import by_corners, open_part
+from pycosim.vehicles.ports import MASSES, Ports, Signal, at_corner, by_variable, covered
 from pycosim.vehicles.source import in_si, open_fmu
 from pycosim.vehicles.stored import SETTINGS_FILE, read_vehicle, write_vehicle
 
@@ -59,8 +59,12 @@ class Vehicle:
         engine: str | None = None,
         damper: Any = None,
     ) -> "Vehicle":
-        """From a preset, an FMU or its settings file, or the folder of a training run. A vehicle keeps its engine."""
-        named = {"spring": spring, "damper": damper, **parts}
+        """From a preset, an FMU or its settings file, or the folder of a training run. A vehicle keeps its engine.
+
+        A value for `damping` covers all corners, and one for `damping[rear]` or `damping[2]` only those. A spring or a
+        damper goes to all corners too, unless it is given as `{"rear": part}` or `{2: part}`.
+        """
+        named = {**by_corners("spring", spring), **by_corners("damper", damper), **parts}
         given = {key: open_part(part) for key, part in named.items() if part is not None}
         if isinstance(source, Vehicle):
             base = source
@@ -73,9 +77,15 @@ class Vehicle:
             base = replace(base, engine=engine)
         checked_values = base.fmu.checked({**base.values, **by_variable(base.fmu, values)})
         vehicle = base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
-        for kind in (kind for kind in KINDS if kind.name in vehicle.parts):
-            for name in (name for name in values if name in kind.own or name.startswith(f"{kind.name}.")):
-                vehicle._warn(f"{name} has no effect: it belongs to the car's own {kind.name}, which yours replaces.")
+        for kind in KINDS:
+            idle = {at_corner(name, slot.corner) for slot in vehicle._slots if slot.kind == kind for name in kind.own}
+            for name in values:
+                if idle >= {*covered(base.fmu, name)} or (
+                    kind.name in vehicle.parts and f".{kind.name}." in f".{name}"
+                ):
+                    vehicle._warn(
+                        f"{name} has no effect: it belongs to the car's own {kind.name}, which yours replaces."
+                    )
         return vehicle
 
     def __post_init__(self) -> None:
@@ -193,7 +203,8 @@ class Vehicle:
             log.warning("%s", warning)
 
     def _with_parts(self, given: Mapping[str, Any], values: Mapping[str, float]) -> "Vehicle":
-        kept = {key: part for key, part in self.parts.items() if key.partition("[")[0] not in given}
+        taken = {slot for key in given for slot in slots_of(self.fmu, key)}
+        kept = {key: part for key, part in self.parts.items() if not taken >= {*slots_of(self.fmu, key)}}
         vehicle = replace(self, values=values, parts=kept | dict(given))
         for slot, part in vehicle._slots.items():
             block, weight = mount(part, slot), slot.variable("sprungWeight")

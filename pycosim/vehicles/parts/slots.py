@@ -1,6 +1,6 @@
 """Where in a vehicle a part from outside can go, and which of the vehicle's variables it is wired to there."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from pycosim.equations.graph import Node
 from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.vehicles.parts.kernel import PITCH, RATIO, ROLL, compression, to_part
-from pycosim.vehicles.ports import Ports, at_corner
+from pycosim.vehicles.ports import Ports, at_corner, corner_groups
 
 #: What every part is told of its motion.
 PORTS = ("compression", "compressionVelocity")
@@ -87,13 +87,20 @@ class Slot:
         return next((name for name in (at_corner(kind, self.corner), kind) if name in self.vehicle.variables), None)
 
 
-def placed(vehicle: Fmu, parts: Mapping[str, object]) -> dict[Slot, str]:
-    """Each slot that these parts fill, with the key of its part. `spring` is for all corners but any `spring[2]`."""
-    corners = Ports(vehicle).corners if parts else ()
-    slots = [Slot(vehicle, kind, corner) for kind in KINDS for corner in corners]
-    for key in parts:
-        check_known("part", key, dict.fromkeys(name for slot in slots for name in (slot.kind.name, slot.name)))
-    filled = {slot: key for slot in slots for key in (slot.kind.name, slot.name) if key in parts}
+def slots_of(vehicle: Fmu, key: str) -> list[Slot]:
+    """Those that a part fills under a key such as `spring`, `spring[rear]` or `spring[2]`."""
+    groups = corner_groups(Ports(vehicle).corners).items()
+    known = {at_corner(kind.name, word or None): (kind, corners) for kind in KINDS for word, corners in groups}
+    check_known("part", key, known)
+    kind, corners = known[key]
+    return [Slot(vehicle, kind, corner) for corner in corners]
+
+
+def placed(vehicle: Fmu, parts: Collection[str]) -> dict[Slot, str]:
+    """Each slot that these parts fill, with the key of its part. A key for fewer corners wins."""
+    slots = [slot for kind in KINDS if parts for slot in slots_of(vehicle, kind.name)]
+    wanted = sorted(((key, slots_of(vehicle, key)) for key in parts), key=lambda pair: (-len(pair[1]), pair[0]))
+    filled = {slot: key for slot in slots for key, own in wanted if slot in own}
     for slot in filled:
         if missing := [name for name in (slot.force, slot.switch) if name not in vehicle.variables]:
             raise InputError(

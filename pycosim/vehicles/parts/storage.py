@@ -1,6 +1,7 @@
 """Opening a part by its name or path, and keeping it in a folder."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,17 @@ from pycosim.vehicles.parts.slots import SPRING, PartKind
 from pycosim.vehicles.source import in_si, open_fmu
 
 _TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx", ".xlsm", ".xls", ".ods", ".mat")
+_CORNERS = "front|rear|left|right|[1-9][0-9]?"
 Storable = Fmu | FittedSpring | DamperCurves
+
+
+def by_corners(kind: str, given: Any) -> dict[str, Any]:
+    """Parts by key, from one for all corners, or from `{"rear": part, 1: part}` or the text `rear=FILE,1=FILE`."""
+    if isinstance(given, str) and re.match(f"({_CORNERS})=", given) and not os.path.exists(given):
+        given = dict(item.split("=", 1) for item in re.split(f",(?=(?:{_CORNERS})=)", given))
+    if isinstance(given, dict) and given and all(re.fullmatch(_CORNERS, str(word)) for word in given):
+        return {f"{kind}[{word}]": part for word, part in given.items()}
+    return {kind: given}
 
 
 def open_part(part: Any) -> Any:
