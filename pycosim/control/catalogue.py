@@ -9,7 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pycosim.control.controller import Controller, LinearController
+from pycosim.control.corners import corner_matrix, for_the_car, tilt_gains
 from pycosim.control.cost import PREVIEW_WEIGHTS, by_signal, default_weights, signal_weights
 from pycosim.control.design import optimal, predictive, proof, tradeoff
 from pycosim.control.design.problem import DesignProblem
@@ -56,15 +59,16 @@ def make_controller(
     problem = problem if isinstance(problem, DesignProblem) else DesignProblem(problem)
     setup = problem.setup
     if not isinstance(spec, str | os.PathLike):
-        return spec if _is_made(spec) else PythonController(spec, setup, sensors)  # type: ignore[return-value]
+        law: Any = spec if _is_made(spec) else PythonController(spec, setup, sensors)
+        return for_the_car(law, setup.vehicle)
     if is_run(spec):
-        return Policy.load(Path(spec))
+        return for_the_car(Policy.load(Path(spec)), setup.vehicle)
     text = os.fspath(spec)
     choice = Choice.parse(text, (".py", *FMU_SUFFIXES))
     if choice.kind == ".py":
         return PythonController(load_law(choice), setup, sensors, text)
     if choice.file:
-        return FmuController.open(choice, setup.vehicle.ports, setup.period)
+        return for_the_car(FmuController.open(choice, setup.vehicle.ports, setup.period), setup.vehicle)
     if choice.kind not in _KINDS and (Path(text).exists() or len(Path(choice.kind).parts) > 1):
         raise InputError(f"'{text}' is not the folder of a finished training run. Give the --out of pycosim train.")
     check_known("controller", choice.kind, _KINDS)
@@ -103,25 +107,28 @@ def _passive(request: ControllerRequest) -> LinearController:
 
 def _gain(request: ControllerRequest) -> LinearController:
     """Each corner's force from that corner's states."""
-    gains, ports = request.fixed_gains(*STATES), request.ports
-    signals, own = ports.of(*STATES), [[at_corner(k, ports[f].corner) for k in STATES] for f in ports.forces]
-    return _feedback(request, signals, [[dict(zip(row, gains, strict=True)).get(s, 0) for s in signals] for row in own])
+    signals, states = corner_matrix(request.car, STATES)
+    return _feedback(request, signals, np.array(request.fixed_gains(*STATES)) @ states)
 
 
-def _skyhook(request: ControllerRequest) -> LinearController:
-    if request.values or "c" in request.options:
-        return _feedback(request, ["bodyVelocity"], request.fixed_gains("c"))
-    return _designed(request, lambda model, weights: linear.skyhook(model.plant, weights))
+def _on_velocity(
+    request: ControllerRequest, names: Sequence[str], law: Callable[..., LinearController], tune: Callable[..., Any]
+) -> LinearController:
+    if not (request.values or request.options.keys() & {*names}):
+        return _designed(request, lambda model, weights: tune(request.car, model.on_tracks(), weights))
+    tilts = {name: request.number(name, 1, -1e12, 1e12) for name in tilt_gains(request.car)}
+    gains = dict(zip(names, request.fixed_gains(*names), strict=True))
+    return law(request.car, request.problem.setup.period, gains | tilts)
 
 
-def _pid(request: ControllerRequest) -> LinearController:
-    if request.values or request.options.keys() & {*"PID"}:
-        return linear.pid_law(request.problem.setup.period, request.fixed_gains(*"PID"), request.ports.forces)
-    return _designed(request, lambda model, weights: linear.pid(model.plant, weights))
+def _lqr(request: ControllerRequest, ahead: int = 0, own_weights: Mapping[str, float] | None = None) -> LinearController:
+    wheelbase = request.is_on("wheelbase")
 
+    def design(model: DesignProblem, weights: Mapping[str, float]) -> LinearController:
+        plant, sight = model.foresight(ahead, wheelbase)
+        return optimal.lqr(plant, weights, sight)
 
-def _lqr(request: ControllerRequest) -> LinearController:
-    return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights))
+    return _designed(request, design, ["wheelbase", *["ahead"] * bool(ahead)], own_weights)
 
 
 def _periods_ahead(request: ControllerRequest, default: float) -> int:
@@ -136,7 +143,7 @@ def _preview(request: ControllerRequest) -> LinearController:
     comfort = signal_weights(request.ports, PREVIEW_WEIGHTS, default_weights(request.ports))
     blind = replace(request, options=dict(request.options))
     try:
-        return _designed(request, lambda model, weights: optimal.lqr(model.plant, weights, periods), ["ahead"], comfort)
+        return _lqr(request, periods, comfort)
     except proof.NoBenefitError:
         # An edge that falls between the points ahead can mislead it.
         law = _lqr(blind)
@@ -144,7 +151,7 @@ def _preview(request: ControllerRequest) -> LinearController:
 
 
 def _lqg(request: ControllerRequest) -> LinearController:
-    ports, options = request.ports, request.options
+    ports, options, wheelbase = request.ports, request.options, request.is_on("wheelbase")
     known = (*ports.outputs, *ports.roads)
     sensors = [name for name in ports.of(*request.sensors) if name in known] or [*ports.of(*_REAL_SENSORS)]
     if "sensors" in options:
@@ -163,9 +170,9 @@ def _lqg(request: ControllerRequest) -> LinearController:
         check_range(name, error, 0, 1e6, "N")
 
     def design(model: DesignProblem, weights: Mapping[str, float]) -> LinearController:
-        return optimal.lqg(model.drifting_plant, weights, levels, model.intensity, *errors.values())
+        return optimal.lqg(model.on_tracks(wheelbase, drifting=True), weights, levels, model.intensity, *errors.values())
 
-    return _designed(request, design, ["sensors", *errors])
+    return _designed(request, design, ["sensors", "wheelbase", *errors])
 
 
 def _designed(
@@ -176,7 +183,7 @@ def _designed(
 ) -> LinearController:
     """`own_weights` serve the design where the user gives none. It is judged by the ride's weights all the same."""
     request.gains()
-    prove = bool(quantity("prove", request.options.pop("prove", "true"), "")) and request.prove
+    prove = request.is_on("prove") and request.prove
     model, limits = request.problem.changed(request.taken("model.")), request.limits()
     weights, judged = request.cost_weights(own_options, own_weights), request.cost_weights(own_options)
     proof.check_can_act(request.text, request.problem)
@@ -210,9 +217,10 @@ def _mpc(request: ControllerRequest) -> predictive.PredictiveController:
     horizon = request.number("horizon", min(longest, max(_HORIZON, max(1, ahead) * period)), period, longest, "s")
     proof.check_can_act(request.text, problem)
     plain, model = replace(request, options=dict(request.options)), problem.changed(request.taken("model."))
-    weights = request.cost_weights(["ahead", "horizon"])
+    plant, sight = model.foresight(ahead, request.is_on("wheelbase"))
+    weights = request.cost_weights(["ahead", "horizon", "wheelbase"])
     try:
-        gentler = _designed(plain, lambda model, weights: optimal.lqr(model.plant, weights, ahead)).tuned
+        gentler = _lqr(plain, ahead).tuned
     except proof.NoBenefitError:
         # Keeping a limit may be worth a dearer ride.
         if not limits:
@@ -220,8 +228,8 @@ def _mpc(request: ControllerRequest) -> predictive.PredictiveController:
         gentler = {}
     strongest = min(problem.actuator_limit, problem.setup.force_limit)
     limits |= {name: min(strongest, limits.get(name, math.inf)) for name in problem.forces}
-    periods = round(horizon / period) + model.plant.lag
-    law = predictive.predictive(model.plant, {**weights, **gentler}, limits, periods, ahead)
+    periods = round(horizon / period) + plant.lag
+    law = predictive.predictive(plant, {**weights, **gentler}, limits, periods, sight)
     law = replace(law, tuned=gentler, name=request.text)
     # Each of its trials solves a program in every period.
     seeds = problem.seeds[:4] if problem.is_one_random_road else problem.seeds[:12]
@@ -237,8 +245,9 @@ def _semi_active(request: ControllerRequest) -> semi_active.SemiActiveLaw:
     rule, options = DAMPER_RULES.get(request.kind), request.options
     own = rule.gains if rule else ("threshold",)
     gains = dict(zip(own, request.gains(*own), strict=True)) if request.values else {}
-    ranges = dict.fromkeys((*own, *VALVE_DEFAULTS), (-1e12, 1e12, "")) | {"ahead": (0, 1, "s")}
+    ranges = dict.fromkeys((*own, *VALVE_DEFAULTS, *tilt_gains(request.car)), (-1e12, 1e12, "")) | {"ahead": (0, 1, "s")}
     ranges |= dict.fromkeys(("soft", "hard") if rule else (), (0, 1, ""))
+    ranges |= {"sharing": (0, 2, "")} if rule and rule.is_clipped else {}
     gains |= {name: request.number(name, 0, *ranges[name]) for name in ranges if name in options and name not in gains}
     dwell = request.number("dwell", DWELL, 0, 100, "s")
     design = semi_active.LawDesign(request.kind, request.problem, request.free, request.sensors, dwell)
@@ -268,8 +277,8 @@ _KINDS: dict[
     str, Callable[[ControllerRequest], LinearController | semi_active.SemiActiveLaw | predictive.PredictiveController]
 ] = {
     "passive": _passive,
-    "skyhook": _skyhook,
-    "pid": _pid,
+    "skyhook": lambda request: _on_velocity(request, ["c"], linear.skyhook_law, linear.skyhook),
+    "pid": lambda request: _on_velocity(request, [*"PID"], linear.pid_law, linear.pid),
     "gain": _gain,
     "lqr": _lqr,
     "lqg": _lqg,

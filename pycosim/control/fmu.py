@@ -54,11 +54,12 @@ class FmuController:
         values |= fmu.checked(choice.options)
         unfed = [name for name in fmu.names("input") if name not in values]
         # Switches such as enable keep their start values. A real input that stayed at its own would be a mistake.
-        switches = [name for name in unfed if name not in ports.signals and fmu.variables[name].kind != "Real"]
+        known = [*ports.signals, *(describe(name).kind for name in ports.signals)]
+        switches = [name for name in unfed if name not in known and fmu.variables[name].kind != "Real"]
         controller = cls(in_si(fmu, unfed), values, [name for name in unfed if name not in switches], period)
         for name in controller.signals:
             if not describe(name).ahead:
-                check_known(f"vehicle signal for an input of {fmu.name},", name, ports.signals)
+                check_known(f"vehicle signal for an input of {fmu.name},", name, known)
         for name in switches:
             start = f"{name}={fmu.variables[name].start or 0:g}"
             log.warning("Nothing drives an input of %s, which stays at %s. Set it as an option.", fmu.name, start)

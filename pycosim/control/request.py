@@ -9,6 +9,7 @@ from pycosim.control.design.tradeoff import Limits
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.tables.units import quantity
 from pycosim.vehicles.ports import Ports, describe
+from pycosim.vehicles.vehicle import Vehicle
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,16 @@ class ControllerRequest:
     free: Sequence[str]  # The valves and dampers that it may command, and does not hold.
 
     @property
+    def car(self) -> Vehicle:
+        return self.problem.setup.vehicle
+
+    @property
     def ports(self) -> Ports:
-        return self.problem.setup.vehicle.ports
+        return self.car.ports
+
+    def is_on(self, name: str) -> bool:
+        """An option that is true by default."""
+        return bool(quantity(name, self.options.pop(name, "true"), ""))
 
     def taken(self, prefix: str) -> dict[str, str]:
         return {k.removeprefix(prefix): self.options.pop(k) for k in list(self.options) if k.startswith(prefix)}

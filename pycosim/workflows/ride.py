@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pycosim.control.catalogue import ControllerLike
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import cost_of, default_weights
@@ -30,7 +32,7 @@ from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
 from pycosim.vehicles.draws import Drawn
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
-from pycosim.vehicles.ports import look_ahead
+from pycosim.vehicles.ports import describe
 from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.conditions import RideConditions, inputs_of
@@ -126,14 +128,17 @@ def _margins(problem: DesignProblem, law: Controller) -> Margins | None:
 def _optima(problem: DesignProblem, laws: Iterable[Controller], heights: Heights) -> Optima:
     """The best that the linearised vehicle can do on this very road: without preview, and with the longest in use."""
     setup = problem.setup
-    longest = max((look_ahead(name) or 0 for law in laws for name in law.signals), default=0)
+    front = setup.vehicle.ports.corners[np.argmax(setup.vehicle.layout.x)]
+    read = [describe(name) for law in laws for name in law.signals]
+    longest = max((signal.ahead or 0 for signal in read if signal.corner == front), default=0)
     longest = min(longest, MAX_AHEAD * setup.period)
     aheads = {"optimum": 0, f"optimum with {longest:g} s of preview": round(longest / setup.period)}
     with contextlib.suppress(InputError, SimulationError):
         linear, weights = LinearRide(problem.plant, heights, setup.duration), default_weights(setup.vehicle.ports)
         return {
-            label: {kind: curve(problem.plant, linear, weights, kind, ahead) for kind in ("tireDeflection", "travel")}
+            label: {kind: curve(plant, linear, weights, kind, sight) for kind in ("tireDeflection", "travel")}
             for label, ahead in list(aheads.items())[: 2 if longest else 1]
+            for plant, sight in [problem.foresight(ahead)]
         }
     return {}
 

@@ -4,14 +4,17 @@ import contextlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from pycosim.control.design.stirred_rides import at_the_corner, damper_corners, parameter_of, ridge_fit, stirred_rides
+from pycosim.control.corners import at_the_corner
+from pycosim.control.cost import default_weights
+from pycosim.control.design.stirred_rides import damper_corners, ridge_fit, stirred_rides
 from pycosim.networks.builder import Value
 from pycosim.vehicles.on_road import CarOnRoad
-from pycosim.vehicles.ports import STATES
+from pycosim.vehicles.ports import MOTIONS, STATES
 
 _SETTINGS = 5
 _KNOTS = (0.25, 0.55, 0.85)  # Quantiles of the speed.
@@ -38,6 +41,10 @@ class ProbedDamper:
         """The same for an array, along a new last axis."""
         return _covered(velocity, self.knots) @ self.slopes.T
 
+    def force(self, velocity: Value, setting: Value) -> Value:
+        shares = self.forces(velocity) * _shares(setting, self.settings)
+        return velocity.builder.apply("linear", shares, np.ones((1, len(self.settings))))
+
     def nearest_setting(self, velocity: Value, force: Value) -> Value:
         builder, side, count = velocity.builder, np.sign(velocity), len(self.settings) - 1
         sizes = self.forces(velocity) * side
@@ -55,7 +62,8 @@ class DamperProbe:
     def __init__(self, setup: CarOnRoad) -> None:
         car, self._period = setup.vehicle, setup.period
         corners, true = damper_corners(car), stirred_rides(replace(setup, ranges={})).true
-        self.mass = parameter_of(car, "bodyMass") or 1.0
+        masses = [name for name in ("bodyMass", "payloadMass") if name in car.fmu.variables]
+        self.mass = sum(car.values.get(name, car.fmu.variables[name].start) or 0.0 for name in masses) or 1.0
         self._commands = {name: true[name] for name in corners}
         self._states = {
             name: np.stack([at_the_corner(car, true, kind, corner) for kind in STATES], axis=-1)
@@ -74,10 +82,9 @@ class DamperProbe:
         pull = -self.mass * true["bodyAcceleration"]
 
         def fit(lag: float, count: int) -> tuple[float, np.ndarray]:
+            every = slice(None, None, (_SETTINGS - 1) // (count - 1))
             parts = [
-                _shares(lagged(true[name], lag, setup.period), settings[name][:: (_SETTINGS - 1) // (count - 1)])[
-                    ..., None
-                ]
+                _shares(lagged(true[name], lag, setup.period)[..., None], settings[name][every])[..., None]
                 * covered[name][..., None, :]
                 for name in corners
             ]
@@ -94,6 +101,18 @@ class DamperProbe:
             order = slice(None, None, 1 if rates[0] <= rates[-1] else -1)
             self.dampers[name] = ProbedDamper(settings[name][order].copy(), knots, slopes[order].copy(), rates[order])
 
+        forces = [
+            (one.curves(velocities[name]) * _shares(lagged(true[name], self.lag, setup.period)[..., None], one.settings))
+            for name, one in self.dampers.items()
+        ]
+        weights = default_weights(car.ports)
+        felt = [true[name] * weights[name] ** 0.5 for *_, name in MOTIONS.values() if name in weights]
+        given = np.dstack([*(force.sum(axis=-1) for force in forces), *springs])
+        effects = ridge_fit(given, np.dstack(felt), _RIDGE)[:, : len(forces)]
+        overlaps = effects.T @ effects
+        #: The force of a row's damper that shakes the body most nearly as a unit force of the column's does.
+        self.substitutes = overlaps / np.maximum(overlaps.diagonal(), 1e-30)[:, None]
+
     @property
     def is_adjustable(self) -> bool:
         return any(np.ptp(one.rates) > _LEAST_SPREAD * np.abs(one.rates).max() for one in self.dampers.values())
@@ -109,7 +128,7 @@ class DamperProbe:
             states, setting = self._states[name], lagged(self._commands[name], self.lag, self._period)
             velocity = states[..., 1] - states[..., 3]
             curves = damper.curves((velocity[1:] + velocity[:-1]) / 2)
-            extra = (curves * _shares(setting[1:], damper.settings)).sum(axis=-1) - curves[..., middle]
+            extra = (curves * _shares(setting[1:, :, None], damper.settings)).sum(axis=-1) - curves[..., middle]
             given.append(np.dstack([states[:-1], extra]))
             wanted.append(states[1:])
         step = ridge_fit(np.array(given), np.array(wanted), _RIDGE)
@@ -148,6 +167,6 @@ def _covered(velocity: np.ndarray, knots: np.ndarray) -> np.ndarray:
     return np.clip(velocity[..., None], lows, highs) - nearest
 
 
-def _shares(setting: np.ndarray, settings: np.ndarray) -> np.ndarray:
+def _shares(setting: Any, settings: np.ndarray) -> Any:
     """The part that each of evenly spaced settings has in those between them."""
-    return np.maximum(0, 1 - np.abs((setting[..., None] - settings) / (settings[1] - settings[0])))
+    return np.maximum(0.0, 1 - np.abs((setting - settings) / (settings[1] - settings[0])))

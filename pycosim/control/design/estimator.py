@@ -1,4 +1,4 @@
-"""Each corner's motion from a few sensors: the filter with the least mean square error in stirred rides.
+"""The motion of the body and the wheels from a few sensors: the filter with the least square error in stirred rides.
 
 It is fitted to the real car through the real sensors, so it allows for their noise, delay and other faults, and for a
 drawn payload. It feeds no estimate back, so it cannot go unstable.
@@ -9,13 +9,14 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from pycosim.control.corners import at_the_corner, corner_matrix
 from pycosim.control.design.damper_probe import DamperProbe, kept_share, lagged
-from pycosim.control.design.stirred_rides import at_the_corner, damper_corners, ridge_fit, stirred_rides
+from pycosim.control.design.stirred_rides import damper_corners, ridge_fit, stirred_rides
 from pycosim.networks.builder import Value
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.ports import STATES
 
-KINDS = (*STATES, "bodyAcceleration")
+_KINDS = (*STATES, "bodyAcceleration")
 _TAPS, _AVERAGES = 3, 5
 _LONGEST = 1.5  # In seconds, the slowest average's time constant.
 _RIDGE = 3e-3  # Exact sensors would otherwise get huge factors that cancel.
@@ -40,10 +41,10 @@ class MotionEstimator:
         #: The furthest that it looks ahead, in seconds.
         self.reach = periods * period
 
-        self._keys = [(kind, corner) for corner in car.ports.corners for kind in KINDS]
-        true = {key: at_the_corner(car, rides.true, *key) for key in self._keys}
+        self._names, true = corner_matrix(car, _KINDS)[0], rides.true
         sensed = _with_history(np.dstack(list(rides.read.values())) - self._rests, self._histories[0])
-        velocities = np.dstack([true["bodyVelocity", c] - true["wheelVelocity", c] for c in corners.values()])
+        motions = [[at_the_corner(car, true, kind, corner) for kind in STATES[1::2]] for corner in corners.values()]
+        velocities = np.dstack([body - wheel for body, wheel in motions])
         self._first = ridge_fit(sensed, velocities, _RIDGE)
         added = [
             (lagged(rides.true[name], probe.lag, period) - 0.5) * (curves[..., -1] - curves[..., 0])
@@ -51,14 +52,14 @@ class MotionEstimator:
             for curves in [probe.dampers[name].curves(sensed @ row)]
         ]
         given = np.dstack([sensed, _with_history(np.dstack(added), self._histories[1])])
-        now = np.dstack(list(true.values()))
+        now = np.dstack([true[name] for name in self._names])
         wanted = np.dstack([now[:-periods], (now[periods:] - now[:-periods]) / self.reach])
         self._values, self._trends = np.vsplit(ridge_fit(given[:-periods], wanted, _RIDGE), 2)
 
     def wire(
         self, readings: Mapping[str, Value], memory: Value, ahead: Value | float
-    ) -> tuple[dict[tuple[str, int | None], Value], list[Value]]:
-        """The estimates for `ahead` seconds from now, by kind and corner, and the next memory."""
+    ) -> tuple[dict[str, Value], list[Value]]:
+        """The estimates for `ahead` seconds from now, by signal, and the next memory."""
         apply, dampers = memory.builder.apply, self._probe.dampers
         first, second = np.cumsum([len(matrix) for matrix in self._histories])
         present = apply("join", *(readings[name] for name in self._sensors)) - self._rests
@@ -73,7 +74,7 @@ class MotionEstimator:
         given = apply("join", sensed, added)
         estimates = apply("linear", given, self._values) + ahead * apply("linear", given, self._trends)
         kept = [apply("linear", *pair) for pair in zip((sensed, added), self._histories, strict=True)]
-        return {key: estimates.take([k]) for k, key in enumerate(self._keys)}, [*kept, settings]
+        return {name: estimates.take([k]) for k, name in enumerate(self._names)}, [*kept, settings]
 
 
 def _history_matrix(channels: int, period: float) -> np.ndarray:

@@ -79,9 +79,14 @@ class LinearRide:
 
 
 def _recurrence(transition: np.ndarray, inputs: np.ndarray) -> np.ndarray:
-    """x[k + 1] = transition x[k] + inputs[k] from zero, by doubling the reach of each sum instead of stepping."""
-    states, reach = np.vstack([np.zeros(len(transition)), inputs[:-1]]), 1
-    while reach < len(states) and np.abs(transition).max() > 1e-20:
-        states[reach:] += states[:-reach] @ transition.T
-        transition, reach = transition @ transition, 2 * reach
-    return states
+    """x[k + 1] = transition x[k] + inputs[k] from zero. Stretches are stepped side by side, and then joined."""
+    count, size, length = len(inputs), len(transition), math.isqrt(len(inputs)) + 1
+    fed = np.pad(inputs, ((0, -count % length), (0, 0))).reshape(-1, length, size).swapaxes(0, 1)
+    ends, states, leap = np.zeros(fed.shape[1:]), np.zeros(fed.shape), np.linalg.matrix_power(transition, length)
+    for rows in fed:
+        ends = ends @ transition.T + rows
+    for k in range(1, len(ends)):
+        states[0, k] = leap @ states[0, k - 1] + ends[k - 1]
+    for k in range(1, length):
+        states[k] = states[k - 1] @ transition.T + fed[k - 1]
+    return states.swapaxes(0, 1).reshape(-1, size)[:count]

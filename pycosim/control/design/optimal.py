@@ -1,6 +1,7 @@
 """The linear-quadratic designs: `lqr`, `preview` and `lqg`. They differ in what they know of the state."""
 
 import contextlib
+import functools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,8 +21,11 @@ FORCE_ERROR = 50.0
 _DRIFT_POLE = 1.0  # In rad/s, well below the body's mode.
 _FORGETTING = 0.3  # In 1/s. The rate at which `lqr` comes to take the road's present height for level.
 
+#: The periods for which the road is seen in advance: from all wheels, or from each.
+Ahead = int | np.ndarray
 
-def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> tuple[np.ndarray, ...]:
+
+def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: Ahead = 0) -> tuple[np.ndarray, ...]:
     """K and G of u = -K z - sum of G[k] w[k], for the roads' noise w[k] k periods from now, and the curvature in u.
 
     They minimise z'Qz + 2 z'Nu + u'Ru. The cross term N comes from the acceleration.
@@ -41,14 +45,14 @@ def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0)
     curvature = cost[u, u] + b.T @ riccati @ b
     gain = np.linalg.solve(curvature, b.T @ riccati @ a + cost[u, z])
     # `slope` is how one period's w tilts the cost to go. It is carried back through the closed loop.
-    slope, direct, pulls = riccati @ plant.e, cost[:, w], np.zeros((ahead, *cost[u, w].shape))
-    for k in range(ahead):
+    slope, direct, pulls = riccati @ plant.e, cost[:, w], np.zeros((np.max(ahead), *cost[u, w].shape))
+    for k in range(len(pulls)):
         pulls[k] = b.T @ slope + direct[u]
         slope, direct = a.T @ slope + direct[z] - gain.T @ pulls[k], 0 * direct
-    return gain, np.linalg.solve(curvature, pulls), curvature
+    return gain, np.linalg.solve(curvature, pulls) * (np.arange(len(pulls))[:, None, None] < ahead), curvature
 
 
-def lqr(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> LinearController:
+def lqr(plant: SampledPlant, weights: Mapping[str, float], ahead: Ahead = 0) -> LinearController:
     """The optimum for one who reads the deflections and velocities, and the road up to `ahead` periods in advance."""
     return on_true_states(plant, *regulator(plant, weights, ahead)[:2])
 
@@ -56,23 +60,28 @@ def lqr(plant: SampledPlant, weights: Mapping[str, float], ahead: int = 0) -> Li
 def on_true_states(plant: SampledPlant, gain: np.ndarray, feedforward: np.ndarray) -> LinearController:
     """-K z - sum of G[k] w[k], from readings of the deflections, the velocities and the road ahead.
 
-    What these do not show, such as an actuator's lag or the car's height, is carried forward with the model. The
-    height is slowly forgotten, so that the car follows a hill instead of pushing against it.
+    What these do not show, such as an actuator's lag, the road between the axles or the car's height, is carried
+    forward with the model. The height is slowly forgotten, so that the car follows a hill instead of pushing against it.
     """
     gain, ahead = gain.copy(), len(feedforward)
-    road, n = plant.heights.start, plant.order
+    road = plant.heights.start
     padded = np.pad(feedforward, ((1, 1), (0, 0), (0, 0)))
-    by_height = (padded[:-1] - plant.a[road, road] * padded[1:]) / plant.e[road, 0]
+    by_height = (padded[:-1] - plant.a[road, road] * padded[1:]) / (plant.e[road, 0] if ahead else 1)
     gain[:, plant.heights] += by_height.sum(axis=0)
     corners = [describe(name).corner for name in plant.roads]
     points = {
         road_ahead(k * plant.period, corner): by_height[k, :, j]
         for k in range(1, ahead + 1)
         for j, corner in enumerate(corners)
+        if by_height[k, :, j].any()
     }
+    return _assembled(plant, gain, *_observer(plant), points)
 
-    # The readings are believed. A filter says what each surprise in them tells of the other states.
-    signals = plant.of(*STATES, "pitchRate", "rollRate")
+
+@functools.lru_cache(maxsize=4)
+def _observer(plant: SampledPlant) -> tuple[tuple[str, ...], np.ndarray, np.ndarray, np.ndarray]:
+    """The readings are believed. A filter says what each surprise in them tells of the other states."""
+    signals, n = plant.of(*STATES, "pitchRate", "rollRate"), plant.order
     measured = plant.sensing(signals)[:, :n]
     seen = _correction(plant, {name: 1e-3 * scale_of(name) for name in signals}, 1e-4, FORCE_ERROR, 0.0)[:n]
     seen += np.linalg.pinv(measured, rcond=1e-8) @ (np.eye(len(signals)) - measured @ seen)
@@ -80,7 +89,7 @@ def on_true_states(plant: SampledPlant, gain: np.ndarray, feedforward: np.ndarra
     predicted = hidden.T @ (np.eye(n) - seen @ measured)
     predicted[:, plant.heights] += math.expm1(-_FORGETTING * plant.period) * np.linalg.pinv(hidden[plant.heights], 1e-8)
     by_prediction, predicted = linalg.block_diag(hidden, past), linalg.block_diag(predicted, past)
-    return _assembled(plant, gain, signals, np.pad(seen, ((0, len(past)), (0, 0))), by_prediction, predicted, points)
+    return signals, np.pad(seen, ((0, len(past)), (0, 0))), by_prediction, predicted
 
 
 def with_drift(model: LinearModel) -> LinearModel:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import linalg
 
 from pycosim.control.controller import LinearController
+from pycosim.control.design.road_model import RoadModel
 from pycosim.errors import InputError
 from pycosim.solver.linearize import LinearModel
 from pycosim.vehicles.ports import derivative_of, describe
@@ -22,25 +23,28 @@ class SampledPlant:
     In continuous time, d/dt [x, u, w] = `flow` [x, u, w], where u holds the `forces`. Each signal is its row of
     `outputs` times that vector. x has `order` entries: the vehicle's states, then q.
 
+    With a model of the `road`, w is the noise that drives that model, whose states come last in x.
+
     At a control instant the state z has `size` entries: x as it was when the readings were taken, then every u
     commanded since, newest first. The next z is `a` z + `b` u + `e` w if w is held for the period. If w is white, noise
     of covariance `noise` takes the place of the last term.
     """
 
-    def __init__(self, model: LinearModel, period: float, road_pole: float, delay: float = 0.0) -> None:
+    def __init__(self, model: LinearModel, period: float, road_pole: float, delay: float = 0.0, road: RoadModel | None = None) -> None:
         self.period, self.delay = period, delay
         self.forces, self.roads = _of(model.inputs, "force"), _of(model.inputs, "road")
         states, m, r = len(model.a), len(self.forces), len(self.roads)
-        self.order = n = states + r
+        self.road = road = road or RoadModel.independent(r)
+        self.order = n = states + r + len(road.a)
         #: The places of q in x and in z.
-        self.heights = slice(states, n)
-        q, u, w = np.split(np.eye(2 * r + m), [r, r + m])
-        slopes = w - road_pole * q
+        self.heights = slice(states, states + r)
+        q, s, u, w = np.split(np.eye(n - states + m + r), [r, n - states, n - states + m])
+        slopes = road.c @ s + road.d @ w - road_pole * q
         feeds = dict(zip((*self.roads, *self.forces, *map(derivative_of, self.roads)), (*q, *u, *slopes), strict=True))
         fed = np.array([feeds[name] for name in model.inputs])
         self.flow = np.zeros((n + m + r, n + m + r))
         self.flow[:states] = np.hstack([model.a - _LEAK * np.eye(states), model.b @ fed])
-        self.flow[self.heights, states:] = slopes
+        self.flow[states:n, states:] = np.vstack([slopes, road.a @ s + road.b @ w])
         self.outputs = dict(zip(model.outputs, np.hstack([model.c, model.d @ fed]), strict=True))
         self.rest = dict(zip(model.outputs, model.rest, strict=True))
 
@@ -93,28 +97,27 @@ class SampledPlant:
         return loop, effect @ law[:, :count]
 
     def is_stable(self, controller: LinearController) -> bool:
-        return _decays(self.closed(controller)[0][: -len(self.forces)])
+        return bool(np.abs(np.linalg.eigvals(self.closed(controller)[0][: -len(self.forces)])).max() < 1)
 
     def stationary_cost(self, controller: LinearController, cost: np.ndarray) -> float:
         """What a controller with exact readings and no preview costs in the long run, for a form from `cost`."""
         step, forces = np.vsplit(self.closed(controller)[0], [-len(self.forces)])
-        if not _decays(step):
-            return math.inf
         closure = np.vstack([np.eye(self.size, len(step)), forces])
         # Doubling, unlike SciPy's solver, is indifferent to the states' very different units.
         covariance = np.pad(self.noise, (0, controller.memory_size))
-        for _ in range(36):
-            covariance, step = covariance + step @ covariance @ step.T, step @ step
+        with np.errstate(all="ignore"):
+            for _ in range(36):
+                covariance, step = covariance + step @ covariance @ step.T, step @ step
+                if not 1e-12 < np.abs(step).max() < 1e30:
+                    break
+        if not np.abs(step).max() < 1e-12:
+            return math.inf
         return float(np.sum(covariance * (closure.T @ cost[: len(closure), : len(closure)] @ closure)))
 
 
 def _of(names: Iterable[str], *kinds: str) -> tuple[str, ...]:
     found = [describe(name) for name in names]
     return tuple(signal.name for kind in kinds for signal in found if signal.kind == kind)
-
-
-def _decays(transition: np.ndarray) -> bool:
-    return bool(np.abs(np.linalg.eigvals(transition)).max() < 1)
 
 
 def _gramian(a: np.ndarray, weight: np.ndarray, period: float) -> np.ndarray:

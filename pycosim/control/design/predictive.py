@@ -94,15 +94,18 @@ class PredictiveController:
 
 
 def predictive(
-    plant: SampledPlant, weights: Mapping[str, float], limits: Mapping[str, float], horizon: int, ahead: int
+    plant: SampledPlant, weights: Mapping[str, float], limits: Mapping[str, float], horizon: int, sight: optimal.Ahead
 ) -> PredictiveController:
-    """`limits` are on the sizes of forces and outputs, from rest. `horizon` and `ahead` are in periods."""
-    m, r, size = len(plant.forces), len(plant.roads), plant.size
-    gain, feedforward, curvature = optimal.regulator(plant, weights, ahead)
+    """`limits` are on the sizes of forces and outputs, from rest. `horizon` and `sight` are in periods."""
+    m, r, size, ahead = len(plant.forces), len(plant.roads), plant.size, int(np.max(sight))
+    gain, feedforward, curvature = optimal.regulator(plant, weights, sight)
     # All that follows is linear in z, in each period's w that is seen, in the roads' last rise, and in the corrections.
     ends = np.cumsum([size, ahead * r, r, horizon * m])
     state, shaking, rise, corrections = np.split(np.eye(ends[-1]), ends[:-1])
-    shaking, corrections = shaking.reshape(ahead, r, ends[-1]), corrections.reshape(horizon, m, -1)
+    shaking = shaking.reshape(ahead, r, ends[-1]) * (np.arange(ahead)[:, None] < sight)[..., None]
+    corrections = corrections.reshape(horizon, m, -1)
+    # The w that would repeat the last rise, under the wheels whose road is not foretold.
+    persisting = np.linalg.pinv(plant.e[plant.heights] * np.outer(plant.road.is_first, plant.road.is_first)) @ rise
     heights, outputs = state[plant.heights], [name for name in limits if name not in plant.forces]
     sensing = plant.sensing(outputs) / np.array([limits[name] for name in outputs])[:, None]
     force_limits = np.array([limits.get(name, math.inf) for name in plant.forces])
@@ -111,7 +114,7 @@ def predictive(
         seen = shaking[k:]
         anticipation = np.einsum("kmr,krx->mx", feedforward[: len(seen)], seen)
         forces.append(_USUAL_FORCE * corrections[k] - gain @ state - anticipation)
-        guessed = rise * (k < max(1, round(_PERSISTENCE / plant.period))) / plant.e[plant.heights.start, 0]
+        guessed = persisting * (k < max(1, round(_PERSISTENCE / plant.period)))
         state = plant.a @ state + plant.b @ forces[-1] + plant.e @ (seen[:1].sum(axis=0) if ahead else guessed)
         shares += [*(forces[-1] / force_limits[:, None]), *(sensing @ state)]
     # Within the delay, nothing can change a value any more.

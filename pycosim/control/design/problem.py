@@ -11,8 +11,9 @@ import numpy as np
 from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import default_weights
 from pycosim.control.design.linear_ride import Heights, LinearRide
-from pycosim.control.design.optimal import with_drift
+from pycosim.control.design.optimal import MAX_AHEAD, with_drift
 from pycosim.control.design.plant import SampledPlant
+from pycosim.control.design.road_model import road_model
 from pycosim.control.loop import close_loop
 from pycosim.control.objective import Objective
 from pycosim.roads.random import IsoRoad, RandomRoad
@@ -28,6 +29,7 @@ _STRIDE = 0.05  # In seconds. Roughness over this time is what shakes a car.
 _SPEED_SPREAD = 0.05  # What a pothole does to a wheel changes so fast with the speed that more would prove nothing.
 _POINTS, _LANES = 512, 16  # At which the slopes are taken, and how many at once.
 _ENVELOPE = 0.5  # In seconds, most of a cycle of the body.
+_BANDWIDTH = math.tau * 30  # In rad/s, well above the wheel's mode. Up to it, a rear wheel's road is foretold.
 
 _T = TypeVar("_T")
 
@@ -115,11 +117,33 @@ class DesignProblem:
 
     @functools.cached_property
     def plant(self) -> SampledPlant:
+        """With a road of its own under each wheel."""
         return SampledPlant(self.model, self.setup.period, self._road_pole, self.setup.delay)
 
-    @functools.cached_property
-    def drifting_plant(self) -> SampledPlant:
-        return SampledPlant(with_drift(self.model), self.setup.period, self._road_pole, self.setup.delay)
+    def on_tracks(self, wheelbase: bool = True, drifting: bool = False) -> SampledPlant:
+        """The plant on tracks with the road's coherence. With `wheelbase`, each axle meets the road of the one ahead.
+
+        Where the speed is drawn, so is the time between the axles, and only waves that are far longer are foretold.
+        """
+        setup, layout = self.setup, self.setup.vehicle.layout
+        if len(layout.x) == 1 and not drifting:
+            return self.plant
+
+        def make() -> SampledPlant:
+            doubt = layout.wheelbase * (1 / min(map(min, setup.speeds)) - 1 / setup.fastest) / 2
+            coherence = functools.partial(setup.road.coherence, width=layout.track)
+            is_right, bandwidth = [side < 0 for side in layout.sides], wheelbase / max(1 / _BANDWIDTH, doubt)
+            road = road_model(layout.behind, is_right, setup.speed, coherence, bandwidth)
+            model = with_drift(self.model) if drifting else self.model
+            return SampledPlant(model, setup.period, self._road_pole, setup.delay, road)
+
+        return self.once(("plant", wheelbase, drifting), make)
+
+    def foresight(self, ahead: int, wheelbase: bool = True) -> tuple[SampledPlant, np.ndarray]:
+        """The plant for a controller that sees so many periods ahead of the car, and how far that is from each wheel."""
+        setup, behind = self.setup, np.array(self.setup.vehicle.layout.behind)
+        further = bool(ahead) * wheelbase * behind / setup.fastest // setup.period
+        return self.plant if ahead else self.on_tracks(wheelbase), np.minimum(ahead + further.astype(int), MAX_AHEAD)
 
     @functools.cached_property
     def ride(self) -> LinearRide:

@@ -60,11 +60,9 @@ class SelfTuning:
         finalists += [candidate.values for candidate in ranked[:_FINALISTS]]
         return self._tried(make, finalists, many)[0]
 
-    def best_of(self, make: MakeLaws, grid: Sequence[Values], near: Callable[[Values], Sequence[Values]]) -> Candidate:
-        """The best of a grid and then of what is near that, all on the many roads."""
-        seeds = self._seeds(_MANY)
-        coarse = self._tried(make, grid, seeds)[0]
-        return self._tried(make, near(coarse.values), seeds)[0]
+    def best_of(self, make: MakeLaws, given: Sequence[Values]) -> Candidate:
+        """On the many roads."""
+        return self._tried(make, given, self._seeds(_MANY))[0]
 
     def reached_by(self, law: Controller, statistic: str, name: str) -> float:
         """A figure of another controller, on the very roads on which limits are checked."""
@@ -72,9 +70,10 @@ class SelfTuning:
         return measuring._tried(lambda *_: [law], [{"": 0.0}], self._seeds(_MANY))[0].usage[0]
 
     def _seeds(self, periods: int) -> list[Seed]:
-        rides = self.effort * periods * self.setup.period / self.setup.duration
-        least = 2 if periods == _FEW else 8
-        return [(4, k, DESIGN) for k in range(max(least, math.ceil(min(rides, self.effort * periods / 1000))))]
+        # Each corner adds to what a ride shows, and to what it takes.
+        share = self.effort / max(1, len(self.setup.vehicle.ports.corners) / 2)
+        rides, least = share * periods * self.setup.period / self.setup.duration, 2 if periods == _FEW else 8
+        return [(4, k, DESIGN) for k in range(max(least, math.ceil(min(rides, share * periods / 1000))))]
 
     def _ride(self, make: MakeLaws, candidates: Candidates, seeds: Sequence[Seed]) -> tuple[np.ndarray, np.ndarray]:
         count, laws = len(next(iter(candidates.values()))), make(candidates, len(seeds))

@@ -14,16 +14,12 @@ from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
 from pycosim.roads.random import RandomRoad
 from pycosim.vehicles.on_road import DESIGN, CarOnRoad
-from pycosim.vehicles.ports import at_corner, describe
+from pycosim.vehicles.ports import describe
 from pycosim.vehicles.vehicle import Vehicle
 
 _RIDES, _PERIODS = 24, 600
 _SHORTEST = 4.0  # In seconds, of a ride.
 _HOLD = 0.04  # In seconds, the mean time between two commands.
-_TILTS = {
-    "bodyVelocity": {"pitchRate": ("cornerX", -1), "rollRate": ("cornerY", 1)},
-    "bodyAcceleration": {"pitchAcceleration": ("cornerX", -1), "rollAcceleration": ("cornerY", 1)},
-}
 
 
 @dataclass(frozen=True)
@@ -54,27 +50,8 @@ def stirred_rides(setup: CarOnRoad, sensors: Sequence[str] = ()) -> StirredRides
     return StirredRides(dict(zip(names, columns, strict=False)), dict(zip(sensors, columns[len(names) :], strict=True)))
 
 
-def corner_terms(car: Vehicle, kind: str, corner: int | None) -> dict[str, float]:
-    """The signals that add up to this kind at a corner, with their factors. The body's is that just above the wheel."""
-    terms = {at_corner(kind, corner): 1.0}
-    for name, (arm, sign) in _TILTS.get(kind, {}).items():
-        if name in car.ports and (length := parameter_of(car, f"{arm}[{corner}]")):
-            terms[name] = sign * length
-    return terms
-
-
-def at_the_corner(car: Vehicle, signals: Mapping[str, Any], kind: str, corner: int | None) -> Any:
-    """From arrays, or from a graph's values."""
-    own, *others = corner_terms(car, kind, corner).items()
-    return sum((signals[name] * factor for name, factor in others), signals[own[0]])
-
-
 def damper_corners(car: Vehicle) -> dict[str, int | None]:
     return {name: describe(name).corner for name in car.ports.of("damperCommand") if name in car.commands}
-
-
-def parameter_of(car: Vehicle, name: str) -> float | None:
-    return car.values.get(name, car.fmu.variables[name].start) if name in car.fmu.variables else None
 
 
 def ridge_fit(given: np.ndarray, wanted: np.ndarray, ridge: float) -> np.ndarray:

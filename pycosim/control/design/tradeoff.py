@@ -70,14 +70,14 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
     return replace(design(fixed | found(logs)), tuned=found(logs))
 
 
-def curve(plant: SampledPlant, ride: LinearRide, weights: Mapping[str, float], kind: str, ahead: int = 0) -> np.ndarray:
+def curve(plant: SampledPlant, ride: LinearRide, weights: Mapping[str, float], kind: str, ahead: optimal.Ahead = 0) -> np.ndarray:
     """Rows of a kind of signal's RMS on a ride, and the least RMS body acceleration that goes with it.
 
     The other weights keep a ten-thousandth of their size, without which a design may drift.
     """
     faint = {signal: 1e-4 * weight for signal, weight in weights.items()} | {"bodyAcceleration": 1.0}
     names, rows = plant.of(kind), []
-    for factor in np.geomspace(1e-4, 1e3, 36):
+    for factor in np.geomspace(1e-4, 1e3, 36 if len(names) == 1 else 15):
         design = optimal.lqr(plant, faint | {name: weights[name] * factor for name in names}, ahead)
         rms = ride.trace(design, [*names, "bodyAcceleration"]).rms([*names, "bodyAcceleration"])
         rows.append([rms_of_kind(rms, kind), rms["bodyAcceleration"]])

@@ -1,55 +1,71 @@
-"""Skyhook and PID on the body's velocity, tuned for the least stationary cost."""
+"""Skyhook and PID on the body's velocity above each wheel, tuned for the least stationary cost."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from pycosim.control.controller import LinearController
+from pycosim.control.corners import corner_matrix, tilt_gains
 from pycosim.control.design.plant import SampledPlant
+from pycosim.vehicles.vehicle import Vehicle
 
+Gains = Mapping[str, float]
 # In 1/s, far below the body's mode. Without it an offset in the reading would wind the integral up for ever.
 _FORGETTING = 0.1
 
 
-def skyhook(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
-    """Each force = -c bodyVelocity, with the c that costs least."""
-
-    def law(damping: float) -> LinearController:
-        return LinearController.feedback(plant.period, ["bodyVelocity"], [damping], plant.forces)
-
-    cost, candidates = plant.cost(weights), np.r_[0, np.geomspace(1, 1e7, 36)]
-    for _ in range(5):
-        best = int(np.argmin([plant.stationary_cost(law(damping), cost) for damping in candidates]))
-        damping = float(candidates[best])
-        candidates = np.linspace(candidates[max(best - 1, 0)], candidates[min(best + 1, len(candidates) - 1)], 11)
-    return replace(law(damping), tuned={"c": damping})
+def skyhook_law(car: Vehicle, period: float, gains: Gains) -> LinearController:
+    """Each force = -c v, for the body's velocity v above its corner. The forces never twist the body."""
+    signals, above = corner_matrix(car, ("bodyVelocity",), gains)
+    return LinearController.feedback(period, signals, gains["c"] * above[:, 0], car.ports.forces)
 
 
-def pid_law(period: float, gains: Sequence[float], forces: Sequence[str] = ("force",)) -> LinearController:
-    """Each force = -(P v + I integral of v + D dv/dt) for the body's velocity v, by backward differences."""
-    p, i, d = gains
+def pid_law(car: Vehicle, period: float, gains: Gains) -> LinearController:
+    """Each force = -(P v + I integral of v + D dv/dt) for that same v, by backward differences."""
+    (signals, above), (p, i, d) = corner_matrix(car, ("bodyVelocity",), gains), (gains[name] for name in "PID")
     kept = np.exp(-_FORGETTING * period)
-    matrix = [*[[-(p + i * period + d / period), -i * kept, d / period]] * len(forces), [period, kept, 0], [1, 0, 0]]
-    return LinearController(period, ("bodyVelocity",), np.array(matrix), tuple(forces))
+    forces = np.kron([-(p + i * period + d / period), -i * kept, d / period], above[:, 0])
+    memory = np.kron([[period, kept, 0], [1, 0, 0]], np.eye(len(signals)))
+    return LinearController(period, signals, np.vstack([forces, memory]), car.ports.forces)
 
 
-def pid(plant: SampledPlant, weights: Mapping[str, float]) -> LinearController:
+def skyhook(car: Vehicle, plant: SampledPlant, weights: Gains) -> LinearController:
+    """The skyhook that costs least."""
+    cost, candidates, tilts = plant.cost(weights), np.r_[0, np.geomspace(1, 1e7, 36)], tilt_gains(car)
+    for _ in range(1 if tilts else 5):
+        costs = [plant.stationary_cost(skyhook_law(car, plant.period, {"c": c}), cost) for c in candidates]
+        damping = float(candidates[best := int(np.argmin(costs))])
+        candidates = np.linspace(candidates[max(best - 1, 0)], candidates[min(best + 1, len(candidates) - 1)], 11)
+    gains = {"c": damping} | dict.fromkeys(tilts, 1.0)
+    if tilts:
+        gains = _refined(lambda x: skyhook_law(car, plant.period, x), plant, cost, gains, {"c": max(damping, 100.0)})
+    return replace(skyhook_law(car, plant.period, gains), tuned=gains)
+
+
+def pid(car: Vehicle, plant: SampledPlant, weights: Gains) -> LinearController:
     """The PID that costs least, searched from the best skyhook. A gain may be negative."""
+    tilts = dict(skyhook(car, plant, weights).tuned)
+    start = {"P": tilts.pop("c"), "I": 0.0, "D": 0.0} | tilts
+    # Each gain's natural size follows from the body's mode, near 10 rad/s.
+    sizes = {name: max(start["P"], 100.0) * factor for name, factor in zip("PID", (1, 10, 0.1), strict=True)}
+    gains = _refined(lambda x: pid_law(car, plant.period, x), plant, plant.cost(weights), start, sizes)
+    return replace(pid_law(car, plant.period, gains), tuned=gains)
+
+
+def _refined(
+    law: Callable[[Gains], LinearController], plant: SampledPlant, cost: np.ndarray, start: Gains, sizes: Gains
+) -> dict[str, float]:
     from scipy import optimize
 
-    cost, start = plant.cost(weights), skyhook(plant, weights)
-    # Each gain's natural size follows from the body's mode, near 10 rad/s.
-    sizes = max(start.tuned["c"], 100.0) * np.array([1, 10, 0.1])
-    unit = plant.stationary_cost(start, cost) or 1
-    first = np.array([start.tuned["c"] / sizes[0], 0, 0])
-    gains = (
-        sizes
-        * optimize.minimize(
-            lambda x: plant.stationary_cost(pid_law(plant.period, sizes * x, plant.forces), cost) / unit,
-            first,
-            method="Nelder-Mead",
-            options={"initial_simplex": first + 0.1 * np.eye(4, 3), "xatol": 1e-3, "fatol": 1e-6},
-        ).x
+    scales, unit = np.array([sizes.get(name, 1.0) for name in start]), plant.stationary_cost(law(start), cost) or 1
+
+    def gains(x: np.ndarray) -> dict[str, float]:
+        return dict(zip(start, (scales * x).tolist(), strict=True))
+
+    first = [*start.values()] / scales
+    options = {"initial_simplex": first + 0.1 * np.eye(len(first) + 1, len(first)), "xatol": 1e-2, "fatol": 1e-5}
+    found = optimize.minimize(
+        lambda x: plant.stationary_cost(law(gains(x)), cost) / unit, first, method="Nelder-Mead", options=options
     )
-    return replace(pid_law(plant.period, gains, plant.forces), tuned=dict(zip("PID", gains.tolist(), strict=True)))
+    return gains(found.x)

@@ -1,6 +1,7 @@
 """The classical rules for an adjustable damper and for a valve. Each is written once, on a graph's values.
 
-With v the body's velocity, a its acceleration and w the wheel's velocity, the damper extends at r = v - w.
+With v the body's velocity, a its acceleration and w the wheel's velocity, the damper extends at r = v - w. On a car
+with several corners, v and a are those above the wheel, with their parts from pitch and roll each under a gain.
 """
 
 import math
@@ -10,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.control.design.damper_probe import DamperProbe, ProbedDamper
+from pycosim.control.design.damper_probe import DamperProbe
 from pycosim.control.search import Knob
 from pycosim.vehicles.ports import STATES
 
-Motion = Mapping[str, Any]  # Of one corner, by kind.
+Motion = Mapping[str, Any]  # Of one corner, by kind, and its damper's `extension`, r.
 Gains = Mapping[str, Any]  # Numbers, or a graph's values while they are being tuned.
 #: The ranges of a rule's own gains, and values from which to search them. The first are the defaults.
 Ranges = tuple[dict[str, Knob], list[dict[str, float]]]
@@ -42,9 +43,32 @@ def _no_ranges(*_: Any) -> Ranges:
 @dataclass(frozen=True)
 class DamperRule:
     reads: tuple[str, ...]
-    command: Callable[[Motion, Gains, ProbedDamper], Any]
+    wanted: Callable[[Motion, Gains], Any]  # The damper's force. Of an on-off rule, only its sign counts.
     gains: tuple[str, ...] = ()  # Beside `soft` and `hard`.
     ranges: Callable[[DamperProbe, Mapping[str, float]], Ranges] = _no_ranges
+    is_clipped: bool = False
+
+    def commands(self, motions: Mapping[str, Motion], gains: Gains, probe: DamperProbe) -> dict[str, Any]:
+        """By damper. With the gain `sharing`, each makes up that share of what the others cannot give the body."""
+        wanted, ends = {name: self.wanted(one, gains) for name, one in motions.items()}, (gains["soft"], gains["hard"])
+        speeds = {name: one["extension"] for name, one in motions.items()}
+        if not self.is_clipped:
+            return {name: np.where(wanted[name] * speeds[name] > 0, ends[1], ends[0]) for name in motions}
+
+        def nearest(name: str, force: Any) -> Any:
+            return probe.dampers[name].nearest_setting(speeds[name], force).clip(np.minimum(*ends), np.maximum(*ends))
+
+        settings = {name: nearest(name, force) for name, force in wanted.items()}
+        if "sharing" not in gains:
+            return settings
+        # One after another, each damper answers the others' latest settings.
+        rows = dict(zip(probe.dampers, probe.substitutes.tolist(), strict=True))
+        misses = {name: wanted[name] - probe.dampers[name].force(speeds[name], settings[name]) for name in motions}
+        for name in motions:
+            others = (x * misses[other] for other, x in zip(rows, rows[name], strict=True) if other in {*misses} - {name})
+            settings[name] = nearest(name, wanted[name] + gains["sharing"] * sum(others))
+            misses[name] = wanted[name] - probe.dampers[name].force(speeds[name], settings[name])
+        return settings
 
 
 def valve_is_open(motion: Motion, gains: Gains) -> Any:
@@ -53,28 +77,13 @@ def valve_is_open(motion: Motion, gains: Gains) -> Any:
     return gains["xx"] * x * x + gains["xv"] * x * v + gains["vv"] * v * v <= gains["threshold"]
 
 
-def _extension(motion: Motion) -> Any:
-    return motion["bodyVelocity"] - motion["wheelVelocity"]
-
-
-def _on_off(sign: Any, motion: Motion, gains: Gains) -> Any:
-    """Hard while the damper's force has this sign."""
-    return np.where(sign * _extension(motion) > 0, gains["hard"], gains["soft"])
-
-
-def _clipped(force: Any, motion: Motion, gains: Gains, damper: ProbedDamper) -> Any:
-    ends = gains["soft"], gains["hard"]
-    return damper.nearest_setting(_extension(motion), force).clip(np.minimum(*ends), np.maximum(*ends))
-
-
-def _sh_add(motion: Motion, gains: Gains, _: ProbedDamper) -> Any:
+def _sh_add(motion: Motion, gains: Gains) -> Any:
     v, a = motion["bodyVelocity"], motion["bodyAcceleration"]
-    return _on_off(np.where(np.abs(a) <= np.abs(gains["alpha"] * v), v, a), motion, gains)
+    return np.where(np.abs(a) <= np.abs(gains["alpha"] * v), v, a)
 
 
-def _clipped_lqr(motion: Motion, gains: Gains, damper: ProbedDamper) -> Any:
-    force = sum(gains[name] * motion[kind] for name, kind in zip(_FEEDBACK, STATES, strict=True))
-    return _clipped(force, motion, gains, damper)
+def _feedback(motion: Motion, gains: Gains) -> Any:
+    return sum(gains[name] * motion[kind] for name, kind in zip(_FEEDBACK, STATES, strict=True))
 
 
 def _crossover_range(*_: Any) -> Ranges:
@@ -102,15 +111,10 @@ def _feedback_ranges(probe: DamperProbe, weights: Mapping[str, float]) -> Ranges
 
 
 DAMPER_RULES = {
-    "skyhook-onoff": DamperRule(_VELOCITIES, lambda m, gains, _: _on_off(m["bodyVelocity"], m, gains)),
-    "skyhook-clipped": DamperRule(
-        _VELOCITIES,
-        lambda m, gains, damper: _clipped(gains["c"] * m["bodyVelocity"], m, gains, damper),
-        ("c",),
-        _skyhook_range,
-    ),
-    "groundhook": DamperRule(_VELOCITIES, lambda m, gains, _: _on_off(-m["wheelVelocity"], m, gains)),
-    "add": DamperRule((*_VELOCITIES, "bodyAcceleration"), lambda m, gains, _: _on_off(m["bodyAcceleration"], m, gains)),
+    "skyhook-onoff": DamperRule(_VELOCITIES, lambda m, _: m["bodyVelocity"]),
+    "skyhook-clipped": DamperRule(_VELOCITIES, lambda m, k: k["c"] * m["bodyVelocity"], ("c",), _skyhook_range, True),
+    "groundhook": DamperRule(_VELOCITIES, lambda m, _: -m["wheelVelocity"]),
+    "add": DamperRule((*_VELOCITIES, "bodyAcceleration"), lambda m, _: m["bodyAcceleration"]),
     "sh-add": DamperRule((*_VELOCITIES, "bodyAcceleration"), _sh_add, ("alpha",), _crossover_range),
-    "clipped-lqr": DamperRule(STATES, _clipped_lqr, _FEEDBACK, _feedback_ranges),
+    "clipped-lqr": DamperRule(STATES, _feedback, _FEEDBACK, _feedback_ranges, True),
 }

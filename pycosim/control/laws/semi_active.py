@@ -9,21 +9,23 @@ from typing import Any
 import numpy as np
 
 from pycosim.control.controller import LinearController
+from pycosim.control.corners import at_the_corner, corner_matrix, tilt_gains
+from pycosim.control.cost import by_signal
 from pycosim.control.design.damper_probe import DamperProbe
 from pycosim.control.design.estimator import MotionEstimator
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.design.proof import NoBenefitError
 from pycosim.control.design.self_tuning import SelfTuning, Values
-from pycosim.control.design.stirred_rides import at_the_corner, corner_terms
 from pycosim.control.graphs import GraphController
 from pycosim.control.laws.dwell import DWELL, dwell_periods, switched
 from pycosim.control.laws.rules import DAMPER_RULES, VALVE_DEFAULTS, VALVE_RANGES, VALVE_READS, Ranges, valve_is_open
-from pycosim.control.search import Candidate, Candidates, Knob
+from pycosim.control.search import Candidate, Candidates, Knob, each_of
 from pycosim.errors import InputError
 from pycosim.networks.builder import GraphBuilder
 from pycosim.vehicles.ports import COMMANDS, describe
 
 VALVE_LAW = "valve-switch"
+_TILT_GAIN, _SHARING = Knob(0.2, 5, logarithmic=True), 0.5
 
 
 @dataclass(frozen=True)
@@ -43,36 +45,46 @@ class SemiActiveLaw(GraphController):
 
 
 def best_passive(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning) -> LinearController:
-    """The fixed values of the `free` commands that cost least. All corners share each, and a valve is open or shut."""
+    """The fixed values of the `free` commands that cost least. An axle shares each, and a valve is open or shut."""
     if not free:
         return problem.passive
-    values = tuning.checked(_best_setting(problem, free, tuning))
-    return replace(_fixed(problem, free, values), tuned=values)
+    best, car = _best_setting(problem, free, tuning), problem.setup.vehicle
+    places = dict(zip(car.ports.corners, car.layout.x, strict=True))
+    axles = [[name for name in free if places[describe(name).corner] == x] for x in dict.fromkeys(places.values())]
+    if len(axles) > 1:
+        best = replace(best, values=by_signal(car.ports, best.values))
+        best = replace(best, values={name: best.values[name] for name in free})
+        for axle in filter(None, axles):
+            best = tuning.best_of(functools.partial(_fixed, problem, free), _near(problem, best.values, axle, 7))
+    values = tuning.checked(best)
+    return replace(_fixed(problem, free, {name: np.array([x]) for name, x in values.items()})[0], tuned=values)
 
 
-def _fixed(problem: DesignProblem, free: Sequence[str], by_kind: Values) -> LinearController:
-    law = LinearController.feedback(problem.setup.period, (), (), ())
-    return law.holding({name: by_kind[describe(name).kind] for name in free})
+def _fixed(problem: DesignProblem, free: Sequence[str], candidates: Candidates, _: int = 0) -> list[LinearController]:
+    law, ports = LinearController.feedback(problem.setup.period, (), (), ()), problem.setup.vehicle.ports
+    return [law.holding({name: by_signal(ports, one)[name] for name in free}) for one in each_of(candidates)]
+
+
+def _near(problem: DesignProblem, values: Values, keys: Sequence[str], count: int) -> list[Values]:
+    """With the dampers among `keys` moved a little together, and with those valves the other way."""
+    ends = {key: problem.setup.limits[problem.setup.vehicle.ports.of(key)[0]] for key in keys}
+    dampers = {key: pair for key, pair in ends.items() if describe(key).kind == "damperCommand"}
+    moves = [
+        {key: round(min(high, max(low, values[key] + (high - low) * step)), 4) for key, (low, high) in dampers.items()}
+        for step in np.linspace(-0.12, 0.12, count).tolist()
+    ]
+    moves.append({key: sum(pair) - values[key] for key, pair in ends.items() if key not in dampers})
+    return [{**values, **move} for move in moves]
 
 
 def _best_setting(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning) -> Candidate:
+    """By kind, for all corners alike."""
     ends = {describe(name).kind: problem.setup.limits[name] for name in free}
-
-    def make(candidates: Candidates, _: int) -> list[LinearController]:
-        rows = zip(*candidates.values(), strict=True)
-        return [_fixed(problem, free, dict(zip(candidates, row, strict=True))) for row in rows]
-
-    def near(values: Values) -> list[Values]:
-        if "damperCommand" not in values:
-            return [values]
-        low, high = ends["damperCommand"]
-        settings = np.clip(values["damperCommand"] + (high - low) * np.linspace(-0.12, 0.12, 13), low, high)
-        return [{**values, "damperCommand": setting} for setting in settings.round(4).tolist()]
-
     axes = [np.linspace(*pair, 2 if kind == "valve" else 8).round(2).tolist() for kind, pair in ends.items()]
     grid = [dict(zip(ends, point, strict=True)) for point in itertools.product(*axes)]
+    make = functools.partial(_fixed, problem, free)
     key = "best-passive", *free, *tuning.weights.items(), *tuning.limits.items(), tuning.effort
-    return problem.once(key, lambda: tuning.best_of(make, grid, near))
+    return problem.once(key, lambda: tuning.best_of(make, _near(problem, tuning.best_of(make, grid).values, [*ends], 13)))
 
 
 class LawDesign:
@@ -160,15 +172,18 @@ class LawDesign:
             by_kind[describe(name).kind] += weight
         knobs, starts = self._rule.ranges(self._probe, by_kind)
         soft, *_, hard = self._probe.dampers[self._dampers[0]].settings.tolist()
-        return knobs, [{"soft": soft, "hard": hard, **start} for start in starts]
+        knobs |= dict.fromkeys(tilt_gains(self._car), _TILT_GAIN)
+        plain = {"soft": soft, "hard": hard, **dict.fromkeys(tilt_gains(self._car), 1.0)}
+        if self._rule.is_clipped and len(self._dampers) > 1:
+            knobs["sharing"], plain["sharing"] = Knob(0, 1.5), _SHARING
+        return knobs, [plain | start for start in starts]
 
     def _kinds(self, gains: Collection[str]) -> list[str]:
         own = self._rule.reads if self._rule else ()
         return list(dict.fromkeys([*own, *(VALVE_READS if "threshold" in gains else ())]))
 
     def _needed(self, gains: Collection[str]) -> list[str]:
-        places = itertools.product(self._kinds(gains), self._car.ports.corners)
-        return list(dict.fromkeys(name for kind, corner in places for name in corner_terms(self._car, kind, corner)))
+        return list(corner_matrix(self._car, tuple(self._kinds(gains)))[0])
 
     def _estimates(self, gains: Collection[str]) -> bool:
         return "ahead" in gains or (self._is_restricted and not {*self._needed(gains)} <= {*self._sensors})
@@ -195,18 +210,18 @@ class LawDesign:
         timers = [builder.input.take([next(columns)]) for _ in valves]
         gains: Any = {k: builder.input.take([next(columns)]) if x is None else x for k, x in given.items()}
 
-        places = list(itertools.product(self._kinds(given), car.ports.corners))
-        if estimator:
-            known, kept = estimator.wire(readings, memory, gains.get("ahead", 0.0))
-        else:
-            known, kept = {place: at_the_corner(car, readings, *place) for place in places}, []
+        known, kept = estimator.wire(readings, memory, gains.get("ahead", 0.0)) if estimator else (readings, [])
 
         def motion(command: str) -> dict[str, Any]:
-            return {kind: known[kind, corner] for kind, corner in places if corner == describe(command).corner}
+            corner = describe(command).corner
+            seen = {kind: at_the_corner(car, known, kind, corner, gains) for kind in self._kinds(given)}
+            if self._rule:
+                seen["extension"] = at_the_corner(car, known, "bodyVelocity", corner) - seen["wheelVelocity"]
+            return seen
 
         commands = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
         if self._rule:
-            commands |= {n: self._rule.command(motion(n), gains, self._probe.dampers[n]) for n in self._dampers}
+            commands |= self._rule.commands({name: motion(name) for name in self._dampers}, gains, self._probe)
         for name, timer in zip(valves, timers, strict=True):
             commands[name], held_for = switched(valve_is_open(motion(name), gains), timer, self._dwell)
             kept.append(held_for)
