@@ -7,8 +7,10 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import Variable
 from pycosim.solver.batch import Batch
 from pycosim.tables.units import Quantity, quantity
+from pycosim.vehicles.ports import covered
 
 #: A value, or a range (low, high).
 Drawn = Quantity | Sequence[Quantity]
@@ -28,22 +30,44 @@ def bounds(name: str, drawn: Drawn, unit: str, is_difference: bool = False) -> t
     return ends[0], ends[1]
 
 
+def variable_of(fmu: Fmu, name: str) -> Variable:
+    """The first of those that a setting covers, which has the unit and the kind of all."""
+    return fmu.settable(covered(fmu, name)[0])
+
+
 def split_draws(fmu: Fmu, parameters: Mapping[str, Drawn]) -> tuple[dict[str, float], Ranges]:
-    """The middle of each parameter, and the ranges of those that are drawn."""
-    middles, ranges = {}, {}
-    for name, drawn in parameters.items():
-        low, high = bounds(name, drawn, fmu.settable(name).unit)
-        fmu.checked({name: low})
-        fmu.checked({name: high})
-        middles[name] = (low + high) / 2 if fmu.variables[name].kind == "Real" else low
-        if low < high:
+    """The middle of each parameter, and the ranges of those that are drawn.
+
+    A name that covers several corners is one draw for all. A narrower one comes after it, even if fixed, and so wins.
+    """
+    middles, ranges, taken = {}, {}, set[str]()
+    for name, drawn in sorted(parameters.items(), key=lambda item: -len(covered(fmu, item[0]))):
+        names, variable = covered(fmu, name), variable_of(fmu, name)
+        low, high = bounds(name, drawn, variable.unit)
+        fmu.checked(dict.fromkeys(names, low))
+        fmu.checked(dict.fromkeys(names, high))
+        middles[name] = (low + high) / 2 if variable.kind == "Real" else low
+        if low < high or taken.intersection(names):
             ranges[name] = (low, high)
+            taken.update(names)
     return middles, ranges
 
 
+def set_covered(batch: Batch, name: str, values: Any, lanes: Any = slice(None)) -> None:
+    for one in covered(batch.fmu, name):
+        batch.set(one, values, lanes)
+
+
+def draw_values(fmu: Fmu, ranges: Ranges, randoms: Sequence[np.random.Generator]) -> dict[str, list[Any]]:
+    """A value of each parameter for each generator."""
+    return {
+        name: [random.uniform(low, high) for random in randoms]
+        if variable_of(fmu, name).kind == "Real"
+        else [random.integers(int(low), int(high) + 1) for random in randoms]
+        for name, (low, high) in ranges.items()
+    }
+
+
 def draw_parameters(ranges: Ranges, batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
-    for name, (low, high) in ranges.items():
-        if batch.fmu.variables[name].kind == "Real":
-            batch.set(name, [random.uniform(low, high) for random in randoms], lanes)
-        else:
-            batch.set(name, [random.integers(int(low), int(high) + 1) for random in randoms], lanes)
+    for name, values in draw_values(batch.fmu, ranges, randoms).items():
+        set_covered(batch, name, values, lanes)

@@ -1,5 +1,6 @@
 """Where a vehicle's wheels are, and in which ways its body moves."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,8 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
+from pycosim.numerics.curves import Curve
+from pycosim.roads.base import Tracks
 from pycosim.vehicles.ports import MOTIONS, Ports, at_corner
 
 
@@ -33,7 +36,7 @@ class WheelLayout:
         values = values_of(needed)
         return cls(tuple(values[name] for name in x), tuple(values.get(name, 0.0) for name in y), motions)
 
-    @property
+    @functools.cached_property
     def behind(self) -> tuple[float, ...]:
         """How far each wheel is behind the foremost."""
         return tuple(max(self.x) - x for x in self.x)
@@ -42,15 +45,24 @@ class WheelLayout:
     def wheelbase(self) -> float:
         return max(self.behind)
 
-    @property
+    @functools.cached_property
     def sides(self) -> tuple[int, ...]:
-        """1 on the left and -1 on the right, or 0 on the only track."""
-        return tuple(np.sign(np.round(self.y - np.mean(self.y), 9)).astype(int).tolist())
+        """1 on the left and -1 on the right, or 0 near the middle or on the only track."""
+        middle, margin = (max(self.y) + min(self.y)) / 2, (max(self.y) - min(self.y)) / 8
+        return tuple((y > middle + margin) - (y < middle - margin) for y in map(float, self.y))
 
-    @property
+    @functools.cached_property
     def track(self) -> float:
-        """The width of the front axle."""
-        return abs(self.y[0] - self.y[1]) if any(self.sides) else 0.0
+        """From the foremost wheel on the left to that on the right, or 0 if there is one track."""
+        foremost = {side: y for _, side, y in sorted(zip(self.x, self.sides, self.y, strict=True))}
+        return foremost.get(1, 0.0) - foremost.get(-1, 0.0)
+
+    def roads(self, tracks: Tracks) -> list[Curve]:
+        """Each wheel's height against the distance driven. A wheel in the middle runs on the left track.
+
+        The road is level behind the place where the front starts, so that every wheel starts at rest.
+        """
+        return [tracks[min(side, 0)].shifted(behind) for side, behind in zip(self.sides, self.behind, strict=True)]
 
     @property
     def lever(self) -> np.ndarray:

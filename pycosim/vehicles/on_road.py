@@ -22,12 +22,14 @@ from pycosim.solver.batch import Batch
 from pycosim.storage.formats import TableLike
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.contact import parse_contact
-from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_parameters, split_draws
+from pycosim.vehicles.drawn_layouts import layouts, moving_wheels
+from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_values, set_covered, split_draws
+from pycosim.vehicles.layout import WheelLayout
+from pycosim.vehicles.ports import covered
 from pycosim.vehicles.sampling import longest_interval, mode_interval, pulse_interval
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.stretches import Stretches, Use
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.vehicles.wheels import Wheels, place_wheels
 
 Seed = Sequence[int]
 #: The last word of a seed. An env's seeds have one word, so training never sees these roads.
@@ -138,19 +140,14 @@ class CarOnRoad:
     def fastest(self) -> float:
         return max(map(max, self.speeds))
 
-    @functools.cached_property
-    def wheels(self) -> Wheels:
-        """Where they meet the road, with the middle of each drawn parameter."""
-        return place_wheels(self.vehicle)[0]
-
     @property
     def notes(self) -> list[str]:
         """Sentences for a report, on how the wheels meet the road and where comfort is judged."""
-        notes = [road.note(self.wheels.width) for road in self.roads]
+        notes = [road.note(self.vehicle.layout.track) for road in self.roads]
         if self.cams:
             radius, apart = self.cams.radius, self.cams.separation
             notes.append(f"Each tire meets the road as two cams of radius {radius:g} m, {apart:.2g} m apart.")
-        if self.vehicle.ports.of("pitchRate", "rollRate", "pitchAcceleration", "rollAcceleration"):
+        if len(self.vehicle.layout.motions) > 1:
             notes.append(f"Comfort is ISO 2631-1's total value for a seat {self.seat}.")
         elif self.seat != Seat():
             notes.append("The seat's place has no effect, because this car neither pitches nor rolls.")
@@ -179,8 +176,10 @@ class CarOnRoad:
         """With these parameters and held inputs set on the vehicle, and no longer drawn."""
         if not values:
             return self
-        ranges = {name: ends for name, ends in self.ranges.items() if name not in values}
-        return replace(self, vehicle=Vehicle.load(self.vehicle, values), ranges=ranges)
+        vehicle, fmu = Vehicle.load(self.vehicle, values), self.vehicle.fmu
+        fixed = {one: vehicle.values[one] for name in values for one in covered(fmu, name) if one in vehicle.values}
+        kept = {name: ends for name, ends in self.ranges.items() if not fixed.keys() >= {*covered(fmu, name)}}
+        return replace(self, vehicle=vehicle, ranges=split_draws(fmu, {**kept, **fixed})[1] if kept else {})
 
     def samples(self, period: float, recorded: bool = False) -> int:
         """The intervals into which a period is cut, for a right cost or else for right peaks too."""
@@ -188,7 +187,7 @@ class CarOnRoad:
         interval = min(
             longest_interval(curve, speed, period)
             for k, (_, speed) in enumerate(self.speeds)
-            for curve in self.wheels.roads(self._tracks(k, random, speed, duration, self.wheels.width))
+            for curve in self.vehicle.layout.roads(self._tracks(k, random, speed, duration, self.vehicle.layout.track))
         )
         fewest = self.sensor_settings.sampling(period)[0]
         fewest *= math.ceil(period / _SENSED_PERIOD - 1e-9) if fewest > 1 else 1 + recorded
@@ -230,9 +229,10 @@ class CarOnRoad:
                 list(pool.map(drive, chunks))
         else:
             list(map(drive, chunks))
-        draw_parameters({name: ends for name, ends in self.ranges.items() if name not in early}, batch, lanes, randoms)
-        for name, each in {**early, **values}.items():
-            batch.set(name, each, lanes)
+        late = {name: ends for name, ends in self.ranges.items() if name not in early}
+        drawn = early | draw_values(batch.fmu, late, randoms)
+        for name, each in ({name: drawn[name] for name in self.ranges} | dict(values)).items():
+            set_covered(batch, name, each, lanes)
 
     def heights(self, seed: Seed) -> Callable[[np.ndarray], np.ndarray]:
         """The road that this seed rides, as a function of time, beyond the duration too.
@@ -247,28 +247,19 @@ class CarOnRoad:
 
     def _draw_wheels(
         self, randoms: Sequence[np.random.Generator], values: Mapping[str, Sequence[float]] = {}
-    ) -> tuple[dict[str, list[float]], list[Wheels]]:
+    ) -> tuple[dict[str, list[float]], list[WheelLayout]]:
         """The parameters that move the wheels, which have to be drawn before the road, and each lane's wheels."""
-        early = {name: [random.uniform(*self.ranges[name]) for random in randoms] for name in self._moving_wheels}
+        early = draw_values(self.vehicle.fmu, {name: self.ranges[name] for name in self._moving_wheels}, randoms)
         if not (early or values):
-            return {}, [self.wheels] * len(randoms)
-        return early, place_wheels(self.vehicle, {**early, **values})
+            return {}, [self.vehicle.layout] * len(randoms)
+        return early, layouts(self.vehicle, {**early, **values})
 
     @functools.cached_property
     def _moving_wheels(self) -> list[str]:
-        """The drawn parameters that change a wheelbase or a track. One that shifts the centre of mass does not."""
-        ranges = {name: ends for name, ends in self.ranges.items() if self.vehicle.fmu.variables[name].kind == "Real"}
-        if not ranges or len(self.wheels.lags) == 1:
-            return []
-        trials = {
-            name: [end if other == name else sum(ends) / 2 for other in ranges for end in ends]
-            for name, ends in ranges.items()
-        }
-        sizes = [(*wheels.lags, wheels.width) for wheels in place_wheels(self.vehicle, trials)]
-        return [name for k, name in enumerate(trials) if not np.allclose(sizes[2 * k], sizes[2 * k + 1], 0, 1e-9)]
+        return moving_wheels(self.vehicle, self.ranges)
 
     def _draw_roads(
-        self, randoms: Sequence[np.random.Generator], uses: Sequence[Use], wheels: Sequence[Wheels]
+        self, randoms: Sequence[np.random.Generator], uses: Sequence[Use], wheels: Sequence[WheelLayout]
     ) -> list[tuple[list[Curve], float]]:
         """For each generator, the road under each wheel, and the speed."""
         speeds, takers = [], collections.defaultdict(list)
@@ -280,13 +271,13 @@ class CarOnRoad:
         tracks: dict[int, Tracks] = {}
         for chosen, own in takers.items():
             if isinstance(road := self.roads[chosen], RandomRoad):
-                widths = [wheels[k].width for k in own]
+                widths = [wheels[k].track for k in own]
                 made = road.many_tracks([randoms[k] for k in own], [speeds[k] for k in own], self.duration, widths)
                 tracks.update(zip(own, map(self._felt, made), strict=True))
             elif chosen in self._stretches:
                 tracks |= {k: self._stretches[chosen].draw(randoms[k], uses[k]) for k in own}
             else:
-                tracks |= {k: self._tracks(chosen, randoms[k], speeds[k], self.duration, wheels[k].width) for k in own}
+                tracks |= {k: self._tracks(chosen, randoms[k], speeds[k], self.duration, wheels[k].track) for k in own}
         return [(wheels[k].roads(tracks[k]), speed) for k, speed in enumerate(speeds)]
 
     def _tracks(self, chosen: int, random: np.random.Generator, speed: float, duration: float, width: float) -> Tracks:
@@ -298,7 +289,7 @@ class CarOnRoad:
     @functools.cached_property
     def _measured(self) -> dict[int, Tracks]:
         """The roads with an end, which are the same in every lane."""
-        random, width = np.random.default_rng(0), self.wheels.width
+        random, width = np.random.default_rng(0), self.vehicle.layout.track
         return {
             k: self._felt(road.tracks(random, self.speeds[k][1], self.duration, width))
             for k, road in enumerate(self.roads)

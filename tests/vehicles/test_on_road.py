@@ -7,9 +7,11 @@ import pycosim
 from pycosim.compiler import Model, cached_fmu
 from pycosim.roads import parse_road
 from pycosim.roads.measured import MeasuredRoad
+from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.on_road import DESIGN, RIDE, TEST, VALIDATION, CarOnRoad, use_of
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.vehicles.wheels import Wheels
+
+DAMPERS, ROADS = [f"damping[{k}]" for k in (1, 2, 3, 4)], dict.fromkeys(f"road[{k}]" for k in (1, 2, 3, 4))
 
 
 def chirp(length):
@@ -88,11 +90,57 @@ def test_equal_seeds_share_one_road_and_still_draw_the_same_parameters(tripod):
     assert first is third is not second and randoms[0].random() == randoms[2].random()
 
 
-def test_wheels_find_their_tracks():
-    truck = Wheels.at([2, 2, -1, -1, -2.5, -2.5], [1.2, -0.8, 1.1, -0.7, 1.1, -0.7])
-    assert truck == Wheels((0, 0, 3, 3, 4.5, 4.5), (0, 1, 0, 1, 0, 1), 2.0)
-    assert Wheels.at([1, -1.5], [0, 0]) == Wheels((0, 2.5), (0, 0), 0)
-    assert Wheels.at([1, -1, -1], [0, 0.5, -0.5]) == Wheels((0, 2, 2), (0, 0, 1), 1)
+@pytest.mark.parametrize(
+    ("x", "y", "sides", "track"),
+    [
+        ((2, 2, -1, -1, -2.5, -2.5), (1.2, -0.8, 1.1, -0.7, 1.1, -0.7), (1, -1) * 3, 2),
+        ((1, -1.5), (0.3, 0.3), (0, 0), 0),
+        ((1, -1, -1), (0.05, 0.5, -0.5), (0, 1, -1), 1),
+    ],
+)
+def test_wheels_find_their_tracks(x, y, sides, track):
+    layout = WheelLayout(x, y, ())
+    assert (layout.sides, layout.track) == (sides, track)
+
+
+def test_a_drawn_wheelbase_moves_the_rear_road_and_one_draw_covers_all_corners():
+    drawn = {"damping[2]": 900, "cornerX[rear]": (-3, -1), "damping": (1000, 2000), "payloadMass": (0, 200)}
+    setup = CarOnRoad.checked(Vehicle.load("full-car"), "bump:start=1", 10, parameters=drawn, duration=1)
+    setup, time = setup.changed({"damping[3]": 800}), np.arange(1000) / 1000
+    with setup.vehicle.open_batch(3, 1.0, (), outputs=["cornerX[1]", "cornerX[3]", *DAMPERS], driven=ROADS) as batch:
+        setup.prepare(batch, np.arange(3), [np.random.default_rng([k]) for k in range(3)])
+        batch.reset()
+        for k, row in enumerate(batch.outputs):
+            found, heights = {name: row[column] for name, column in batch.column.items()}, setup.heights([k])(time)
+            assert batch.driven_values(k, "road[4]", time) == pytest.approx(heights[:, 3])
+            front, _, rear, _ = 10 * time @ heights / heights.sum(axis=0)
+            assert rear - front == pytest.approx(found["cornerX[1]"] - found["cornerX[3]"], rel=1e-4)
+            assert [found[name] for name in DAMPERS] == [found["damping[4]"], 900, 800, found["damping[1]"]]
+        assert np.ptp(batch.outputs[:, [batch.column["cornerX[3]"], batch.column["damping[1]"]]], axis=0).min() > 0.1
+
+
+def test_a_symmetric_road_gives_no_roll_and_a_left_bump_lifts_the_left():
+    both, left = (
+        pycosim.ride("full-car", road, controllers="passive", duration=1).traces["passive"].series("roll")
+        for road in ("bump", "bump:side=left")
+    )
+    assert np.abs(both).max() < 1e-12 and left[np.abs(left) > 1e-4][0] > 0 and left.max() > 1e-3
+
+
+@pytest.mark.parametrize(("waves", "still", "moving"), [(1, "pitch", "bodyPosition"), (1.5, "bodyPosition", "pitch")])
+def test_wheelbase_filtering(waves, still, moving):
+    """With like axles, a whole number of waves between them gives no pitch, and a half more gives no heave."""
+    like = {"cornerX[front]": 1.3, "cornerX[rear]": -1.3, "stiffness": 22_000, "damping": 1700}
+    ride = pycosim.ride("half-car", f"sine:wavelength={2.6 / waves}", 4, "passive", parameters=like, duration=6)
+    swing = {name: np.ptp(ride.traces["passive"].signals[name][-100:]) for name in (still, moving)}
+    assert swing[still] < 1e-3 * swing[moving]
+
+
+def test_the_saloon_on_class_b_matches_linear_theory():
+    rms = pycosim.ride("full-car", controllers="passive", duration=40).summaries["passive"].rms
+    theory = {"bodyAcceleration": 0.598, "pitchAcceleration": 0.447, "rollAcceleration": 0.951}
+    theory |= {"travel[1]": 4.80e-3, "travel[4]": 4.59e-3, "tireDeflection[2]": 2.06e-3}
+    assert {name: rms[name] for name in theory} == pytest.approx(theory, rel=0.02)
 
 
 def test_a_ride_states_its_seat_and_a_single_track(tripod):
