@@ -29,7 +29,7 @@ from pycosim.storage.formats import PathLike
 from pycosim.tables.choices import Choice
 from pycosim.tables.units import quantity
 from pycosim.vehicles.on_road import CarOnRoad
-from pycosim.vehicles.ports import COMMANDS, REAL_SENSORS, STATES, at_corner, scale_of
+from pycosim.vehicles.ports import COMMANDS, REAL_SENSORS, STATES, scale_of
 from pycosim.vehicles.sensor_settings import noise_levels
 
 #: A name or a path, a function or object of the user's, or a controller that is already made.
@@ -121,7 +121,9 @@ def _on_velocity(
     return law(request.car, request.problem.setup.period, gains | tilts)
 
 
-def _lqr(request: ControllerRequest, ahead: int = 0, own_weights: Mapping[str, float] | None = None) -> LinearController:
+def _lqr(
+    request: ControllerRequest, ahead: int = 0, own_weights: Mapping[str, float] | None = None
+) -> LinearController:
     wheelbase = request.is_on("wheelbase")
 
     def design(model: DesignProblem, weights: Mapping[str, float]) -> LinearController:
@@ -170,7 +172,9 @@ def _lqg(request: ControllerRequest) -> LinearController:
         check_range(name, error, 0, 1e6, "N")
 
     def design(model: DesignProblem, weights: Mapping[str, float]) -> LinearController:
-        return optimal.lqg(model.on_tracks(wheelbase, drifting=True), weights, levels, model.intensity, *errors.values())
+        return optimal.lqg(
+            model.on_tracks(wheelbase, drifting=True), weights, levels, model.intensity, *errors.values()
+        )
 
     return _designed(request, design, ["sensors", "wheelbase", *errors])
 
@@ -245,7 +249,9 @@ def _semi_active(request: ControllerRequest) -> semi_active.SemiActiveLaw:
     rule, options = DAMPER_RULES.get(request.kind), request.options
     own = rule.gains if rule else ("threshold",)
     gains = dict(zip(own, request.gains(*own), strict=True)) if request.values else {}
-    ranges = dict.fromkeys((*own, *VALVE_DEFAULTS, *tilt_gains(request.car)), (-1e12, 1e12, "")) | {"ahead": (0, 1, "s")}
+    ranges = dict.fromkeys((*own, *VALVE_DEFAULTS, *tilt_gains(request.car)), (-1e12, 1e12, "")) | {
+        "ahead": (0, 1, "s")
+    }
     ranges |= dict.fromkeys(("soft", "hard") if rule else (), (0, 1, ""))
     ranges |= {"sharing": (0, 2, "")} if rule and rule.is_clipped else {}
     gains |= {name: request.number(name, 0, *ranges[name]) for name in ranges if name in options and name not in gains}
@@ -278,7 +284,7 @@ _KINDS: dict[
 ] = {
     "passive": _passive,
     "skyhook": lambda request: _on_velocity(request, ["c"], linear.skyhook_law, linear.skyhook),
-    "pid": lambda request: _on_velocity(request, [*"PID"], linear.pid_law, linear.pid),
+    "pid": lambda request: _on_velocity(request, [*"PID"], linear.car_pid_law, linear.pid),
     "gain": _gain,
     "lqr": _lqr,
     "lqg": _lqg,

@@ -1,6 +1,7 @@
 """A car's adjustable dampers as its own motion shows them: force against velocity at each setting, and the lag."""
 
 import contextlib
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -101,21 +102,24 @@ class DamperProbe:
             order = slice(None, None, 1 if rates[0] <= rates[-1] else -1)
             self.dampers[name] = ProbedDamper(settings[name][order].copy(), knots, slopes[order].copy(), rates[order])
 
-        forces = [
-            (one.curves(velocities[name]) * _shares(lagged(true[name], self.lag, setup.period)[..., None], one.settings))
-            for name, one in self.dampers.items()
-        ]
+        forces = [self._force(name, velocity) for name, velocity in velocities.items()]
         weights = default_weights(car.ports)
         felt = [true[name] * weights[name] ** 0.5 for *_, name in MOTIONS.values() if name in weights]
-        given = np.dstack([*(force.sum(axis=-1) for force in forces), *springs])
+        given = np.dstack([*forces, *springs])
         effects = ridge_fit(given, np.dstack(felt), _RIDGE)[:, : len(forces)]
         overlaps = effects.T @ effects
-        #: The force of a row's damper that shakes the body most nearly as a unit force of the column's does.
-        self.substitutes = overlaps / np.maximum(overlaps.diagonal(), 1e-30)[:, None]
+        shares = (overlaps / np.maximum(overlaps.diagonal(), 1e-30)[:, None]).ravel().tolist()
+        #: For two dampers, the force of the first that shakes the body most nearly as a unit force of the second does.
+        self.substitutes = dict(zip(itertools.product(corners, corners), shares, strict=True))
 
     @property
     def is_adjustable(self) -> bool:
         return any(np.ptp(one.rates) > _LEAST_SPREAD * np.abs(one.rates).max() for one in self.dampers.values())
+
+    def _force(self, name: str, velocity: np.ndarray) -> np.ndarray:
+        """What a damper gave in the stirred rides."""
+        damper, setting = self.dampers[name], lagged(self._commands[name], self.lag, self._period)
+        return (damper.curves(velocity) * _shares(setting[..., None], damper.settings)).sum(axis=-1)
 
     def regulator(self, weights: Mapping[str, float], effort: float) -> np.ndarray:
         """The LQR's K of force = -K `STATES` for a corner, where that force stands in for the whole damper's.

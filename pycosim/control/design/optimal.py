@@ -61,7 +61,7 @@ def on_true_states(plant: SampledPlant, gain: np.ndarray, feedforward: np.ndarra
     """-K z - sum of G[k] w[k], from readings of the deflections, the velocities and the road ahead.
 
     What these do not show, such as an actuator's lag, the road between the axles or the car's height, is carried
-    forward with the model. The height is slowly forgotten, so that the car follows a hill instead of pushing against it.
+    forward with the model. The height is slowly forgotten, so that the car follows a hill and does not fight it.
     """
     gain, ahead = gain.copy(), len(feedforward)
     road = plant.heights.start

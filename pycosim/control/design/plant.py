@@ -30,7 +30,9 @@ class SampledPlant:
     of covariance `noise` takes the place of the last term.
     """
 
-    def __init__(self, model: LinearModel, period: float, road_pole: float, delay: float = 0.0, road: RoadModel | None = None) -> None:
+    def __init__(
+        self, model: LinearModel, period: float, road_pole: float, delay: float = 0.0, road: RoadModel | None = None
+    ) -> None:
         self.period, self.delay = period, delay
         self.forces, self.roads = _of(model.inputs, "force"), _of(model.inputs, "road")
         states, m, r = len(model.a), len(self.forces), len(self.roads)

@@ -140,7 +140,7 @@ class DesignProblem:
         return self.once(("plant", wheelbase, drifting), make)
 
     def foresight(self, ahead: int, wheelbase: bool = True) -> tuple[SampledPlant, np.ndarray]:
-        """The plant for a controller that sees so many periods ahead of the car, and how far that is from each wheel."""
+        """The plant for a law that sees so many periods ahead of the car, and how far that is from each wheel."""
         setup, behind = self.setup, np.array(self.setup.vehicle.layout.behind)
         further = bool(ahead) * wheelbase * behind / setup.fastest // setup.period
         return self.plant if ahead else self.on_tracks(wheelbase), np.minimum(ahead + further.astype(int), MAX_AHEAD)

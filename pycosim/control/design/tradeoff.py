@@ -70,7 +70,9 @@ def within(limits: Limits, design: Design, weights: Mapping[str, float], ride: L
     return replace(design(fixed | found(logs)), tuned=found(logs))
 
 
-def curve(plant: SampledPlant, ride: LinearRide, weights: Mapping[str, float], kind: str, ahead: optimal.Ahead = 0) -> np.ndarray:
+def curve(
+    plant: SampledPlant, ride: LinearRide, weights: Mapping[str, float], kind: str, ahead: optimal.Ahead = 0
+) -> np.ndarray:
     """Rows of a kind of signal's RMS on a ride, and the least RMS body acceleration that goes with it.
 
     The other weights keep a ten-thousandth of their size, without which a design may drift.

@@ -1,6 +1,6 @@
 """Skyhook and PID on the body's velocity above each wheel, tuned for the least stationary cost."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -21,13 +21,18 @@ def skyhook_law(car: Vehicle, period: float, gains: Gains) -> LinearController:
     return LinearController.feedback(period, signals, gains["c"] * above[:, 0], car.ports.forces)
 
 
-def pid_law(car: Vehicle, period: float, gains: Gains) -> LinearController:
-    """Each force = -(P v + I integral of v + D dv/dt) for that same v, by backward differences."""
-    (signals, above), (p, i, d) = corner_matrix(car, ("bodyVelocity",), gains), (gains[name] for name in "PID")
+def pid_law(period: float, gains: Sequence[float], unit: LinearController | None = None) -> LinearController:
+    """Each force = -(P v + I integral of v + D dv/dt), by backward differences. The `unit` skyhook gives each -v."""
+    unit, (p, i, d) = unit or LinearController.feedback(period, ["bodyVelocity"], [1]), gains
     kept = np.exp(-_FORGETTING * period)
-    forces = np.kron([-(p + i * period + d / period), -i * kept, d / period], above[:, 0])
-    memory = np.kron([[period, kept, 0], [1, 0, 0]], np.eye(len(signals)))
-    return LinearController(period, signals, np.vstack([forces, memory]), car.ports.forces)
+    forces = np.kron([p + i * period + d / period, i * kept, -d / period], unit.matrix)
+    memory = np.kron([[period, kept, 0], [1, 0, 0]], np.eye(len(unit.signals)))
+    return replace(unit, matrix=np.vstack([forces, memory]), offset=np.zeros(1))
+
+
+def car_pid_law(car: Vehicle, period: float, gains: Gains) -> LinearController:
+    """The PID on the body's velocity above each corner."""
+    return pid_law(period, [gains[name] for name in "PID"], skyhook_law(car, period, {**gains, "c": 1.0}))
 
 
 def skyhook(car: Vehicle, plant: SampledPlant, weights: Gains) -> LinearController:
@@ -49,8 +54,8 @@ def pid(car: Vehicle, plant: SampledPlant, weights: Gains) -> LinearController:
     start = {"P": tilts.pop("c"), "I": 0.0, "D": 0.0} | tilts
     # Each gain's natural size follows from the body's mode, near 10 rad/s.
     sizes = {name: max(start["P"], 100.0) * factor for name, factor in zip("PID", (1, 10, 0.1), strict=True)}
-    gains = _refined(lambda x: pid_law(car, plant.period, x), plant, plant.cost(weights), start, sizes)
-    return replace(pid_law(car, plant.period, gains), tuned=gains)
+    gains = _refined(lambda x: car_pid_law(car, plant.period, x), plant, plant.cost(weights), start, sizes)
+    return replace(car_pid_law(car, plant.period, gains), tuned=gains)
 
 
 def _refined(

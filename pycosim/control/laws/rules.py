@@ -62,11 +62,10 @@ class DamperRule:
         if "sharing" not in gains:
             return settings
         # One after another, each damper answers the others' latest settings.
-        rows = dict(zip(probe.dampers, probe.substitutes.tolist(), strict=True))
         misses = {name: wanted[name] - probe.dampers[name].force(speeds[name], settings[name]) for name in motions}
         for name in motions:
-            others = (x * misses[other] for other, x in zip(rows, rows[name], strict=True) if other in {*misses} - {name})
-            settings[name] = nearest(name, wanted[name] + gains["sharing"] * sum(others))
+            others = sum(probe.substitutes[name, other] * miss for other, miss in misses.items() if other != name)
+            settings[name] = nearest(name, wanted[name] + gains["sharing"] * others)
             misses[name] = wanted[name] - probe.dampers[name].force(speeds[name], settings[name])
         return settings
 

@@ -84,7 +84,9 @@ def _best_setting(problem: DesignProblem, free: Sequence[str], tuning: SelfTunin
     grid = [dict(zip(ends, point, strict=True)) for point in itertools.product(*axes)]
     make = functools.partial(_fixed, problem, free)
     key = "best-passive", *free, *tuning.weights.items(), *tuning.limits.items(), tuning.effort
-    return problem.once(key, lambda: tuning.best_of(make, _near(problem, tuning.best_of(make, grid).values, [*ends], 13)))
+    return problem.once(
+        key, lambda: tuning.best_of(make, _near(problem, tuning.best_of(make, grid).values, [*ends], 13))
+    )
 
 
 class LawDesign:
