@@ -24,7 +24,9 @@ end Van;
 <p>The corner's parameters for the old part, such as <code>bumpDamping</code>, act on the new one only if you
 pass them to it.</p>
 <h4>Start from less</h4>
-<p><code>Vehicles.Corner</code> is a quarter car with no suspension. To put several corners under one body,
-connect their <code>bodyFlange</code> to it, as <code>Validation.SharedBody</code> does.</p>
+<p><code>Vehicles.Corner</code> is a quarter car with no suspension. <code>Vehicles.FourCorners</code>
+is a full car whose four corners are of the class <code>Wheel</code>, which you redeclare, as
+<code>Examples.Levelling</code> does. <code>Vehicles.Chassis</code> and <code>Vehicles.RollingChassis</code> are a
+body with its signals and no corners, for any number of wheels.</p>
 </html>"));
 end YourOwnCar;

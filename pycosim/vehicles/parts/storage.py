@@ -20,7 +20,7 @@ Storable = Fmu | FittedSpring | DamperCurves
 
 def by_corners(kind: str, given: Any) -> dict[str, Any]:
     """Parts by key, from one for all corners, or from `{"rear": part, 1: part}` or the text `rear=FILE,1=FILE`."""
-    if isinstance(given, str) and re.match(f"({_CORNERS})=", given) and not os.path.exists(given):
+    if isinstance(given, str) and re.match(f"({_CORNERS})=", given) and not Path(given).exists():
         given = dict(item.split("=", 1) for item in re.split(f",(?=(?:{_CORNERS})=)", given))
     if isinstance(given, dict) and given and all(re.fullmatch(_CORNERS, str(word)) for word in given):
         return {f"{kind}[{word}]": part for word, part in given.items()}
