@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 import pycosim
-from pycosim.cli.options import Columns, Fmu, Input, Json, Texts, Units, Values, app, given, option, pairs
+from pycosim.cli.options import Columns, Fmu, Json, Texts, Units, app, given, option, pairs
 from pycosim.cli.output import print_json, print_table
 
 
@@ -27,11 +27,18 @@ def inspect(fmu: Fmu, json: Json = False) -> None:
 @app.command()
 def simulate(
     fmu: Fmu,
-    stop: Annotated[str, option("--stop", "T", "The last time.")],
-    step: Annotated[str, option("--step", "H", "The time between rows. It does not set the accuracy.")],
     out: Annotated[Path, option("--out", "FILE.csv", "Where to write time and the outputs.")],
-    input: Input = None,
-    values: Values = None,
+    start: Annotated[str | None, option("--start", "T", "The first time.  [default: the model's own, or 0]")] = None,
+    stop: Annotated[str | None, option("--stop", "T", "The last time.  [default: the model's own]")] = None,
+    step: Annotated[
+        str | None, option("--step", "H", "The time between rows, not the accuracy.  [default: the model's own]")
+    ] = None,
+    input: Annotated[
+        Path | None, option("--input", "FILE", "A table with time and any of the inputs and tunable parameters.")
+    ] = None,
+    values: Annotated[
+        Texts, option("--set", "NAME=VALUE", "Set a parameter or a state's start value, or hold an input. Repeatable.")
+    ] = None,
     outputs: Annotated[Texts, option("--output", "NAME", "Write these variables instead. Repeatable.")] = None,
     tolerance: Annotated[float | None, option("--tolerance", "E", "Per step.  [default: 1e-7]")] = None,
     communication_step: Annotated[
@@ -45,6 +52,6 @@ def simulate(
     overwrite: Annotated[bool, option("--overwrite", None, "Replace a file that pycosim did not write.")] = False,
 ) -> None:
     """Simulate any FMU, and write its outputs."""
-    options = given(outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
+    options = given(start=start, outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
     options |= {"engine": engine, "overwrite": overwrite}
     pycosim.simulate(fmu, stop, step, input, pairs(values), out, communication_step=communication_step, **options)

@@ -5,6 +5,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Required, TypedDict, Unpack
 
+import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from pycosim.control.actions import Action
@@ -18,6 +19,7 @@ from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.batch import Batch
 from pycosim.solver.blocks import Block
+from pycosim.solver.tuning import tuned
 from pycosim.storage.formats import PathLike
 from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity, quantity
@@ -35,8 +37,9 @@ class FmuSettings(TypedDict, total=False):
     observations: Required[Sequence[str] | Mapping[str, Quantity]]
     reward: Required[Reward]
     period: Required[Quantity]
+    start: Quantity
     duration: Quantity | None
-    parameters: Mapping[str, Drawn]
+    parameters: Mapping[str, Any]
     terminate: Callable[[Signals], Any] | None
     blocks: Sequence[Block]
     noise: Mapping[str, Quantity]
@@ -55,8 +58,10 @@ class FmuSettings(TypedDict, total=False):
 
 
 def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) -> Episodes:
-    fmu = fmu.adapted(step=s.get("communication_step"))
-    middles, ranges = split_draws(fmu, s.get("parameters", {}))
+    fmu, drawn = fmu.configured(s.get("parameters", {}))
+    parameters = fmu.names("parameter")
+    fmu = tuned(fmu.adapted(step=s.get("communication_step")), s["actions"])
+    middles, ranges = split_draws(fmu, _drawn_elements(fmu, drawn))
     period, limit = quantity("period", s["period"], "s"), step_limit(s.get("max_episode_steps"))
     duration, reward = s.get("duration"), s["reward"]
     steps = periods_in(period * (limit or 1000) if duration is None else quantity("duration", duration, "s"), period)
@@ -64,6 +69,9 @@ def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) 
     for name in actions:
         check_known("input", name, fmu.names("input"))
     limits = {name: bounds(name, ends, fmu.variables[name].unit) for name, ends in actions.items()}
+    for name in limits.keys() & parameters:
+        for end in limits[name]:
+            fmu.checked({name: end})
     if isinstance(reward, Mapping):
         reward = checked_weights(_each_element(fmu, reward), fmu.variables)
     task = EnvTask(
@@ -82,12 +90,13 @@ def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) 
     batch = Batch(
         fmu,
         size,
+        start=quantity("start", s.get("start", 0.0), "s"),
         interval=period / max(2, samples),
         samples=max(2, samples),
         tap=tap,
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
-        values=preset | middles,
+        values={**preset, **middles},
         blocks=[*map(copy.copy, s.get("blocks", ())), *attached_blocks(fmu)],
         tolerance=s.get("tolerance", 1e-6),
         threads=s.get("threads"),
@@ -103,6 +112,16 @@ def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) 
     batch.communication_step = min(found)
     sensors = Sensors(batch, period, sensing, scales, tuple(actions))
     return Episodes(batch, sensors, task, functools.partial(draw_parameters, ranges))
+
+
+def _drawn_elements(fmu: Fmu, drawn: Mapping[str, Any]) -> dict[str, Drawn]:
+    """For an array, one value or range holds for each element. A list, or text with commas, has all of their values."""
+    each: dict[str, Drawn] = {}
+    for name, value in drawn.items():
+        is_whole = isinstance(value, list | np.ndarray) or (isinstance(value, str) and "," in value)
+        is_array = fmu.elements([name]) != [name]
+        each |= fmu.checked({name: value}) if is_whole and is_array else _each_element(fmu, {name: value})
+    return each
 
 
 def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,12 @@ import functools
 import hashlib
 import io
 import json
+import logging
+import math
 import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +18,38 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi import openmodelica
+from pycosim.fmi.configuration import Configuration, is_configured, reshape
 from pycosim.fmi.files import MAX_UNPACKED_BYTES, SETTINGS, checked_names, compiled, excerpt, read, unpacked
-from pycosim.fmi.variables import LARGEST_WHOLE, NUMERIC, Alias, Storage, Variable, element_names, read_variables
+from pycosim.fmi.variables import (
+    LARGEST_WHOLE,
+    NUMERIC,
+    STRUCTURAL,
+    Alias,
+    Storage,
+    Variable,
+    add_unsigned_limits,
+    element_names,
+    read_variables,
+)
 from pycosim.storage.formats import PathLike, existing_file
 from pycosim.tables.units import Quantity, quantity
 
-_SETTINGS_FORMAT = 1
+_SETTINGS_FORMAT = 2  # It adds `configuration` and `tuned`. Settings with neither are written as format 1.
 _DESCRIPTIONS = ("modelDescription.xml", "sources/buildDescription.xml")
 
 _folders: dict[str, Path] = {}
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The run that a model's maker suggests. What they do not state is None."""
+
+    start: float | None = None
+    stop: float | None = None
+    step: float | None = None
+    tolerance: float | None = None
 
 
 @dataclass(frozen=True)
@@ -52,6 +77,7 @@ class Fmu:
     files: tuple[str, ...]
     chosen_step: float | None = None
     attachments: tuple[Attachment, ...] = ()
+    configuration: Configuration = field(default_factory=dict)
 
     @staticmethod
     def open(path: PathLike) -> "Fmu":
@@ -66,20 +92,31 @@ class Fmu:
             raise InputError(f"'{path}' is not a usable FMU: {cause}. Export or build it again.") from error
 
     def adapted(
-        self, aliases: Mapping[str, Alias] = {}, step: Quantity | None = None, attachments: Sequence[Attachment] = ()
+        self,
+        aliases: Mapping[str, Alias] = {},
+        step: Quantity | None = None,
+        attachments: Sequence[Attachment] = (),
+        *,
+        configuration: Mapping[str, Sequence[Any]] = {},
+        tuned: Sequence[str] = (),
     ) -> "Fmu":
-        """The FMU with variables under other names or in other units, a stated communication step, or blocks."""
+        """The FMU with variables under other names or in other units, a stated communication step, or blocks.
+
+        `configuration` is as `configured` has checked it. The parameters in `tuned` become discrete inputs.
+        """
         if step is not None:
             step = quantity("communication_step", step, "s")
             check_range("communication_step", step, 1e-9, unit="s")
-        elif not (aliases or attachments):
+        elif not (aliases or attachments or configuration or tuned):
             return self
         content, stem, blocks = io.BytesIO(self.content), f"{SETTINGS}{len(self.files)}", []
         with zipfile.ZipFile(content, "a") as archive:
             for k, attachment in enumerate(attachments):
                 blocks.append(vars(attachment) | {"fmu": f"{stem}-{k}.fmu"})
                 archive.writestr(zipfile.ZipInfo(blocks[-1]["fmu"]), attachment.fmu.content)
-            settings = {"format": _SETTINGS_FORMAT, "aliases": aliases, "step": step, "blocks": blocks}
+            settings = {"format": 1, "aliases": aliases, "step": step, "blocks": blocks}
+            if configuration or tuned:
+                settings |= {"format": _SETTINGS_FORMAT, "configuration": configuration, "tuned": tuned}
             archive.writestr(zipfile.ZipInfo(f"{stem}.json"), json.dumps(settings, default=vars))
         return _parse(content.getvalue())
 
@@ -119,8 +156,15 @@ class Fmu:
         return bool(changing) and any(names is None or changing & {*names} for names in needs)
 
     @property
+    def experiment(self) -> Experiment:
+        declared = self.description.defaultExperiment
+        texts = (getattr(declared, name, None) for name in ("startTime", "stopTime", "stepSize", "tolerance"))
+        start, stop, step, tolerance = (float(t) if t is not None and math.isfinite(float(t)) else None for t in texts)
+        return Experiment(start, stop, step or None, tolerance or None)
+
+    @property
     def suggested_step(self) -> float | None:
-        return float(getattr(self.description.defaultExperiment, "stepSize", None) or 0) or None
+        return self.experiment.step
 
     @property
     def platforms(self) -> tuple[str, ...]:
@@ -165,34 +209,72 @@ class Fmu:
         return None
 
     def settable(self, name: str) -> Variable:
-        """A parameter or an input. Any other variable would accept a value and ignore it."""
+        """A parameter, an input, or what takes a start value. Any other would accept a value and ignore it."""
         variable = self.variables.get(name)
+        if variable and (variable.causality == STRUCTURAL or variable.kind == "String"):
+            raise InputError(
+                f"'{name}' is text or a structural parameter, so it cannot be drawn, changed or set in part here. Give "
+                "it one value, to `simulate`, to `FmuEnv`, or under [parameters] in a settings file."
+            )
         if variable and variable.causality == "calculatedParameter":
             raise InputError(
                 f"'{name}' is calculated from other parameters, so setting it would do nothing. "
                 f"Set one of: {', '.join(self.names('parameter'))}."
             )
-        if not (variable and variable.causality in ("parameter", "input") and variable.kind in NUMERIC):
-            check_known("parameter", name, (*self.names("parameter"), *self.names("input")))
+        if not (variable and variable.kind in NUMERIC and self._takes_value(name)):
+            if name in self._state_numbers:
+                raise InputError(
+                    f"{self.name} works out the start of its state {name} itself, and has no Model Exchange through "
+                    "which to move it. Set the parameters that it comes from."
+                )
+            texts = (name for name, declared in self._declared.items() if is_configured(declared))
+            states = (name for name in self._state_numbers if self._takes_value(name) and "_D_" not in name)
+            check_known("parameter", name, (*self.names("parameter"), *self.names("input"), *texts, *states))
         return self.variables[name]
 
+    def state_number(self, name: str) -> int | None:
+        """Which of `states` a variable is, under any of its names, if our solver steps it."""
+        return None if self.is_cosimulated else self._state_numbers.get(name)
+
+    def start_holder(self, name: str) -> Variable | None:
+        """The variable that takes this one's value before initialisation, if any does."""
+        variable = self.variables[name]
+        if variable.causality == "parameter":
+            return variable
+        holder = self.variables[self.states[self._state_numbers[name]]] if name in self._state_numbers else variable
+        return holder if holder.initial == "exact" and holder.variability != "constant" else None
+
+    def configured(self, values: Mapping[str, Any]) -> tuple["Fmu", dict[str, Any]]:
+        """The FMU with the text and structural parameters among these values, and the other values."""
+        names = [name for name in values if name in self._declared and is_configured(self._declared[name])]
+        fmu, others = self, {name: value for name, value in values.items() if name not in names}
+        # A size may decide how many values the others take.
+        for are_arrays in (False, True):
+            given = {n: fmu._whole_value(n, values[n]) for n in names if bool(self._declared[n].shape) == are_arrays}
+            try:
+                fmu = fmu.adapted(configuration=given)
+            except (KeyError, ValueError) as error:
+                cause = f"it would lack {error}, which is in use" if isinstance(error, KeyError) else error
+                raise InputError(f"{self.name} cannot take that {' and '.join(given)}: {cause}.") from error
+        lost = {n for n in fmu.names("parameter") if names and fmu.variables[n].start is None}
+        if arrays := {name.rpartition("[")[0] for name in lost.difference(fmu.elements(others))}:
+            log.warning("At its new size, %s chooses the values of %s itself.", self.name, ", ".join(sorted(arrays)))
+        return fmu, others
+
+    def with_values(self, values: Mapping[str, Any]) -> tuple["Fmu", dict[str, float]]:
+        """As `configured`, with the other values as `checked` has them."""
+        fmu, others = self.configured(values)
+        return fmu, fmu.checked(others)
+
     def checked(self, values: Mapping[str, Quantity]) -> dict[str, float]:
-        """Values for parameters and inputs, in the FMU's own units and within the ranges that it declares.
+        """Values for parameters, inputs and states, in the FMU's own units and within the ranges that it declares.
 
         An array takes a value for each element, in a sequence or with commas between.
         """
         numbers: dict[str, float] = {}
         for name, value in values.items():
-            if elements := self._arrays.get(name):
-                items = re.sub(r"[][{}]", "", value).split(",") if isinstance(value, str) else np.ravel(value).tolist()
-                if len(items) != len(elements):
-                    raise InputError(f"{name} has {len(elements)} elements. Give a value for each, not {len(items)}.")
-                numbers |= self.checked(dict(zip(elements, items, strict=True)))
-                continue
-            variable = self.settable(name)
-            numbers[name] = number = quantity(name, value, variable.unit)
-            check_range(name, number, variable.low, variable.high, variable.unit)
-            self.check_values(name, number)
+            for element, item in self._by_element(name, value).items():
+                numbers[element] = self._number(self.settable(element), item)
         return numbers
 
     def check_values(self, name: str, values: Any) -> None:
@@ -222,6 +304,48 @@ class Fmu:
                 _folders[self._key] = unpacked(self.content, self._key)
         return _folders[self._key]
 
+    def _by_element(self, name: str, value: Any) -> dict[str, Any]:
+        if not (elements := self._arrays.get(name)):
+            return {name: value}
+        items = re.sub(r"[][{}]", "", value).split(",") if isinstance(value, str) else np.ravel(value).tolist()
+        if len(items) != len(elements):
+            raise InputError(f"{name} has {len(elements)} elements. Give a value for each, not {len(items)}.")
+        return dict(zip(elements, items, strict=True))
+
+    def _number(self, variable: Variable, value: Quantity) -> float:
+        number = quantity(variable.name, value, variable.unit)
+        check_range(variable.name, number, variable.low, variable.high, variable.unit)
+        self.check_values(variable.name, number)
+        return number
+
+    def _whole_value(self, name: str, value: Any) -> list[Any]:
+        items = self._by_element(name, value)
+        if self._declared[name].type != "String":
+            numbers = [self._number(self.variables[element], item) for element, item in items.items()]
+            return [int(number) if number.is_integer() else number for number in map(float, numbers)]
+        if not all(isinstance(item, str | Path) and "\0" not in str(item) for item in items.values()):
+            raise InputError(f"{name} is {value!r}, but must be text.")
+        return list(map(str, items.values()))
+
+    def _takes_value(self, name: str) -> bool:
+        is_input = self.variables[name].causality == "input"
+        return is_input or self.state_number(name) is not None or self.start_holder(name) is not None
+
+    @functools.cached_property
+    def _declared(self) -> dict[str, Any]:
+        return {declared.name: declared for declared in self.description.modelVariables}
+
+    @functools.cached_property
+    def _state_numbers(self) -> dict[str, int]:
+        def place(name: str) -> tuple[str, int, int]:
+            return self.storages[name].type, self.variables[name].reference, self.storages[name].index
+
+        numbers = {place(name): number for number, name in enumerate(self.states)}
+        for name, original in openmodelica.copied_states(self.content, self.description).items():
+            if name in self.variables and original in self.variables and place(original) in numbers:
+                numbers[place(name)] = numbers[place(original)]
+        return {name: numbers[place(name)] for name in self.variables if place(name) in numbers}
+
     @functools.cached_property
     def _key(self) -> str:
         return hashlib.sha256(self.content).hexdigest()[:24]
@@ -248,6 +372,10 @@ def _parse(content: bytes) -> Fmu:
     for interface in filter(None, (description.modelExchange, description.coSimulation)):
         if not re.fullmatch(r"\w[\w.-]*", interface.modelIdentifier or ""):
             raise ValueError(f"its modelIdentifier {interface.modelIdentifier!r} is not a name")
+    if any(entry["format"] > _SETTINGS_FORMAT for entry in settings):
+        raise ValueError("a newer pycosim has added settings to it")
+    add_unsigned_limits(description, read(content, _DESCRIPTIONS[0]))
+    told = reshape(description, {name: v for entry in settings for name, v in entry.get("configuration", {}).items()})
     variables, storages = read_variables(description)
     # OpenModelica lists a derivative twice if an initial equation sets it and its state is an output.
     description.derivatives = list({unknown.variable: unknown for unknown in description.derivatives}.values())
@@ -260,12 +388,10 @@ def _parse(content: bytes) -> Fmu:
     }
     nominals = tuple(variables[name].nominal for name in states)
     fmu = Fmu(description.modelName, content, description, variables, storages, states, nominals, dependencies, files)
-    return functools.reduce(_with_settings, settings, fmu)
+    return functools.reduce(_with_settings, settings, replace(fmu, configuration=told))
 
 
 def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
-    if settings["format"] != _SETTINGS_FORMAT:
-        raise ValueError("a newer pycosim has added settings to it")
     aliases = {name: Alias(**fields) for name, fields in settings["aliases"].items()}
     # The old name can still be read, but is no longer a port.
     retired = {alias.variable: replace(fmu.variables[alias.variable], causality="local") for alias in aliases.values()}
@@ -274,9 +400,12 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
         variable, storages[name] = alias.of(name, fmu.variables[alias.variable], fmu.storages[alias.variable])
         is_inner = variable.causality == "local"
         variables[name] = replace(variable, causality="output") if is_inner else variable
+    # Few FMUs say which outputs depend on a parameter.
+    tuned = tuple(settings.get("tuned", ()))
+    variables |= {name: replace(variables[name], causality="input", is_continuous=False) for name in tuned}
     renamed = {alias.variable: name for name, alias in aliases.items()}
     dependencies = {
-        renamed.get(output, output): tuple(renamed.get(name, name) for name in names)
+        renamed.get(output, output): tuple(renamed.get(name, name) for name in names) + tuned
         for output, names in fmu.dependencies.items()
     }
     step = settings["step"] or fmu.chosen_step

@@ -15,6 +15,7 @@ import re
 import shutil
 import threading
 from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -120,6 +121,11 @@ class Library:
             except BaseException:
                 self._release()
                 raise
+
+    def tell(self, component: int, calls: Iterable[tuple[Any, ...]]) -> int:
+        """Call these functions with these arguments until one fails, and give the last reply. Hold `lock`."""
+        replies = (self._call(function, component, *rest, result=ctypes.c_int) for function, *rest in calls)
+        return next((reply for reply in replies if reply > WARNING), OK)
 
     def free(self, component: int, terminate: bool) -> None:
         """End an instance. Terminate is allowed only for one that is initialised, and has had no error.

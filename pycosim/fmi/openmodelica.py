@@ -5,7 +5,7 @@ import functools
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pycosim.fmi import files
@@ -101,9 +101,28 @@ def is_beyond_retry(message: str) -> bool:
     return "non-linear system" in message.lower() or "nonlinear system" in message.lower()
 
 
+def is_maker(description: Any) -> bool:
+    return "OpenModelica" in (description.generationTool or "")
+
+
+def copied_states(content: bytes, description: Any) -> dict[str, str]:
+    """The variables that are only copies of another, as an output is of a state, and the names of their originals."""
+    if not is_maker(description):
+        return {}
+    names = [unknown.variable.derivative.name for unknown in description.derivatives]
+    copies = {name.removeprefix("_D_outputAlias_"): name for name in names}
+    identifier = (description.modelExchange or description.coSimulation).modelIdentifier
+    with suppress(KeyError):
+        listed = files.read(content, f"resources/{identifier}_info.json").decode(errors="replace")
+        pattern = r'"section":"regular","tag":"assign","defines":\["([^"]+)"\],"uses":\["([^"]+)"\],"equation":\["\2"\]'
+        for name, original in re.findall(pattern, listed):
+            copies[name] = copies.get(original, original.replace("$", "_D_"))
+    return copies
+
+
 def hides_model_exchange(description: Any) -> bool:
     """A Co-Simulation export has the Model Exchange functions too, and they spare it its Euler steps."""
-    is_ours = description.fmiVersion == "2.0" and "OpenModelica" in (description.generationTool or "")
+    is_ours = description.fmiVersion == "2.0" and is_maker(description)
     return is_ours and description.coSimulation is not None and bool(description.derivatives)
 
 

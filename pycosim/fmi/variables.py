@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pycosim.tables.units import conversion
 MAX_VARIABLES = 2_000_000
 LARGEST_WHOLE = 2**53 - 1  # Values come and go as doubles, in which larger ones stand for several.
 NUMERIC = ("Real", "Integer", "Enumeration", "Boolean")
+STRUCTURAL = "structuralParameter"
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Variable:
     high: float
     nominal: float
     is_continuous: bool
+    variability: str = ""
+    initial: str = ""  # With "exact", its start value is the one that it has after initialisation.
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Storage:
 
     type: str  # As in the names of the functions that get and set it.
     index: int = 0
-    starts: tuple[float, ...] = (0.0,)  # Of the whole array, which is only ever read or written at once.
+    starts: tuple[float, ...] = (0.0,)  # Of the whole array, which is only read or written at once. NaN if lost.
     scale: float = 1.0
     offset: float = 0.0
 
@@ -76,11 +80,25 @@ def declared_conversion(unit: str, wanted: str) -> tuple[float, float] | None:
     return (1.0, 0.0) if {unit, wanted} & {"", "1", "-"} else conversion(unit, wanted)
 
 
+def number_type(storage_type: str, version: int) -> np.dtype:
+    """How a version of the standard passes a number of this type."""
+    boolean = "uint8" if version == 3 else "int32"
+    return np.dtype({"Real": "float64", "Integer": "int32", "Boolean": boolean}.get(storage_type, storage_type.lower()))
+
+
 def element_names(declared: Any) -> list[str]:
     """An array's elements count from one, as in Modelica."""
     if not declared.shape:
         return [declared.name]
     return [f"{declared.name}[{','.join(str(k + 1) for k in index)}]" for index in np.ndindex(declared.shape)]
+
+
+def add_unsigned_limits(description: Any, xml: bytes) -> None:
+    """FMPy leaves out the limits of unsigned variables, and a size beyond its limit may crash an FMU."""
+    if unsigned := {v.name: v for v in description.modelVariables if v.type.startswith("UInt")}:
+        for element in ElementTree.fromstring(xml).iterfind("ModelVariables/*"):
+            if declared := unsigned.get(element.get("name")):
+                declared.min, declared.max = element.get("min"), element.get("max")
 
 
 def read_variables(description: Any) -> tuple[dict[str, Variable], dict[str, Storage]]:
@@ -90,11 +108,11 @@ def read_variables(description: Any) -> tuple[dict[str, Variable], dict[str, Sto
     enumeration = "Int64" if description.fmiVersion.startswith("3") else "Integer"
     for declared in description.modelVariables:
         names, common = element_names(declared), _common_fields(declared)
-        given = [_number(text) for text in (declared.start or "").split()] if common["kind"] in NUMERIC else []
+        given = [parse_number(text) for text in (declared.start or "").split()] if common["kind"] in NUMERIC else []
         # One start value may stand for a whole array.
         starts = tuple((given or [0.0]) * len(names) if len(given) <= 1 else given)
         for index, (name, start) in enumerate(zip(names, starts, strict=True)):
-            variables[name] = Variable(name, start=start if given else None, **common)
+            variables[name] = Variable(name, start=start if given and not math.isnan(start) else None, **common)
             storages[name] = Storage(enumeration if declared.type == "Enumeration" else declared.type, index, starts)
     return variables, storages
 
@@ -121,8 +139,10 @@ def _common_fields(declared: Any) -> dict[str, Any]:
         "high": float(attribute("max") or high),
         "nominal": abs(float(attribute("nominal") or 1)) or 1.0,
         "is_continuous": kind == "Real" and declared.variability == "continuous",
+        "variability": declared.variability or "",
+        "initial": declared.initial or "",
     }
 
 
-def _number(text: str) -> float:
+def parse_number(text: str) -> float:
     return float({"true": 1, "false": 0}.get(text.lower(), text))

@@ -53,7 +53,7 @@ class Batch:
     and `column`. With `time_share`, no step is longer than that share of the time so far.
 
     `driven` maps each input that follows a curve to the input that takes its derivative, or to None. `values`
-    gives parameters and constant inputs, and names those that `set` can change.
+    gives parameters, start values and constant inputs, and names those that `set` can change. Time begins at `start`.
 
     With a Co-Simulation FMU, `record` finds the communication step, and so does `rehearse` for `advance`. If
     `isolated`, the instances live in worker processes, and one that crashes or hangs only stops its own lane.
@@ -65,6 +65,7 @@ class Batch:
         size: int = 1,
         *,
         interval: float,
+        start: float = 0.0,
         samples: int = 1,
         outputs: Iterable[str] | None = None,
         inputs: Iterable[str] = (),
@@ -87,7 +88,7 @@ class Batch:
             shares_a_tool = fmu.interface.needsExecutionTool and not isolated
             threads = 1 if shares_a_tool else max(1, min(cores(), size * samples // _SAMPLES_PER_THREAD))
         check_count("threads", threads, 1, 256)
-        self.fmu, self.size, self.interval, self.threads = fmu, size, interval, threads
+        self.fmu, self.size, self.start, self.interval, self.threads = fmu, size, start, interval, threads
         self._layout = layout = Layout(
             fmu,
             fmu.names("output") if outputs is None else outputs,
@@ -95,6 +96,7 @@ class Batch:
             driven,
             values,
             blocks,
+            start=start,
             interval=interval,
             samples=samples,
             tolerance=tolerance,
@@ -146,7 +148,7 @@ class Batch:
         self._release()
 
     def set(self, name: str, value: Any, lanes: Any = slice(None)) -> None:
-        """Set a held input, or a parameter for the next reset."""
+        """Set a held input, or a parameter or a start value for the next reset."""
         if name in self.parameter_column:
             self._parameters[lanes, self.parameter_column[name]] = value
         else:
@@ -163,7 +165,7 @@ class Batch:
         return curve(rate * times)
 
     def reset(self, lanes: Any = slice(None)) -> None:
-        """Start lanes again from time zero. `lanes` is any NumPy index."""
+        """Take lanes back to the start. `lanes` is any NumPy index."""
         self._select(lanes)
         self._workspace.communication_step[: self.size][lanes] = self.communication_step
         if self.cosimulated:
@@ -179,7 +181,12 @@ class Batch:
             np.minimum(states, rest - margin).T,
             np.maximum(states, rest + margin).T,
         )
-        w.ticks[:], w.checkpoint[:], w.step[:], w.attempts[:] = w.time / self.interval, w.time, self.interval, 0
+        w.ticks[:], w.checkpoint[:], w.step[:], w.attempts[:] = (
+            (w.time - self.start) / self.interval,
+            w.time,
+            self.interval,
+            0,
+        )
         if w.looks_ahead:
             w.before_event[:] = w.after_event[:] = w.last_step[:] = np.inf
             w.accepted[:] = w.rates[:] = w.events[:] = 0
@@ -225,7 +232,7 @@ class Batch:
         return bool(observe_all(self._observing.address, self.size) or alert) if self._observes_here else alert
 
     def record(self, count: int) -> np.ndarray:
-        """Reset, and give the outputs by lane, sample and column, from time zero through this many intervals."""
+        """Reset, and give the outputs by lane, sample and column, from the start through this many intervals."""
 
         def play() -> np.ndarray:
             self.reset()
@@ -331,7 +338,7 @@ class Batch:
 
         def trial(play: Callable[[], np.ndarray], step: float, glances: Glance) -> StepTrial:
             self.communication_step, self.glances = step, glances
-            return StepTrial(step, play(), self.status[lanes].copy(), self.time[lanes].copy())
+            return StepTrial(step, play(), self.status[lanes].copy(), self.time[lanes] - self.start)
 
         trials = [(functools.partial(trial, play), count) for play, count in plays]
         self.communication_step, record = settle(self._layout, self._curves.values(), trials)

@@ -40,6 +40,7 @@ class Block:
     )  # For `equations`, a row for each number that `reset` fixes for a lane. It is set before `open`.
     glances = Glance.NONE  # For those FMUs. The solver says so before each reset.
     engine = "auto"  # That of its host, for any FMU in it.
+    start = 0.0  # The time at which its host starts.
     listens = False  # Whether it needs `accept`. `open` may decide this and the next.
     has_delay = False  # Whether it keeps a history of what it reads.
 

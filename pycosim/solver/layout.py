@@ -7,7 +7,7 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.variables import NUMERIC
+from pycosim.fmi.variables import NUMERIC, number_type
 from pycosim.numerics.curves import Curve
 from pycosim.numerics.jit import Row
 from pycosim.numerics.jit.lanes import WIDTH
@@ -34,6 +34,7 @@ class Layout:
         values: Iterable[str],
         blocks: Sequence[Block],
         *,
+        start: float,
         interval: float,
         samples: int,
         tolerance: float,
@@ -43,18 +44,19 @@ class Layout:
     ) -> None:
         self.fmu, self.engine, self.wiring = fmu, engine, Wiring(fmu, blocks)
         for block in blocks:
-            block.engine = engine
-        self.interval, self.samples, self.tolerance = interval, samples, tolerance
+            block.engine, block.start = engine, start
+        self.start, self.interval, self.samples, self.tolerance = start, interval, samples, tolerance
         self._tap, self._time_share = tap, time_share
         causalities = {name: fmu.settable(name).causality for name in values}
         fed = [*dict.fromkeys([*inputs, *(name for name in causalities if causalities[name] == "input")])]
         fed += [*driven, *filter(None, driven.values())]
         fed += [name for name in self.wiring.intercepted if name not in fed]
         numeric = [name for name, variable in fmu.variables.items() if variable.kind in NUMERIC]
-        self.parameter_column = _numbered(name for name in causalities if causalities[name] == "parameter")
+        self.parameter_column = _numbered(name for name in causalities if causalities[name] != "input")
         self.input_column = _numbered(sorted(_known("input", fed, fmu.names("input")), key=self._input_class))
         self.column = _numbered(sorted(_known("variable", outputs, numeric), key=self._needs_run))
         self._check_sources(fed)
+        self._state_slots = self._plan_states()
         self.drive_slot = _numbered(driven)
         self._drive_columns = [
             (self.input_column[name], self.input_column[slope] if slope else -1) for name, slope in driven.items()
@@ -68,7 +70,9 @@ class Layout:
             [*self.input_column, *self.wiring.writes], [*self.column, *self.wiring.reads]
         )
         self._groups = {
-            "parameter_runs": self._plan("Set", self.parameter_column.items()),
+            "parameter_runs": self._plan(
+                "Set", ((name, column) for name, column in self.parameter_column.items() if fmu.start_holder(name))
+            ),
             "continuous_runs": self._plan("Set", self._inputs(1).items()),
             "discrete_runs": self._plan("Set", self._inputs(2).items()),
             "output_runs": self._plan("Get", (item for item in self.column.items() if self._needs_run(item[0]))),
@@ -149,7 +153,9 @@ class Layout:
             links=np.zeros(len(LINKS), np.int64),
             tape=np.zeros(2, np.int64),
             queues=np.zeros((len(QUEUES), size), np.uint32),
+            start=self.start,
             interval=self.interval,
+            state_slots=self._state_slots,
             tap=self._tap,
             tolerance=self.tolerance,
             time_share=self._time_share,
@@ -219,29 +225,47 @@ class Layout:
         if shared := [name for name in self.wiring.writes if whole(name) in set(map(whole, passed))]:
             raise InputError(f"A block writes {shared[0]}, so the rest of that array must come from blocks too.")
 
+    def _plan_states(self) -> np.ndarray:
+        """A state is put at its start value after initialisation, which may have worked out another."""
+        given: dict[int, str] = {}
+        for name in self.parameter_column:
+            if (number := self.fmu.state_number(name)) is not None and given.setdefault(number, name) != name:
+                raise InputError(f"{given[number]} and {name} are the same state. Give a start value to one of them.")
+        slots = np.array([(-1, 1, 0, 0)] * len(self.fmu.states) if given else [], SLOT)
+        for number, name in given.items():
+            slots[number] = (
+                self.parameter_column[name],
+                self.fmu.storages[name].scale,
+                self.fmu.storages[name].offset,
+                0,
+            )
+        return slots
+
     def _plan(self, verb: str, columns: Iterable[tuple[str, int]]) -> np.ndarray:
         """Add the runs that get or set variables, one for each type, and give their numbers."""
-        by_type: dict[str, list[tuple[str, list[tuple[int, float, float, float]]]]] = {}
+        by_type: dict[str, list[tuple[str, int, list[tuple[int, float, float, float]]]]] = {}
         latest: dict[tuple[str, int], list[tuple[int, float, float, float]]] = {}
         for name, column in columns:
-            storage, reference = self.fmu.storages[name], self.fmu.variables[name].reference
+            holder = self.fmu.start_holder(name) if verb == "Set" and name in self.parameter_column else None
+            storage, reference = self.fmu.storages[name], (holder or self.fmu.variables[name]).reference
             slots = latest.get((storage.type, reference))
             # A value that two columns want is asked for twice.
             if slots is None or slots[storage.index][0] >= 0:
                 slots = latest[storage.type, reference] = [(-1, 1, 0, start) for start in storage.starts]
-                by_type.setdefault(storage.type, []).append((name, slots))
+                by_type.setdefault(storage.type, []).append((name, reference, slots))
             slots[storage.index] = (column, storage.scale, storage.offset, 0)
         first = len(self._runs)
         for kind, members in by_type.items():
-            boolean = "uint8" if self.fmu.version == 3 else "int32"
-            dtype = np.dtype({"Real": "float64", "Integer": "int32", "Boolean": boolean}.get(kind, kind.lower()))
-            slots = [slot for _, own in members for slot in own]
+            for name, _, own in members if verb == "Set" else ():
+                if np.isnan([slot[-1] for slot in own]).any():
+                    raise InputError(f"The new size has taken the start values beside {name}. Give the whole array.")
+            dtype, slots = number_type(kind, self.fmu.version), [slot for *_, own in members for slot in own]
             places = len(self._references), len(members), len(self._slots), len(slots)
             self._runs.append((verb == "Set", _FORMS[dtype.kind], dtype.itemsize, *places))
             self.accessors.append(verb + kind)
-            self._references += [self.fmu.variables[name].reference for name, _ in members]
+            self._references += [reference for _, reference, _ in members]
             self.slot_names += [
-                name if len(own) == 1 else name.rpartition("[")[0] for name, own in members for _ in own
+                name if len(own) == 1 else name.rpartition("[")[0] for name, _, own in members for _ in own
             ]
             self._slots += slots
         return np.arange(first, len(self._runs))

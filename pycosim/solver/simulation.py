@@ -26,27 +26,31 @@ def run(
     curves: Mapping[str, Polyline] = {},
     values: Mapping[str, float] = {},
     *,
+    start: float = 0.0,
     outputs: Iterable[str] = (),
     slopes: Mapping[str, str] = {},
     blocks: Sequence[Block] = (),
     tolerance: float = TOLERANCE,
     engine: str = "auto",
 ) -> dict[str, np.ndarray]:
-    """`time` and the outputs, with a row every step from 0 until the stop or until the model terminates.
+    """`time` and the outputs, with a row every step from the start until the stop or until the model terminates.
 
     `slopes` maps an input in `curves` to the input that takes its derivative.
     """
-    check_range("step", step, 1e-12, unit="s")
-    check_range("stop", stop, step, unit="s")
+    check_range("start", start, -1e12, 1e12, unit="s")
+    # Far from zero, a double cannot tell close times apart.
+    check_range("step", step, max(1e-12, 1e-10 * abs(start)), unit="s")
+    check_range("stop", stop, start + step * (1 - 1e-6), unit="s")
     # A model with no outputs is still worth looking at.
     names = fmu.elements(outputs) or list(fmu.names("output") or fmu.states or fmu.names("local"))
-    rows = math.floor(stop / step * (1 + 1e-12))
+    rows = max(1, _steps(start, stop, step))
     if rows * (len(names) + 1) > MAX_VALUES:
         raise InputError(
             f"That is {rows:,} rows, and the limit is {MAX_VALUES // (len(names) + 1):,}. Use a longer step."
         )
     with Batch(
         fmu,
+        start=start,
         interval=step,
         samples=min(rows, _CHUNK),
         outputs=names,
@@ -62,7 +66,14 @@ def run(
             batch.drive(0, name, curve if fmu.variables[name].is_continuous else curve.held())
         (record,) = batch.record(rows)
         if batch.status[0] == Status.ENDED:
-            record = record[: math.floor(batch.time[0] / step * (1 + 1e-12)) + 1]
+            record = record[: _steps(start, batch.time[0], step) + 1]
         else:
             batch.raise_failure()
-    return {"time": grid(len(record), step)} | {name: record[:, batch.column[name]] for name in names}
+    time = grid(len(record), step)
+    if start:
+        time = np.round(start + time, 14 - int(np.log10(abs(start) + time[-1]))) + 0.0
+    return {"time": time} | {name: record[:, batch.column[name]] for name in names}
+
+
+def _steps(start: float, stop: float, step: float) -> int:
+    return math.floor((stop - start + 1e-15 * abs(start)) / step * (1 + 1e-12))

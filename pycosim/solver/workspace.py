@@ -88,7 +88,8 @@ FUNCTIONS = (
     *("Reset", "SetupExperiment", "EnterInitializationMode", "ExitInitializationMode"),
 )
 # Addresses, with 0 for a function not to be called. The flag is set when an instance of that library asks to stop.
-INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", "phase", *FUNCTIONS)])
+# `configure` is int(lane, whether in Initialization Mode): it sets text and structural parameters, and gives a reply.
+INSTANCE = np.dtype([(name, np.int64) for name in ("component", "end_flag", "configure", "phase", *FUNCTIONS)])
 
 # Variables of one type that one call reads or writes, with a SLOT for each number that the call passes.
 RUN = np.dtype(
@@ -131,12 +132,14 @@ class Workspace(Struct):
     eventful: Row
     marking: Row
 
+    start: float  # The time of a lane that has just been reset.
     interval: float
     tap: float  # How long after its start an advance fills `tapped`, or infinity.
     ticks: Row  # Samples since the reset. Sample times come from this count, so they never drift.
     row: Row  # The last sample written by the current advance.
     next_tap: Row
-    parameters: Rows
+    parameters: Rows  # And start values.
+    state_slots: Annotated[np.ndarray, SLOT, 1]  # By state, where its start value is. Empty if none is given.
     inputs: Rows
     trial_outputs: Rows
     outputs: Rows

@@ -34,7 +34,8 @@ class FmuBlock(Block):
         parameters: Mapping[str, Any] = {},
         communication_step: Quantity | None = None,
     ) -> None:
-        self.fmu = self._given = (fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)).adapted(step=communication_step)
+        opened, self._parameters = (fmu if isinstance(fmu, Fmu) else Fmu.open(fmu)).with_values(parameters)
+        self.fmu = self._given = opened.adapted(step=communication_step)
         if self.fmu.attachments:
             raise InputError(f"{self.fmu.name} is a block, so it can have none of its own. Give them to the host.")
         for name in inputs:
@@ -44,7 +45,7 @@ class FmuBlock(Block):
         self.name = self.fmu.name
         self.nominals, self.cosimulated = ((), [self.fmu]) if self.fmu.is_cosimulated else (self.fmu.nominals, [])
         self.reads, self.writes = (tuple(signed(name)[1] for name in wires.values()) for wires in (inputs, outputs))
-        self._inputs, self._outputs, self._parameters = dict(inputs), dict(outputs), self.fmu.checked(parameters)
+        self._inputs, self._outputs = dict(inputs), dict(outputs)
 
     def attach(self, host: Fmu) -> None:
         aliases = {}
@@ -61,6 +62,7 @@ class FmuBlock(Block):
         self.batch = batch = Batch(
             self.fmu,
             lanes,
+            start=self.start,
             interval=1.0,
             inputs=self._inputs,
             outputs=self._outputs,

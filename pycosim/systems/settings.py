@@ -23,8 +23,8 @@ def open_settings(path: Path, open_model: Callable[[PathLike], Opened], unit_of:
 
     def opened(entry: Mapping[str, Any]) -> Opened:
         fmu, preset = open_model(located(path, entry["fmu"]))
-        fmu = mapped(fmu, entry.get("signals", {}), unit_of).adapted(step=entry.get("communication_step"))
-        return fmu, preset | fmu.checked(entry.get("parameters", {}))
+        fmu, values = mapped(fmu, entry.get("signals", {}), unit_of).with_values(entry.get("parameters", {}))
+        return fmu.adapted(step=entry.get("communication_step")), preset | values
 
     settings = checked_entries(path, parse_toml(path, FORMAT, _ENTRIES), _ENTRIES, "fmu")
     blocks = [checked_entries(path, block, _BLOCK_ENTRIES, "fmu", "a block") for block in settings.get("blocks", ())]

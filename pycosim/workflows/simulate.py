@@ -1,7 +1,8 @@
 """pycosim simulate"""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from pycosim.numerics.curves import Polyline
 from pycosim.solver import simulation
 from pycosim.solver.batch import TOLERANCE
 from pycosim.solver.blocks import Block
+from pycosim.solver.tuning import tuned
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_table
 from pycosim.systems.fmu_block import attached_blocks
@@ -24,73 +26,139 @@ from pycosim.vehicles.source import open_fmu
 
 log = logging.getLogger(__name__)
 
+_ROWS = 500  # If neither the user nor the FMU states a step.
+
 
 @checked
 def simulate(
     fmu: PathLike,
-    stop: Quantity,
-    step: Quantity,
+    stop: Quantity | None = None,
+    step: Quantity | None = None,
     input: TableLike | None = None,
     parameters: Mapping[str, Any] = {},
     out: PathLike | None = None,
     *,
+    start: Quantity | None = None,
     outputs: Sequence[str] = (),
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
     blocks: Sequence[Block] = (),
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     communication_step: Quantity | None = None,
     engine: str = "auto",
     overwrite: bool = False,
 ) -> TimeSeries:
-    """Simulate any FMU, and give `time` and its outputs with a row every step from 0.
+    """Simulate any FMU or system, and give `time` and its outputs with a row every step.
 
-    `input` is a table, or arrays by name, with `time` and any of the FMU's inputs. They are interpolated linearly, and
-    a repeated time is a jump.
+    `start`, `stop` and `step` default to the model's own experiment. `parameters` sets parameters of every kind, the
+    start values of states, and inputs that are held.
+
+    `input` is a table, or arrays by name, with `time` and any of the inputs and tunable parameters. Continuous inputs
+    are interpolated linearly, and a repeated time is a jump. The others keep each value until the next.
     """
     with output_table(out, overwrite, [input]) as draft:
         opened, preset = open_fmu(fmu)
+        opened, given = opened.with_values(parameters)
         opened, blocks = opened.adapted(step=communication_step), [*blocks, *attached_blocks(opened)]
-        stop, step = quantity("stop", stop, "s"), quantity("step", step, "s")
-        curves = {} if input is None else input_curves(opened, input, columns, units)
-        values = {name: value for name, value in preset.items() if name not in curves} | opened.checked(parameters)
+        curves = {} if input is None else input_curves(opened, input, columns, units, tunes=True)
+        for name in set(opened.names("parameter")).intersection(curves).difference(given):
+            if np.ptp(curves[name].values) == 0:
+                given |= opened.checked({name: curves.pop(name).values[0]})
+        opened = tuned(opened, curves)
+        run = _experiment(opened, start, stop, step, tolerance, curves)
+        values = {name: value for name, value in preset.items() if name not in curves} | given
         unfed = set(opened.names("input")) - {*curves, *values, *(name for block in blocks for name in block.writes)}
         slopes = {name: slope for name in curves if (slope := derivative_of(name)) and slope in unfed}
-        options: Any = {"outputs": outputs, "slopes": slopes, "blocks": blocks, "tolerance": tolerance}
-        result = TimeSeries(simulation.run(opened, stop, step, curves, values, engine=engine, **options))
-        if result["time"][-1] < stop - step:
+        options: Any = {"outputs": outputs, "slopes": slopes, "blocks": blocks, "engine": engine}
+        result = TimeSeries(simulation.run(opened, curves=curves, values=values, **run, **options))
+        if result["time"][-1] < run["stop"] - run["step"]:
             log.warning("%s ended the simulation after t = %g s.", opened.name, result["time"][-1])
         if draft:
             write_csv(draft, result)
     return result
 
 
+def _experiment(
+    fmu: Fmu,
+    start: Quantity | None,
+    stop: Quantity | None,
+    step: Quantity | None,
+    tolerance: float | None,
+    curves: Mapping[str, Polyline],
+) -> dict[str, Any]:
+    """What the user states, or else what the model does. Failing both, the run lasts as long as the table, or 1 s."""
+    own, times = fmu.experiment, next((curve.knots for curve in curves.values()), None)
+    first = (own.start or 0.0) if start is None else quantity("start", start, "s")
+    if stop is not None:
+        last = quantity("stop", stop, "s")
+    elif own.stop is not None:
+        last = own.stop
+    else:
+        last = first + 1 if times is None or times[-1] <= first else float(times[-1])
+    if last <= first and (first or stop is None):
+        source = f"The experiment of {fmu.name} states the {'stop' if stop is None else 'start'}. "
+        raise InputError(
+            f"The run would start at {first:g} s and stop at {last:g} s. {source * (None in (start, stop))}"
+            "Give an earlier --start or a later --stop."
+        )
+    fitting = (h for h in (own.step, fmu.fixed_step if fmu.is_cosimulated else None) if h and h <= last - first)
+    interval = next(fitting, abs(last - first) / _ROWS or 1.0) if step is None else quantity("step", step, "s")
+    if times is not None and times[0] > first:
+        log.warning("The input starts at t = %g s, and holds its first values until then.", times[0])
+    if tolerance is None:
+        tolerance = max(1e-12, min(TOLERANCE, own.tolerance or TOLERANCE))
+    return {"start": first, "stop": last, "step": interval, "tolerance": tolerance}
+
+
 def input_curves(
-    fmu: Fmu, source: TableLike, columns: Mapping[str, str | int] = {}, units: Mapping[str, str] = {}
+    fmu: Fmu,
+    source: TableLike,
+    columns: Mapping[str, str | int] = {},
+    units: Mapping[str, str] = {},
+    tunes: bool = False,
 ) -> dict[str, Polyline]:
-    arrays = _from_table(fmu, source, columns, units)
+    """A curve for each input that a table has a column for. With `tunes`, for each parameter too."""
+    arrays = _from_table(fmu, source, columns, units, set(fmu.names("parameter") if tunes else ()))
     time = arrays.pop("time")
-    if time[0] > 0:
-        log.warning("The input starts at t = %g s, and holds its first values until then.", time[0])
     for name, values in arrays.items():
         fmu.check_values(name, values)
+        for value in (values.min(), values.max()) if name not in fmu.names("input") else ():
+            fmu.checked({name: value})
     return {name: Polyline(time, values) for name, values in arrays.items()}
 
 
 def _from_table(
-    fmu: Fmu, source: TableLike, columns: Mapping[str, str | int], units: Mapping[str, str]
+    fmu: Fmu, source: TableLike, columns: Mapping[str, str | int], units: Mapping[str, str], parameters: set[str]
 ) -> dict[str, np.ndarray]:
-    from pycosim.tables.reader import TIME, Role, read
+    from pycosim.tables.headings import Heading
+    from pycosim.tables.reader import TIME, Role, Table, read
 
-    inputs = fmu.names("input")
-    roles = [Role(name, fmu.variables[name].unit, required=len(inputs) == 1) for name in inputs]
-    table = read(source, [TIME, *roles], columns, units)
+    def among(names: Iterable[str]) -> list[str]:
+        return [name for name in fmu.elements(dict.fromkeys(names)) if name in parameters]
+
+    def with_roles(tuning: list[str]) -> Table:
+        is_needed = len(inputs) == 1 and not tuning
+        roles = [Role(name, fmu.variables[name].unit, required=is_needed) for name in (*inputs, *tuning)]
+        return read(source, [TIME, *roles], columns, units)
+
+    # Only a column with exactly a parameter's name is one, so the headings are looked at first.
+    inputs, named = fmu.names("input"), [*columns, *units]
+    try:
+        table = with_roles(among(named))
+    except InputError:
+        if not parameters or not (found := among(read(source, [replace(TIME, required=False)]).unused)):
+            raise
+    else:
+        guessed = (text for role, text in table.headings.items() if role in inputs and role not in (text, *columns))
+        found = among([*table.unused, *(Heading.parse(text, "").name for text in guessed)])
+    if found:
+        table = with_roles(among([*named, *found]))
     table.check_rising("time", strictly=False)
     # A stray column may be a mistyped input, which would silently stay at its start value.
     unfed = [name for name in inputs if name not in table.values]
     for name in table.unused if unfed and not columns else ():
         if name not in fmu.variables:
-            check_known(f"input in {table.path.name},", name, unfed)
+            check_known(f"input in {table.path.name},", name, [*unfed, *sorted(parameters)])
     if len(table.values) == 1:
         raise InputError(
             f"{table.path} has no column for any input of {fmu.name}: {', '.join(inputs) or 'it has none'}."

@@ -68,6 +68,7 @@ class Expressions:
         self.initial = [name for name, node in steady.items() if node in used]
         # The columns of the inputs that the initialisation's results depend on.
         bearing = inputs_of_start(fmu, self.initial)
+        bearing |= {name for name in inputs if fmu.variables[name].variability == "fixed"}  # A tuned parameter.
         self.start_inputs = [column for column, name in enumerate(inputs) if name in bearing]
         self.initial_rows, fixed = as_rows(fmu, {name: steady[name] for name in self.initial})
         self.inputs, given = as_rows(fmu, {name: equations.inputs[name] for name in inputs})

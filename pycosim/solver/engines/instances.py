@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pycosim.fmi import openmodelica
+from pycosim.fmi import configuration, openmodelica
 from pycosim.fmi.binary import DISCARD, FAILING, FATAL, Library
 from pycosim.solver.layout import Layout
 from pycosim.solver.workspace import FUNCTIONS, Phase, Status, Workspace
@@ -22,11 +22,15 @@ class Instances:
         self._libraries = {library: [k for k, home in enumerate(homes) if home is library] for library in set(homes)}
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int64, ctypes.c_int64)(self._on_error)
         self.on_error = ctypes.cast(self._callback, ctypes.c_void_p).value or 0
+        fmu = layout.fmu
+        self._calls = [configuration.calls(fmu.description, fmu.configuration, stage) for stage in (False, True)]
+        self._configuring = type(self._callback)(self._configure)
 
     def connect(self, w: Workspace) -> None:
         self._table, self._accessors, self._phases = w.instances, w.accessors, w.instances["phase"]
         self._selected, self._status = w.selected[: len(self.reasons)], w.status[: len(self.reasons)]
         self._table["end_flag"] = [ctypes.addressof(home.end_flag) for home in self._homes]
+        self._table["configure"] = ctypes.cast(self._configuring, ctypes.c_void_p).value if any(self._calls) else 0
         for library in self._libraries:
             library.users += 1
 
@@ -46,8 +50,8 @@ class Instances:
             self._free(k)
         for k in stale:
             library = self._homes[k]
-            component = library.instantiate()
-            self._table[k] = (component, self._table["end_flag"][k], Phase.FRESH, *map(library.address, FUNCTIONS))
+            own = library.instantiate(), self._table["end_flag"][k], self._table["configure"][k]
+            self._table[k] = (*own, Phase.FRESH, *map(library.address, FUNCTIONS))
             self._accessors[k] = [library.address(function) for function in self._layout.accessors]
 
     def abandon(self, library: Library) -> None:
@@ -62,8 +66,8 @@ class Instances:
             self._free(k)
         for library in self._libraries:
             library.users -= 1
-        # It refers back to this object, which would otherwise wait for the garbage collector.
-        del self._callback
+        # They refer back to this object, which would otherwise wait for the garbage collector.
+        del self._callback, self._configuring
 
     def _free(self, k: int) -> None:
         if (phase := self._phases[k]) != Phase.ABSENT:
@@ -75,6 +79,10 @@ class Instances:
         """Replace its functions, so that no kernel has to look before it calls one."""
         self._table[k] = (*self._table[k].item()[: -len(FUNCTIONS)], *[FAILING] * len(FUNCTIONS))
         self._accessors[k] = FAILING
+
+    def _configure(self, lane: int, is_initializing: int) -> int:
+        k = self._instance_of[lane]
+        return self._homes[k].tell(int(self._table["component"][k]), self._calls[is_initializing])
 
     def _on_error(self, lane: int, reply: int) -> int:
         if reply < 0:

@@ -57,7 +57,18 @@ def copy_where(source: Rows, target: Rows, t: Tile, mask: Mask) -> None:
 @inlined
 def instant(w: Workspace, time: Any) -> Any:
     """Times closer than this are the same but for rounding."""
-    return 1e-13 * max(time, w.interval)
+    return 1e-13 * max(time, max(w.interval, abs(w.start)))
+
+
+@inlined
+def next_sample(w: Workspace, lanes: Tile | int) -> Any:
+    return w.start + (w.ticks[lanes] + 1) * w.interval
+
+
+@inlined
+def next_meeting(w: Workspace, lanes: Tile | int) -> Any:
+    """The time of the communication point after those that have been counted."""
+    return w.start + (w.communications[lanes] + 1) * w.communication_step[lanes]
 
 
 @inlined

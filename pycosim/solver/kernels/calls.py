@@ -90,22 +90,24 @@ def set_inputs(w: Workspace, i: int, first: int) -> None:
 
 @routine
 def initialize(w: Workspace, i: int) -> None:
-    """Take an instance to time zero, ready for its first step. Its states are left in `trial`."""
+    """Take an instance to the start, ready for its first step. Its states are left in `trial`."""
     m = instance(w, i)
     # Only OpenModelica's instances come here again, and terminating them first would leak.
     if m.phase != Phase.FRESH.value:
         check(w, i, call(m.Reset, (m.component,)))
     # A run that failed may have left the library's flag set.
     m.phase, pointer(m.end_flag, np.int64)[0] = Phase.FAILED.value, 0
+    _configure(w, i, False)
     # Parameters set any later would leave their dependents stale.
     do_runs(w, i, w.parameter_runs, w.parameters)
-    experiment = (m.component, w.cosimulated, min(w.tolerance, _LOOSEST_INNER_TOLERANCE), 0.0, 0, 0.0)
+    experiment = (m.component, w.cosimulated, min(w.tolerance, _LOOSEST_INNER_TOLERANCE), w.start, 0, 0.0)
     if m.SetupExperiment:
         check(w, i, call(m.SetupExperiment, experiment))
     check(w, i, call(m.EnterInitializationMode, experiment))
+    _configure(w, i, True)
     set_inputs(w, i, 0)
     do_runs(w, i, w.discrete_runs, w.inputs)
-    w.clock[i] = 0
+    w.clock[i] = w.start
     copy(w.inputs, w.given_inputs, i)
     if not w.fault[i]:
         check(w, i, call(m.ExitInitializationMode, (m.component,)))
@@ -115,6 +117,12 @@ def initialize(w: Workspace, i: int) -> None:
     if not w.fault[i] and not w.cosimulated:
         _iterate_events(w, i)
     _read_last_outputs(w, i)
+
+
+@inlined
+def _configure(w: Workspace, i: int, is_initializing: bool) -> None:
+    if instance(w, i).configure and not w.fault[i]:
+        check(w, i, call(instance(w, i).configure, (np.int64(i), np.int64(is_initializing))))
 
 
 @routine

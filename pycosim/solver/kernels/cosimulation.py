@@ -11,7 +11,7 @@ import numpy as np
 
 from pycosim.numerics.jit import c_function, call, inlined, routine, seconds
 from pycosim.numerics.jit.tiles import group, row_at, tile_of
-from pycosim.solver.kernels.access import copy, fail, instant, listed, serve
+from pycosim.solver.kernels.access import copy, fail, instant, listed, next_meeting, next_sample, serve
 from pycosim.solver.kernels.block_exchange import IS_DUE, ask, take_answer, update_blocks
 from pycosim.solver.kernels.calls import check, check_end, do_runs, end, instance, read_outputs, set_inputs
 from pycosim.solver.kernels.drives import apply_drives, pass_knots
@@ -73,7 +73,7 @@ def _advance(w: Workspace, lanes: np.ndarray, due: np.ndarray, samples: int, sec
         count, any_unfinished = 0, False
         for i in lanes:
             if not w.status[i] and w.row[i] < samples:
-                any_unfinished, goal = True, min((w.ticks[i] + 1) * w.interval, w.next_tap[i])
+                any_unfinished, goal = True, min(next_sample(w, i), w.next_tap[i])
                 w.passes[i] += 1
                 if _is_due(w, i, goal):
                     is_behind = _first_sample_is_behind(w, i)
@@ -103,7 +103,7 @@ def _sample(w: Workspace, i: int, time: float) -> None:
     if w.next_tap[i] <= time + instant(w, time):
         copy(w.outputs, w.tapped, i)
         w.next_tap[i] = np.inf
-    if (w.ticks[i] + 1) * w.interval <= time + instant(w, time):
+    if next_sample(w, i) <= time + instant(w, time):
         w.ticks[i] += 1
         w.row[i] += 1
         copy(w.outputs, w.samples[int(w.row[i])], i)
@@ -203,7 +203,7 @@ def _step_whole(w: Workspace, i: int) -> None:
     if not w.status[i]:
         _step(w, i, step, goal)
     w.communications[i] += 1
-    w.next_communication[i] = (w.communications[i] + 1) * w.communication_step[i]
+    w.next_communication[i] = next_meeting(w, i)
 
 
 @routine
@@ -227,7 +227,7 @@ def _glance(w: Workspace, i: int) -> None:
     """Bring the inputs to the present time, and let the FMU show them if it can."""
     _update_inputs(w, i, w.time[i])
     if w.shows_inputs and _may_glance(w, i) and _has_new_inputs(w, i):
-        step = max(min(_GLANCE * w.communication_step[i], _LONGEST_GLANCE), 1e-12 * w.time[i])
+        step = max(min(_GLANCE * w.communication_step[i], _LONGEST_GLANCE), 10 * instant(w, w.time[i]))
         if w.glances[i] == Glance.FULL.value:
             _give_inputs(w, i)
         _do_step(w, i, step, w.clock[i] + step)

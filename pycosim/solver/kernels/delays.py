@@ -24,7 +24,7 @@ def allowed_error(w: Workspace) -> float:
 def clear_marks(w: Workspace, i: int) -> None:
     for d in range(w.delays):
         w.trails[d, _OLDEST, i] = w.trails[d, _NEXT, i] = 0
-        w.trails[d, _MARKED_TIME, i] = w.trails[d, _MARKED_RATE, i] = 0
+        w.trails[d, _MARKED_TIME, i], w.trails[d, _MARKED_RATE, i] = w.start, 0
         w.trails[d, _VALUE, i] = w.trails[d, _DURATION, i] = np.nan
 
 

@@ -64,7 +64,7 @@ def _spline(drive: Rows, t: Tile, x: Lanes) -> tuple[Lanes, Lanes]:
 def rewind(w: Workspace, i: int) -> None:
     for j in range(len(w.drives)):
         w.drives[j, _CURSOR, i] = w.drives[j, _START, i] = w.drives[j, _HEIGHT, i] = w.drives[j, _SLOPE, i] = 0
-    pass_knots(w, i, 0.0)
+    pass_knots(w, i, w.start)
 
 
 @routine

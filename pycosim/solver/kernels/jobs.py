@@ -59,7 +59,7 @@ def _take_first_samples(w: Workspace, lanes: Group) -> None:
         if w.tap < np.inf:
             copy(w.outputs, w.tapped, t)
             if w.tap > instant(w, 0.0):
-                w.next_tap[t] = w.ticks[t] * w.interval + w.tap
+                w.next_tap[t] = w.start + w.ticks[t] * w.interval + w.tap
         if w.tape[0]:
             call(w.tape[0], (w.links[SELF], t.first, 1))
 

@@ -15,7 +15,7 @@ from pycosim.solver.workspace import BLOCKS, COSIMULATION, ENGINE, FIRST, LAST, 
 
 @routine
 def start(w: Workspace, lanes: Group) -> None:
-    """Take the selected lanes to time zero, and mark those that got there for `restart`."""
+    """Take the selected lanes to the start, and mark those that got there for `restart`."""
     for i in range(lanes.first, lanes.last):
         if w.selected[i]:
             _clear(w, i)
@@ -27,6 +27,10 @@ def start(w: Workspace, lanes: Group) -> None:
     for t in lanes:
         put(w.status, t, w.selected[t] != 0, w.fault[t])
         w.restarting[t], w.eventful[t] = (w.selected[t] != 0) & (w.fault[t] == 0), 0
+        for j in range(len(w.state_slots)):
+            slot = w.state_slots[j]
+            if slot.column >= 0:
+                put(w.trial[j], t, w.restarting[t] != 0, (w.parameters[slot.column, t] - slot.offset) / slot.scale)
     if w.on_blocks:
         serve(w, BLOCKS, Request.START.value, lanes, w.restarting, 0, 0)
     for t in lanes:
@@ -42,11 +46,11 @@ def start(w: Workspace, lanes: Group) -> None:
 
 @routine
 def _clear(w: Workspace, i: int) -> None:
-    w.paused[i] = w.fault[i] = w.ticks[i] = w.time[i] = w.trial_time[i] = w.attempts[i] = w.checkpoint[i] = 0
-    w.implicit[i] = w.votes[i] = w.communications[i] = w.ramp_time[i] = 0
-    w.events[i] = w.events_start[i] = w.jump_time[i] = w.longest_gap[i] = 0
+    w.paused[i] = w.fault[i] = w.ticks[i] = w.attempts[i] = 0
+    w.implicit[i] = w.votes[i] = w.communications[i] = w.events[i] = w.longest_gap[i] = 0
+    w.time[i] = w.trial_time[i] = w.checkpoint[i] = w.ramp_time[i] = w.events_start[i] = w.jump_time[i] = w.start
     w.before_event[i] = w.after_event[i] = w.next_event[i] = w.wary_step[i] = w.jump_gap[i] = np.inf
-    w.step[i], w.next_communication[i] = w.interval, w.communication_step[i]
+    w.step[i], w.next_communication[i] = w.interval, w.start + w.communication_step[i]
     for j in range(len(w.indicators)):
         w.accepted[j, i], w.least[j, i], w.greatest[j, i] = np.nan, np.inf, -np.inf
         w.rates[j, i] = w.jump_counts[j, i] = 0

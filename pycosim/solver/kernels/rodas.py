@@ -89,7 +89,7 @@ def _nudge(w: Workspace, t: Tile, column: int) -> None:
         scale = max(abs(w.states[column, t]), w.highest[column, t] - w.lowest[column, t])
         w.trial[column, t] += 1.5e-8 * max(scale, 1e-2 * w.nominal[column])
     else:
-        w.trial_time[t] += max(1e-5 * (w.end[t] - w.time[t]), 1e-15 * w.time[t])
+        w.trial_time[t] += max(1e-5 * (w.end[t] - w.time[t]), 1e-15 * abs(w.time[t]))
 
 
 @inlined

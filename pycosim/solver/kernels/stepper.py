@@ -10,7 +10,7 @@ import numpy as np
 from pycosim.numerics.jit import call, inlined, routine, seconds
 from pycosim.numerics.jit.lanes import Lanes, Mask, ceil, first_true, rough_power, where
 from pycosim.numerics.jit.tiles import Group, Tile
-from pycosim.solver.kernels.access import copy, copy_where, fail_where, instant, put, serve
+from pycosim.solver.kernels.access import copy, copy_where, fail_where, instant, next_meeting, next_sample, put, serve
 from pycosim.solver.kernels.dopri5 import attempt_explicit, is_stiff
 from pycosim.solver.kernels.drives import pass_knots
 from pycosim.solver.kernels.evaluation import evaluate
@@ -74,9 +74,9 @@ def _plan(w: Workspace, lanes: Group, samples: int, implicit: bool) -> tuple[boo
         any_waiting |= bool(unfinished & is_other)
         if marked:
             any_planned, time = True, w.time[t]
-            goal = min(min((w.ticks[t] + 1) * w.interval, w.next_tap[t]), min(w.next_knot[t], w.next_communication[t]))
+            goal = min(min(next_sample(w, t), w.next_tap[t]), min(w.next_knot[t], w.next_communication[t]))
             goal = where(w.next_event[t] <= goal + instant(w, goal), w.next_event[t], goal)
-            longest = min(min(w.step[t], w.drive_step[t]), w.time_share * max(time, 0.1))
+            longest = min(min(w.step[t], w.drive_step[t]), w.time_share * max(time - w.start, 0.1))
             steps = ceil((goal - time) / longest - 1e-9)
             end = goal
             if marked & (steps > 1):
@@ -219,7 +219,7 @@ def _sample(w: Workspace, t: Tile) -> None:
     if due:
         copy_where(w.outputs, w.tapped, t, due)
         put(w.next_tap, t, due, np.inf)
-    due = standing & ((w.ticks[t] + 1) * w.interval <= now)
+    due = standing & (next_sample(w, t) <= now)
     w.ticks[t], w.row[t] = w.ticks[t] + due, w.row[t] + due
     while due:
         row = w.row[t.first + first_true(due)]
@@ -234,7 +234,7 @@ def _meet_blocks(w: Workspace, lanes: Group) -> None:
     for t in lanes:
         due = (w.stepping[t] != 0) & (w.status[t] == 0) & (w.next_communication[t] <= w.time[t] + instant(w, w.time[t]))
         w.restarting[t], w.communications[t], any_due = due, w.communications[t] + due, any_due or bool(due)
-        put(w.next_communication, t, due, (w.communications[t] + 1) * w.communication_step[t])
+        put(w.next_communication, t, due, next_meeting(w, t))
     if any_due:
         serve(w, COSIMULATION, Request.COMMUNICATE.value, lanes, w.restarting, 0, 0)
         for t in lanes:
