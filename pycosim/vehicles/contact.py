@@ -32,7 +32,7 @@ def parse_contact(contact: str, vehicle: Vehicle) -> Cams | None:
     options = _CamOptions(**choice.settings("contact", _CamOptions))
     deflection = static_deflection(vehicle) if options.deflection is None else options.deflection
     subject = "The tire's static deflection, which cams:radius=R,deflection=D can state,"
-    check_range(subject, deflection, 0, options.radius / 2, "m")
+    check_range(subject, deflection, 0, options.radius, "m")
     return Cams(options.radius, deflection)
 
 

@@ -87,7 +87,7 @@ class CarOnRoad:
         isolated: bool = False,
         episodic: bool = False,
     ) -> "CarOnRoad":
-        """From settings as users give them. The default duration is that of the shortest measured road, or 10 s."""
+        """From settings as users give them. The default duration takes all wheels over a measured road, or is 10 s."""
         roads = [parse_road(one, columns, units) for one in as_list(road)]
         if not roads:
             raise InputError("The list of roads is empty. Give at least one, such as 'iso:B'.")
@@ -96,15 +96,16 @@ class CarOnRoad:
         check_speed(fastest := max(map(max, speeds)))
         period = quantity("period", period, "s")
         check_range("period", period, 1e-4, 10, "s")
+        middles, ranges = split_draws(vehicle.fmu, parameters)
+        vehicle = Vehicle.load(vehicle, middles) if middles else vehicle
         if duration is None:
-            whole = min((one.extent / fastest for one in roads if one.extent), default=DURATION)
+            ends = [one.extent + vehicle.layout.wheelbase for one in roads if one.extent]
+            whole = min(ends) / fastest if ends else DURATION
             duration = max(period, min(whole, DURATION) if episodic else whole)
         duration = quantity("duration", duration, "s")
         periods_in(duration, period if episodic else min(period, max(duration, 1e-6)))
         limit = math.inf if force_limit is None else quantity("force_limit", force_limit, "N")
         check_range("force_limit", min(limit, 1), 0, unit="N")
-        middles, ranges = split_draws(vehicle.fmu, parameters)
-        vehicle = Vehicle.load(vehicle, middles) if middles else vehicle
         return cls(
             vehicle,
             roads,
@@ -135,6 +136,11 @@ class CarOnRoad:
     def speed(self) -> float:
         """The one that controllers are designed for."""
         return sum(self.speeds[0]) / 2
+
+    @property
+    def end_of_road(self) -> float:
+        """The time at which the last wheel leaves the first road. It is infinite unless that is a measured one."""
+        return (self.road.extent + self.vehicle.layout.wheelbase) / self.speed if self.road.extent else math.inf
 
     @property
     def fastest(self) -> float:

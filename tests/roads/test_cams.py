@@ -52,7 +52,7 @@ def test_a_tire_with_cams_bridges_a_slot():
 
 @pytest.mark.parametrize(
     ("contact", "message"),
-    [("cam", "Did you mean 'cams'"), ("point:radius=1", "Only cams"), ("cams:deflection=0.2", "from 0 to 0.15")],
+    [("cam", "Did you mean 'cams'"), ("point:radius=1", "Only cams"), ("cams:deflection=0.4", "from 0 to 0.3")],
 )
 def test_a_wrong_contact_is_refused(contact, message):
     with pytest.raises(pycosim.InputError, match=message):
