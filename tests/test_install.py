@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 import tomllib
 import venv
 from pathlib import Path
@@ -51,6 +52,27 @@ def check_a_policy_beats_passive(pycosim):
     pycosim("train quickstart --set steps=500_000 --out run")
     rides = json.loads(pycosim("ride --road iso:C --controller passive --controller run --out ride --json"))
     assert rides["run"]["cost"] < 0.9 * rides["passive"]["cost"]
+
+
+def test_the_wheel_holds_every_file_and_runs_away_from_the_checkout(tmp_path):
+    """It borrows this environment's dependencies and caches. The soak tests below start from nothing."""
+    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", "--directory", tmp_path, cwd=ROOT)
+    venv.create(home := tmp_path / "Zoë's env")
+    (packages,) = home.glob("lib/*/site-packages")
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    run(sys.executable, "-m", "uv", "pip", "install", "--offline", "--no-deps", "--python", home, *Path().glob("*.whl"))
+    for source, place in (("pycosim", "pycosim"), ("modelica", "pycosim/modelica")):
+        wanted = {path.relative_to(ROOT / source) for path in files(ROOT / source)}
+        assert wanted <= {path.relative_to(packages / place) for path in files(packages / place)}
+
+    installed = files(home)
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    line = "ride --road iso:C --duration 2 --controller passive --controller skyhook --out ride --json"
+    rides = json.loads(run(home / "bin" / "pycosim", *line.split(), env=environment))
+    assert rides["skyhook"]["cost"] < 0.9 * rides["passive"]["cost"]
+    assert Path("ride", "report.html").is_file()
+    assert list(packages.glob("pycosim/workflows/__pycache__/ride.*")), "The checkout ran, and not the wheel."
+    assert files(home) == installed
 
 
 @pytest.mark.soak
