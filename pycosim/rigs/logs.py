@@ -69,7 +69,7 @@ class RigLog:
         if starts_at_rest(self["time"], x) and (still := np.argmax(np.abs(x) > 0.005 * np.ptp(x))) > 10:
             return float(self[name][:still].mean())
         nearness = np.exp(-np.square(x / (2 * np.sqrt(np.mean(x**2)) + 1e-12)))
-        basis = np.column_stack([np.ones_like(x), x, x**2, x**3, v])
+        basis = np.column_stack([np.ones_like(x), x, x * x, x * x * x, v])
         return float(np.linalg.lstsq(basis * nearness[:, None], self[name] * nearness)[0][0])
 
 

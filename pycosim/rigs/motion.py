@@ -12,16 +12,17 @@ def smoothed(values: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
 
     scipy.signal and scipy.interpolate have these steps, but take longer to import than fifty logs take to smooth.
     """
-    from scipy import fft, linalg
+    from scipy import linalg
 
     power = _spectrum(values, min(2048, max(8, len(values) // 4)))
     clear = np.flatnonzero(power > 8 * np.median(power[-len(power) // 4 :]))
     corner = 1.5 * (clear.max(initial=0) + 2) / len(power)
     if corner < 0.8:
-        # A Butterworth filter of the fifth order, run both ways. A sine series continues both ends smoothly.
-        line, angles = np.linspace(values[0], values[-1], len(values)), np.linspace(0, np.pi / 2, len(values))[1:-1]
+        # A Butterworth filter of the fifth order, run both ways. A mirror image continues both ends smoothly.
+        line, angles = np.linspace(values[0], values[-1], len(values)), np.linspace(0, np.pi / 2, len(values))
         gains = 1 / (1 + (np.tan(angles) / np.tan(corner * np.pi / 2)) ** 10)
-        values = line + np.pad(fft.idst(gains * fft.dst((values - line)[1:-1], 1), 1), 1)
+        mirrored = np.r_[values - line, (line - values)[-2:0:-1]]
+        values = line + np.fft.irfft(gains * np.fft.rfft(mirrored))[: len(values)]
     # The slopes of the cubic spline whose first two and last two pieces are each one cubic.
     rises, bands = np.diff(values) / step, np.repeat([[1.0], [4.0], [1.0]], len(values), axis=1)
     bands[1, [0, -1]], bands[[0, 2], [1, -2]] = 1, 2

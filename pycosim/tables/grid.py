@@ -46,7 +46,7 @@ def load(path: Path, words: Collection[str], has_text: bool, arrays: Arrays) -> 
     # Bytes take a quarter of the memory of a text stream.
     content = (spread(text, arrays) if arrays else text).encode()
     del text
-    head = content[: 4 << 20].split(b"\n")[:SAMPLE_LINES]
+    head = content[: 4 << 20].split(b"\n", SAMPLE_LINES)[:SAMPLE_LINES]
     lines = [line.decode(errors="ignore") for line in head]
     layout = TableLayout.find(lines, words, has_text)
     content = content[sum(len(line) + 1 for line in head[: layout.first]) :]
@@ -82,7 +82,9 @@ def _set_aside(content: bytes, layout: TableLayout) -> tuple[bytes, dict[int, li
 
 def _parse(content: bytes, layout: TableLayout, sample: list[str], has_text: bool) -> tuple[pd.DataFrame, str]:
     separator = layout.separator
-    values = [cell for line in sample for cell in split(line, separator) if is_value(cell)]
+    # Only a comma within a cell matters here, and there it needs quotes if commas also separate.
+    may_have_commas = separator != "," or any('"' in line for line in sample)
+    values = [cell for line in sample for cell in split(line, separator) if is_value(cell)] if may_have_commas else []
     example = "" if has_text or separator == "," else decimal_comma(values)
     widest = max((len(line.split(None if separator == " " else separator)) for line in sample), default=0)
 

@@ -44,7 +44,7 @@ class TableLayout:
 def split(line: str, separator: str) -> Row:
     line = " ".join(line.split()) if separator == " " else line
     cells = next(csv.reader([line[:100_000].replace("\0", "")], delimiter=separator, skipinitialspace=True), [])
-    cells = [cell.strip() for cell in cells]
+    cells = list(map(str.strip, cells))
     while cells and not cells[-1]:
         cells.pop()
     return cells
