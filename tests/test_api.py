@@ -34,7 +34,7 @@ def test_importing_loads_nothing_heavy():
     script = "import sys, pycosim.cli; print(pycosim.__version__, *sys.modules)"
     version, *modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert version == importlib.metadata.version("pycosim")
-    assert not {"numba", "torch", "pandas", "scipy", "matplotlib", "pint"} & set(modules)
+    assert not {"numba", "torch", "pandas", "scipy", "plotly", "pint"} & set(modules)
 
 
 def test_the_command_line_gives_the_version(cli):

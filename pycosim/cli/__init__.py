@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import logging
+import shlex
 import sys
 from typing import Annotated
 
@@ -13,6 +14,7 @@ import pycosim
 from pycosim.cli import building, exports, fmus, measures, rides, springs, studies, sweeps, training  # noqa: F401
 from pycosim.cli.options import app
 from pycosim.errors import InputError, SimulationError
+from pycosim.errors.calls import CALL, UserCall
 from pycosim.fmi import watchdog
 
 _NAMES = list(vars(pycosim)["__all__"])
@@ -41,6 +43,7 @@ def main() -> None:
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
     watchdog.enforce()
+    CALL.set(UserCall(shlex.join(["pycosim", *sys.argv[1:]])))
     # Imports make many objects and little garbage, and the collector would go through them again and again.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

@@ -1,9 +1,12 @@
 """Results on the terminal."""
 
-from collections.abc import Callable, Iterator, Sequence
+import shutil
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from pycosim.report.columns import Rows, blocks
 from pycosim.storage.formats import to_json
 
 
@@ -11,20 +14,35 @@ def print_json(result: Any) -> None:
     print(to_json(result))
 
 
-def print_table(rows: Sequence[Sequence[str]], text_columns: Sequence[int] = (0,)) -> None:
-    """The first row is the header. Cells are shown as they are, never as markup."""
+def print_record(fields: Mapping[str, Any]) -> None:
+    """As JSON, with what made it if the result does not say that itself."""
+    from pycosim.report.provenance import provenance
+
+    print_json({**fields, "provenance": fields.get("provenance") or provenance()})
+
+
+def print_lines(*lines: str) -> None:
+    """On a terminal, they wrap between words."""
+    width = shutil.get_terminal_size().columns
+    for line in lines:
+        print(textwrap.fill(line, width, break_on_hyphens=False, break_long_words=False))
+
+
+def print_table(rows: Rows, text_columns: Sequence[int] = (0,)) -> None:
+    """The first row is the header. Cells are never markup. Columns that do not fit go on in a further table."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for k, heading in enumerate(rows[0]):
-        table.add_column(Text(heading), justify="left" if k in text_columns else "right", overflow="fold")
-    for row in rows[1:]:
-        table.add_row(*map(Text, row))
     console = Console()
-    (console if console.is_terminal else Console(width=200)).print(table)
+    for count, block in enumerate(blocks(rows, console.width, text_columns)):
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+        for heading, width, is_text in zip(block.rows[0], block.widths, block.is_text, strict=True):
+            table.add_column(Text(heading), justify="left" if is_text else "right", overflow="fold", width=width)
+        for row in block.rows[1:]:
+            table.add_row(*map(Text, row))
+        console.print(*[""] * bool(count), table)
 
 
 def print_figures(result: Any, labels: dict[str, str]) -> None:

@@ -8,7 +8,7 @@ import typer
 import pycosim
 from pycosim.cli.conditions import CONTROLLERS, Controllers, with_conditions
 from pycosim.cli.options import Json, Overwrite, Seed, Texts, app, given, option, pairs, split
-from pycosim.cli.output import print_json, print_table
+from pycosim.cli.output import print_json, print_lines, print_table
 
 Report = Annotated[Path | None, option("--out", "FOLDER", "Write the report and its figures.")]
 
@@ -25,7 +25,8 @@ def ride(
 ) -> None:
     """Compare controllers on the same road."""
     result = pycosim.ride(**conditions, **given(controllers=controllers), seed=seed, out=out, overwrite=overwrite)
-    _show(result, [result.table()], out, json)
+    opening = [result.ranking()] if len(result) > 1 else []
+    _show(result, [*opening, result.table(short=True), result.corner_table()], out, json)
 
 
 @app.command()
@@ -86,7 +87,7 @@ def _show(result: Any, tables: list[list[list[str]]], out: Path | None, json: bo
     if json:
         print_json(result.to_json())
     else:
-        print(result.description, *result.notes, sep="\n")
+        print_lines(result.description, *result.notes)
         for table in tables:
             if table[1:]:
                 print()

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, Unpack, cast, get_args,
 
 from pycosim.errors import InputError, check_known
 from pycosim.errors.annotations import item_type, mismatch
+from pycosim.errors.calls import noting
 
 F = TypeVar("F", bound=Callable[..., Any])
 P = ParamSpec("P")
@@ -34,7 +35,8 @@ def checked(function: F) -> F:
         except (InputError, TypeError) as error:
             text = str(error) if isinstance(error, InputError) else f"{title}{_outline(signature())}: {error}."
             raise ArgumentError(text) from None
-        return function(*bound.args, **bound.kwargs)
+        with noting(title, bound.arguments):
+            return function(*bound.args, **bound.kwargs)
 
     return cast(F, call)
 

@@ -10,7 +10,7 @@ from typing import Any
 
 from pycosim.errors import InputError
 from pycosim.learning.checkpoint import Checkpoint
-from pycosim.learning.provenance import checksum, code_version
+from pycosim.report.provenance import checksum, code_version
 
 _AFRESH = "start again with --overwrite and no --resume."
 # Another version designs the rivals otherwise, and may sample the reward more finely.

@@ -1,38 +1,18 @@
-"""What a result depends on beside its settings: the code, and the files that the settings name."""
+"""What a result depends on beside its settings: the files that the settings name."""
 
 import contextlib
-import functools
-import hashlib
-import importlib.metadata
 import inspect
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from pycosim.control.catalogue import is_run
+from pycosim.report.provenance import checksum, named_file
 from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
 
 _REWARDS = ("reward", "training_reward")
-
-
-@functools.cache
-def code_version() -> str:
-    """The release, and a checksum of the sources, which tells two checkouts of one release apart."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return f"{importlib.metadata.version('pycosim')}+{checksum(file.read_bytes() for file in sources)[:8]}"
-
-
-def checksum(contents: Iterable[bytes]) -> str:
-    return hashlib.sha256(b"".join(hashlib.sha256(content).digest() for content in contents)).hexdigest()[:16]
-
-
-def named_file(setting: Any) -> tuple[Path, str] | None:
-    """The file that a setting names, and any options after it, as in `track.crg:offset=0.7`."""
-    text = os.fspath(setting) if isinstance(setting, str | os.PathLike) else ""
-    names = (name for name in (text, text.rpartition(":")[0]) if Path(name).suffix and os.path.isfile(name))  # noqa: PTH113
-    return next(((Path(name), text[len(name) :]) for name in names), None)
 
 
 def input_checksums(settings: Mapping[str, Any]) -> dict[str, str]:

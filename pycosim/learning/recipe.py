@@ -11,8 +11,9 @@ from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_known
 from pycosim.errors.arguments import checked
 from pycosim.learning.methods import METHODS
-from pycosim.learning.provenance import beside, named_file
+from pycosim.learning.provenance import beside
 from pycosim.learning.settings import LearnerSettings, ValidationSettings
+from pycosim.report.provenance import named_file
 from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_text
 
 FORMAT = 1

@@ -1,6 +1,6 @@
 """run.json: what a finished training run was."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, get_type_hints
 
@@ -10,7 +10,15 @@ from pycosim.storage.formats import read_versioned, to_json
 RUN_FILE = "run.json"
 _FORMAT = 3
 #: What formats 1 and 2 lack. They did not say whether the test roads were unseen.
-_ADDED: dict[str, Any] = {"device": "cpu", "failures": 0, "unseen": None, "versions": [], "inputs": {}, "warnings": []}
+_ADDED: dict[str, Any] = {
+    "device": "cpu",
+    "failures": 0,
+    "unseen": None,
+    "versions": [],
+    "inputs": {},
+    "warnings": [],
+    "provenance": {},
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,7 @@ class RunRecord:
     test_costs: dict[str, float | None]  # None where a car failed.
     unseen: bool | None
     warnings: list[str]
+    provenance: dict[str, Any] = field(default_factory=dict)
 
     @property
     def env(self) -> dict[str, Any]:

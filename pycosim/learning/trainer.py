@@ -13,7 +13,7 @@ from pycosim.learning.checkpoint import Checkpoint, damaged
 from pycosim.learning.curves import COLUMNS, FILES, Row, write_curves
 from pycosim.learning.identity import RunIdentity
 from pycosim.learning.learner import Learner
-from pycosim.learning.provenance import code_version
+from pycosim.report.provenance import code_version
 from pycosim.storage.outputs import OutputFolder
 
 _CHECKPOINT_SECONDS = 30.0

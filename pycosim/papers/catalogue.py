@@ -6,8 +6,8 @@ from pathlib import Path
 
 from pycosim.errors import InputError, check_known
 from pycosim.errors.arguments import checked
-from pycosim.learning.provenance import code_version
 from pycosim.report.page import Section, write_page
+from pycosim.report.provenance import code_version, provenance
 from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import claim_folder
 from pycosim.tables.results import Result
@@ -57,5 +57,5 @@ def study(name: str, out: PathLike | None = None, *, quick: bool = False, schedu
         summary = f"Our figures are all simulated, by pycosim {code_version()}. Printed ones are the paper's."
         warnings = ["This is the quick size, which only shows that the study runs."] if quick else []
         with claimed.adding() as draft:
-            write_page(draft / _REPORT, title, summary, sections, warnings)
+            write_page(draft / _REPORT, title, summary, sections, warnings, provenance())
     return Study(sections, folder / _REPORT)

@@ -15,12 +15,16 @@ from pycosim.control.controller import Controller
 from pycosim.control.loop import close_loop
 from pycosim.control.policy import Policy
 from pycosim.learning.recipe import recipe
+from pycosim.learning.run_record import RunRecord
 from pycosim.metrics.trace import Summary, Trace
+from pycosim.report.charts import Chart, Panel, Series, grid
 from pycosim.report.figures import number
-from pycosim.report.page import Section, canvas, embed
+from pycosim.report.histories import history_chart
+from pycosim.report.page import Section
+from pycosim.report.provenance import of_parts
 from pycosim.sweeps.runner import TrialResult, portable, results, run_trials
 from pycosim.vehicles.on_road import STUDY, CarOnRoad
-from pycosim.vehicles.ports import MOTION, REPORTED, describe
+from pycosim.vehicles.ports import MOTION, REPORTED
 
 FORCE_LIMIT = 8000.0
 
@@ -131,22 +135,16 @@ def targets(rows: Iterable[tuple[str, Sequence[float], float]]) -> Section:
     return Section("Targets", "The median of the seeds, and their range.", [["", "Measured", "At most", "Met"], *cells])
 
 
-def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], seconds: float) -> str:
+def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], seconds: float) -> Chart:
     """The start of the first road, for the first seed of each controller."""
-    traces = {label: trace for label in labels if (trace := found[label][0].trace)}
-    with canvas(0.6 + 1.6 * len(names), rows=len(names), sharex=True) as (figure, axes):
-        for ax, name in zip(axes, names, strict=True):
-            signal = describe(name)
-            title, unit, scale = signal.label, signal.shown_unit or signal.unit, signal.shown_factor
-            for k, trace in enumerate(traces.values()):
-                if name in trace.signals and not (k and name == "road"):
-                    series = scale * trace.series(name)[: round(seconds * trace.rate) : 2]
-                    ax.plot(2 * np.arange(len(series)) / trace.rate, series, color=f"C{k}", linewidth=0.8)
-            ax.set(ylabel=title if unit == "1" else f"{title}\n[{unit}]")
-            ax.margins(x=0)
-        axes[-1].set(xlabel="Time [s]")
-        figure.align_ylabels()
-        return embed(figure, list(traces))
+    traces = {
+        label: Trace(
+            trace.period, {name: rows[: round(seconds / trace.period)] for name, rows in trace.signals.items()}
+        )
+        for label in labels
+        if (trace := found[label][0].trace)
+    }
+    return history_chart(traces, [[name] for name in names if any(name in one.signals for one in traces.values())])
 
 
 def training(title: str, runs: Runs) -> Section:
@@ -161,18 +159,17 @@ def training(title: str, runs: Runs) -> Section:
         ]
         for label, seeds in runs.items()
     ]
-    columns = min(3, len(runs))
-    lines = math.ceil(len(runs) / columns)
-    with canvas(0.4 + 2.6 * lines, lines, columns) as (figure, axes):
-        for ax, (label, seeds) in zip(axes, curves.items(), strict=False):
-            for steps, costs in seeds:
-                ax.plot(steps / 1e6, costs, ".-", color="C1")
-            ax.set(title=label, xlabel="Million steps", ylabel="Validation cost")
-        image = embed(figure)
-    note = "Each run has one thread. A line is one seed, and a cost is minus the mean of that variant's own reward."
-    return Section(title, note, [["", "Seeds", "Steps", "Time [s]", "Processor time [s]"], *rows], image)
+    panels = [
+        Panel(label, [Series("", x / 1e6, y, style="joined dots") for x, y in seeds], "Million steps")
+        for label, seeds in curves.items()
+    ]
+    made = of_parts({label: RunRecord.load(seeds[0].folder).provenance for label, seeds in runs.items()})
+    note = "Each run has one thread. A line is one seed's validation cost: minus the mean of its variant's reward."
+    table = [["", "Seeds", "Steps", "Time [s]", "Processor time [s]"], *rows]
+    return Section(title, note, table, [Chart(grid(panels, 3))], provenance=made)
 
 
 def _curve(run: Path) -> np.ndarray:
     with (run / "curve.csv").open(newline="") as file:
-        return np.array([[row["step"], row["validation_cost"] or "nan"] for row in csv.DictReader(file)], float).T
+        points = np.array([[row["step"], row["validation_cost"] or "nan"] for row in csv.DictReader(file)], float)
+    return points[~np.isnan(points[:, 1])].T

@@ -26,8 +26,9 @@ from pycosim.papers.comparison import (
     train_all,
     training,
 )
+from pycosim.report.charts import Chart, Panel, Series, grid
 from pycosim.report.figures import number
-from pycosim.report.page import Section, canvas, embed
+from pycosim.report.page import Section
 from pycosim.roads.shapes import Square
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.ports import STATES
@@ -93,8 +94,8 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         _table_8({label: found[label] for label in ("passive", *rewards)}),
         _table_10(found, classes["D"]),
         _classes(classes, shown),
-        Section("Figures 11 and 12: the square road", image=histories(found, shown, signals, 4.5)),
-        Section("Figure 15: class D", image=histories(classes["D"], shown, signals, 4.5)),
+        Section("Figures 11 and 12: the square road", charts=[histories(found, shown, signals, 4.5)]),
+        Section("Figure 15: class D", charts=[histories(classes["D"], shown, signals, 4.5)]),
         training("Figure 16: training", {label: runs[label] for label in variants}),
     ]
 
@@ -221,14 +222,14 @@ def _classes(classes: Mapping[str, RidesByLabel], shown: list[str]) -> Section:
         for label in shown
         for grade, found in classes.items()
     ]
-    with canvas(6, 2, 3, sharex=True) as (figure, axes):
-        for ax, (grade, found) in zip(axes, classes.items(), strict=True):
-            for k, label in enumerate(shown):
-                if trace := found[label][0].trace:
-                    body = 1e3 * trace.signals["bodyPosition"][: round(8 / trace.period), 0]
-                    ax.plot(trace.period * np.arange(len(body)), body, color=f"C{k}")
-            ax.set(title=f"Class {grade}", xlabel="Time [s]", ylabel="Body position [mm]")
-        image = embed(figure, shown)
+    panels = []
+    for grade, found in classes.items():
+        series = []
+        for k, label in enumerate(shown):
+            if trace := found[label][0].trace:
+                body = 1e3 * trace.signals["bodyPosition"][: round(8 / trace.period), 0]
+                series.append(Series(label, trace.period * np.arange(len(body)), body, k))
+        panels.append(Panel(f"Class {grade}: body position [mm]", series, "Time [s]"))
     header = ["", "RMS [m/s²]", "Acceleration", "Travel", "Tire deflection", "Weighted", "Force [N]"]
     note = "RMS values at 20 m/s on unseen roads, as ratios to passive unless a unit is given."
-    return Section("Figure 14: classes A to F", note, [header, *rows], image)
+    return Section("Figure 14: classes A to F", note, [header, *rows], [Chart(grid(panels, 3), share_x=True)])

@@ -24,6 +24,7 @@ from pycosim.papers.comparison import (
     train_all,
     training,
 )
+from pycosim.report.charts import Chart
 from pycosim.report.figures import number
 from pycosim.report.page import Section
 from pycosim.vehicles.on_road import CarOnRoad
@@ -77,7 +78,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         controllers = _designed(setup) | trained
         found, place = ride_all(setup, controllers, samples), f"class {grade} at {speed} km/h"
         tables.append(_table(f"{table}: {place}", setup, found, _PRINTED[grade]))
-        figures.append(Section(f"{pictures}: {place}", image=_figures(found, controllers[_LQR][0])))
+        figures.append(Section(f"{pictures}: {place}", charts=[_figures(found, controllers[_LQR][0])]))
 
         printed = np.divide(_PRINTED[grade][_PAPERS], _PRINTED[grade]["passive"]).round(3)
         most = dict(zip((*_PRINTED_SIGNALS, "tireDeflection"), (goal, *printed[1:], _TIRE_RATIO), strict=True))
@@ -138,7 +139,7 @@ def _table(
     return Section(title, note, rows)
 
 
-def _figures(found: RidesByLabel, prior: Controller) -> str:
+def _figures(found: RidesByLabel, prior: Controller) -> Chart:
     """The paper plots the learned part of the force, which is what the prior did not command."""
     shown = {label: found[label] for label in ("passive", _LQR, "td3", _PAPERS, _TUNED)}
     for label in (_PAPERS, _TUNED):

@@ -76,13 +76,18 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         _against_the_best_law(f"{_LIMITED}: weighted acceleration", found[_LIMITED], Rides.aw, 1),
     ]
     shown = [_FIXED, _best_law(found[_SEDAN], _cost), _RECIPE]
-    image = histories(found[_SEDAN], shown, ["bodyAcceleration", "travel", "damperCommand", "valve"], 2)
+    chart = histories(found[_SEDAN], shown, ["bodyAcceleration", "travel", "damperCommand", "valve"], 2)
     gains = [[f"{case}: {label}", spec.replace(",", ", ")] for case in specs for label, spec in specs[case].items()]
     return [
         targets(goals),
         *sections,
-        Section("The start of one ride", f"{_SEDAN}, with the policy of the first seed.", image=image),
-        Section("The tuned laws", "Each was tuned on design roads, on the policy's sensors.", [["", "Gains"], *gains]),
+        Section("The start of one ride", f"{_SEDAN}, with the policy of the first seed.", charts=[chart]),
+        Section(
+            "The tuned laws",
+            "Each was tuned on design roads, on the policy's sensors.",
+            [["", "Gains"], *gains],
+            text_columns=(0, 1),
+        ),
         training("Training", runs),
     ]
 

@@ -1,28 +1,60 @@
 """A comparison of controllers as rows of text, for the terminal and for the report."""
 
-import operator
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from pycosim.control.design.margins import Margins
 from pycosim.metrics.trace import Summary
+from pycosim.report.corners import by_kind, with_unit
 from pycosim.vehicles.ports import REPORTED, Signal, describe
 
 #: By label, and then by signal: rows of its RMS and the least RMS body acceleration that goes with it.
 Optima = Mapping[str, Mapping[str, np.ndarray]]
 
-_PEAKS = ("bodyAcceleration", "travel", "tireDeflection", "force")
+#: The share of a signal's usual size that only rounding makes, such as the roll on a symmetric road.
+NOTHING = 1e-7
+_RMS = (*REPORTED[1:], "pitch", "roll")
+_PEAKS = ("bodyAcceleration", "pitchAcceleration", "rollAcceleration", "travel", "tireDeflection", "force")
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One figure of every controller."""
+
+    label: str
+    unit: str
+    values: Mapping[str, Any]
+    form: str = ""  # With one, such as ",d", it is shown without its change from the baseline.
+
+    @property
+    def heading(self) -> str:
+        return with_unit(self.label, self.unit)
+
+    def cell(self, name: str) -> str:
+        if self.form:
+            return format(self.values[name], self.form)
+        baseline = baseline_of(self.values)
+        is_compared = name != baseline and self.values[baseline]
+        return number(self.values[name]) + (
+            f" ({change(self.values[name], self.values[baseline])})" if is_compared else ""
+        )
 
 
 def reported(signals: Iterable[str], kinds: Sequence[str] = REPORTED[1:]) -> list[str]:
     """Those of these kinds, in their order. The default is all that a table shows."""
-    rows = [describe(name) for name in signals]
-    return [row.name for kind in kinds for row in rows if row.kind == kind]
+    return [name for names in by_kind(signals, kinds).values() for name in names]
 
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
+
+
+def change(value: float, base: float) -> str:
+    return f"{round(value / base - 1, 2) + 0.0:+.0%}"
 
 
 def baseline_of(names: Iterable[str]) -> str:
@@ -31,55 +63,47 @@ def baseline_of(names: Iterable[str]) -> str:
 
 
 def comparison(
-    summaries: Mapping[str, Summary], costs: Mapping[str, float], own: Sequence[Signal] = ()
-) -> list[list[str]]:
-    """A column for each controller, with its change from the baseline. `own` are further outputs of the car."""
-    baseline = baseline_of(summaries)
+    summaries: Mapping[str, Summary], costs: Mapping[str, float], own: Sequence[Signal] = (), is_sustained: bool = True
+) -> dict[str, Figure]:
+    """The figures that mean something, under keys such as `rms.travel`. `own` are further outputs of the car.
 
-    def row(label: str, figure: Callable[[str, Summary], float]) -> list[str]:
-        values = {name: figure(name, summary) for name, summary in summaries.items()}
-        base = values[baseline]
-        changes = {
-            name: f" ({round(x / base - 1, 2) + 0.0:+.0%})" for name, x in values.items() if base and name != baseline
-        }
-        return [label, *(number(x) + changes.get(name, "") for name, x in values.items())]
+    A kind of signal has one RMS over all its corners, and their largest peak.
+    """
+    figures, signals = {"cost": Figure("Cost", "", costs)}, next(iter(summaries.values())).rms
 
-    def signal(statistic: str, shown: Signal) -> list[str]:
-        unit = f" [{shown.shown_unit}]" if shown.shown_unit else ""
-        heading = f"{shown.label}, {'RMS' if statistic == 'rms' else statistic}{unit}"
-        return row(heading, lambda _, summary: shown.shown_factor * getattr(summary, statistic)[shown.name])
+    def add(key: str, label: str, unit: str, read: Callable[[Summary], Any], form: str = "") -> None:
+        values = {name: read(summary) for name, summary in summaries.items()}
+        if any(values.values()) and None not in values.values():
+            figures[key] = Figure(label, unit, values, form)
 
-    def tire(label: str, figure: str) -> list[list[str]]:
-        read = operator.attrgetter(f"contact.{figure}")
-        return [row(label, lambda _, summary: read(summary))] if read(summaries[baseline]) is not None else []
+    def add_signal(statistic: str, shown: Signal, names: Sequence[str]) -> None:
+        def read(summary: Summary) -> float:
+            values = [getattr(summary, statistic)[name] for name in names]
+            value = max(values) if statistic == "peak" else math.hypot(*values) / math.sqrt(len(values))
+            return 0 if shown.is_known and value < NOTHING * shown.scale else shown.shown_factor * value
 
-    def if_any(label: str, figure: str, form: str) -> list[list[str]]:
-        values = list(map(operator.attrgetter(figure), summaries.values()))
-        return [[label, *(format(value, form) for value in values)]] if any(values) else []
+        add(f"{statistic}.{shown.name}", f"{shown.label}, {statistic.replace('rms', 'RMS')}", shown.shown_unit, read)
 
-    names = list(next(iter(summaries.values())).rms)
-    forces = reported(names, ["force"])
-    is_forced = any(summary.peak[name] for summary in summaries.values() for name in forces)
-    names = names if is_forced else [name for name in names if name not in forces]
-    return [
-        ["", *summaries],
-        row("Cost", lambda name, _: costs[name]),
-        row("Weighted acceleration [m/s²]", lambda _, summary: summary.comfort.aw),
-        row("Vibration dose [m/s^1.75]", lambda _, summary: summary.comfort.vdv),
-        row("Shock dose [m/s²]", lambda _, summary: summary.comfort.shock_dose),
-        *(signal("rms", describe(name)) for name in reported(names)),
-        *(signal("peak", describe(name)) for name in reported(names, _PEAKS)),
-        *(signal(statistic, output) for output in own for statistic in ("rms", "peak")),
-        *tire("Dynamic tire load, RMS [N]", "dynamic_tire_load"),
-        *tire("Dynamic over static tire load", "dynamic_load_ratio"),
-        *([row("Actuator power, mean [W]", lambda _, summary: summary.energy.mean_power)] if is_forced else []),
-        *if_any("Bump-stop hits", "contact.bump_stop_hits", ",d"),
-        *if_any("Rebound-stop hits", "contact.rebound_stop_hits", ",d"),
-        *if_any("Time off the ground [s]", "contact.time_off_ground", ".3g"),
-        *if_any("Valve switches", "valve_switches", ",d"),
-        ["Comfort", *(summary.comfort.band for summary in summaries.values())],
-        ["Health zone, 8 hours", *(summary.comfort.health_zone for summary in summaries.values())],
-    ]
+    add("aw", "Weighted acceleration", "m/s²", lambda summary: summary.comfort.aw)
+    add("vdv", "Vibration dose", "m/s^1.75", lambda summary: summary.comfort.vdv)
+    add("shock", "Shock dose", "m/s²", lambda summary: summary.comfort.shock_dose)
+    for statistic, kinds in (("rms", _RMS), ("peak", _PEAKS)):
+        for kind, names in by_kind(signals, kinds).items():
+            add_signal(statistic, describe(kind), names)
+    for output in own:
+        for statistic in ("rms", "peak"):
+            add_signal(statistic, output, [output.name])
+    add("tire load", "Dynamic tire load, RMS", "N", lambda summary: summary.contact.dynamic_tire_load)
+    add("load ratio", "Dynamic over static tire load", "", lambda summary: summary.contact.dynamic_load_ratio)
+    add("power", "Actuator power, mean", "W", lambda summary: summary.energy.mean_power)
+    add("bumps", "Bump-stop hits", "", lambda summary: summary.contact.bump_stop_hits, ",d")
+    add("rebounds", "Rebound-stop hits", "", lambda summary: summary.contact.rebound_stop_hits, ",d")
+    add("off the ground", "Time off the ground", "s", lambda summary: summary.contact.time_off_ground, ".3g")
+    add("switches", "Valve switches", "", lambda summary: summary.valve_switches, ",d")
+    if is_sustained:
+        add("band", "Comfort", "", lambda summary: summary.comfort.band, "s")
+        add("zone", "Health zone, 8 hours", "", lambda summary: summary.comfort.health_zone, "s")
+    return figures
 
 
 def margin_rows(columns: Sequence[Margins | None]) -> list[list[str]]:

@@ -1,88 +1,89 @@
-"""One HTML page of tables and plots, which needs no other file and runs no script."""
+"""One HTML page of tables and charts, which needs no other file and no network."""
 
 import base64
-import io
-import textwrap
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+import functools
+import gzip
+import importlib.resources
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import jinja2
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from pycosim.report.charts import WIDTH, Chart, plotly_figure
+from pycosim.report.columns import ColumnBlock, Rows, blocks
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ["#7f8790", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"]
-_LETTERS_PER_INCH, _LEGEND_KEY = 12, 8  # A legend's line and the gaps around it take the room of this many letters.
-_STYLE: Any = {
-    "axes.grid": True,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "grid.color": "#e2e6ec",
-    "lines.linewidth": 1.0,
-    "legend.frameon": False,
-    "svg.fonttype": "none",
-    "text.parse_math": False,  # Users' labels stay text.
-}
+_LETTERS = 122  # That fit across a table.
+_PRINTED_HEIGHT = 1450  # The pixels of a chart that fit on a sheet of paper.
+_CHANGE = re.compile(r"(?s)(.*?)(?: (\([+-][\d.]+%\)))?")
+
+
+class Card(NamedTuple):
+    """A figure that decides, in large type."""
+
+    label: str
+    value: str
+    note: str = ""
 
 
 @dataclass(frozen=True)
 class Section:
     title: str
     note: str = ""
-    table: Sequence[Sequence[str]] = ()  # The first row is the header.
-    image: str = ""
+    table: Rows = ()
+    charts: Sequence[Chart] = ()
+    cards: Sequence[Card] = ()
+    text_columns: Sequence[int] = (0,)  # The table's other columns are figures.
+    provenance: Mapping[str, Any] = field(default_factory=dict)  # Of its own runs, which the page's end lists.
 
 
-@contextmanager
-def canvas(height: float, rows: int = 1, columns: int = 1, **options: Any) -> Iterator[tuple["Figure", Any]]:
-    """A figure in the reports' style, and a flat array of its axes. Call `embed` inside the block."""
-    import matplotlib
-    from matplotlib.figure import Figure
-    from matplotlib.rcsetup import cycler
-
-    with matplotlib.rc_context(_STYLE | {"axes.prop_cycle": cycler(color=COLOURS)}):
-        figure = Figure((10.4, height), layout="constrained")
-        yield figure, figure.subplots(rows, columns, squeeze=False, **options).ravel()
-
-
-def logarithmic(axes: Any, which: str) -> None:
-    """Use log scales with plain numbers, since the usual labels are mathematical text."""
-    for name in which:
-        getattr(axes, f"set_{name}scale")("log")
-        axis = getattr(axes, f"{name}axis")
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
-
-
-def add_legend(figure: "Figure", names: Sequence[str]) -> None:
-    """Name the lines of the first axes, in as many columns as fit across the figure."""
-    room = int(_LETTERS_PER_INCH * figure.get_figwidth())
-    columns = min(5, max(1, room // (max(map(len, names)) + _LEGEND_KEY)))
-    labels = [textwrap.fill(name, room - _LEGEND_KEY) for name in names]
-    legend = figure.legend(figure.axes[0].lines, labels, loc="outside upper center", ncols=columns)
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+def write_page(
+    path: Path,
+    title: str,
+    summary: str,
+    sections: Sequence[Section],
+    warnings: Sequence[str] = (),
+    provenance: Mapping[str, Any] = {},
+) -> None:
+    """All text is shown as it is. `provenance` is what the function of that name gives."""
+    shown = [
+        {
+            **vars(section),
+            "id": re.sub(r"\W+", "-", section.title.lower()),
+            "tables": [*map(_table, blocks(section.table, _LETTERS, section.text_columns))] if section.table else [],
+            "figures": [plotly_figure(piece) for chart in section.charts for piece in chart.pieces(_PRINTED_HEIGHT)],
+        }
+        for section in sections
+    ]
+    library = _library() if any(section.charts for section in sections) else ""
+    provenance = {**provenance, **{key: own for section in sections for key, own in section.provenance.items()}}
+    texts = {"title": title, "summary": summary, "warnings": warnings, "provenance": provenance}
+    page = _template().render(**texts, sections=shown, library=library, width=WIDTH)
+    path.write_text(page, encoding="utf-8", errors="replace")
 
 
-def embed(figure: "Figure", legend: Sequence[str] = ()) -> str:
-    """The figure for a section, with names for the lines of its first axes."""
-    if legend:
-        add_legend(figure, legend)
-    image = io.BytesIO()
-    with warnings.catch_warnings():
-        # The browser draws the text, with fonts of its own.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None, "Type": None, "Format": None})
-    return base64.b64encode(image.getvalue()).decode()
+def _table(block: ColumnBlock) -> dict[str, Any]:
+    """Each cell as its text and any change in brackets after it, which is set apart so that the figures line up."""
+    header, *body = block.rows
+    cells = [[match.groups("") for match in map(_CHANGE.fullmatch, row) if match] for row in body]
+    columns = [
+        {"heading": heading, "share": 100 * width / sum(block.widths), "is_text": is_text}
+        | {"room": 0.68 * max((len(row[k][1]) for row in cells), default=0)}
+        for k, (heading, width, is_text) in enumerate(zip(header, block.widths, block.is_text, strict=True))
+    ]
+    return {"columns": columns, "cells": cells, "is_narrow": sum(block.widths) < _LETTERS / 2}
 
 
-def write_page(path: Path, title: str, summary: str, sections: Sequence[Section], warnings: Sequence[str] = ()) -> None:
-    template = jinja2.Template(Path(__file__).with_suffix(".html").read_text(encoding="utf-8"), autoescape=True)
-    path.write_text(
-        template.render(title=title, summary=summary, sections=sections, warnings=warnings), encoding="utf-8"
-    )
+@functools.cache
+def _template() -> jinja2.Template:
+    source = Path(__file__).with_suffix(".html").read_text(encoding="utf-8")
+    return jinja2.Template(source, autoescape=True, trim_blocks=True)
+
+
+@functools.cache
+def _library() -> str:
+    """Packed, it takes half the room, and a sweep has a report for each training."""
+    script = importlib.resources.files("plotly").joinpath("package_data/plotly.min.js").read_bytes()
+    return base64.b64encode(gzip.compress(script, 1, mtime=0)).decode()

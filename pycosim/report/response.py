@@ -1,54 +1,50 @@
-"""The tables and plots of a frequency response."""
+"""The report of a frequency response."""
+
+from pathlib import Path
 
 import numpy as np
-from matplotlib.ticker import LogLocator
 
-from pycosim.report.figures import reported
-from pycosim.report.page import Section, canvas, embed, logarithmic
+from pycosim.report.charts import Chart, Panel, Series
+from pycosim.report.figures import NOTHING, number, reported
+from pycosim.report.histories import colours_of
+from pycosim.report.page import Card, Section, write_page
 from pycosim.report.response_result import FrequencyResponse
 from pycosim.vehicles.ports import describe
 
-_NOTHING = 1e-7  # A gain that only rounding makes, such as a symmetric car's roll.
+_MOST_CARDS = 4
 
 
-def response_sections(result: FrequencyResponse) -> list[Section]:
-    note = (
-        "The part of each signal that has the road's frequency, per metre of road. Harmonics are left out. "
-        "Dotted lines mark the passive car's modes."
+def write_response_report(path: Path, result: FrequencyResponse) -> None:
+    cards = [
+        Card(mode.name, f"{number(mode.frequency)} Hz", f"with a damping ratio of {mode.damping:.3f}")
+        for mode in result.modes[:_MOST_CARDS]
+    ]
+    modes = Section(
+        "Modes", "Of the passive car.", result.mode_table() if result.modes[_MOST_CARDS:] else (), cards=cards
     )
-    return [
-        *([Section("Modes", table=result.mode_table())] if result.modes else []),
-        Section("Gains", table=result.gain_table()),
-        Section("Gain and phase", note, image=_curves(result)),
-    ]
+    sections = [*([modes] if cards else []), Section("Gains", table=result.gain_table()), _curves(result)]
+    summary = " ".join([f"{result.description}.", *result.notes])
+    write_page(path, "Frequency response", summary, sections, result.warnings, result.provenance)
 
 
-def _curves(result: FrequencyResponse) -> str:
-    order = np.argsort(result.frequencies)
-    frequencies, style = result.frequencies[order], "o-" if len(order) < 20 else "-"
+def _curves(result: FrequencyResponse) -> Section:
+    order, colours = np.argsort(result.frequencies), colours_of(result.ratios)
+    frequencies, style = result.frequencies[order], "joined dots" if len(order) < 20 else "line"
+    marks = [mode.frequency for mode in result.modes if frequencies[0] <= mode.frequency <= frequencies[-1]]
     own = [signal for signal in result.units if not describe(signal).is_known]
-    signals = [
-        signal
-        for signal in (*result.shown, *reported(result.units, ["force"]), *own)
-        if any(result.gain(signal, name).max() > _NOTHING for name in result.ratios)
-    ]
-    with canvas(0.6 + 2.1 * len(signals), len(signals), 2, sharex=True) as (figure, axes):
-        for signal, (gains, phases) in zip(signals, axes.reshape(-1, 2), strict=True):
-            for name in result.ratios:
-                gain = result.gain(signal, name)[order]
-                hidden = np.where(gain > _NOTHING, 1, np.nan)
-                gains.plot(frequencies, gain * hidden, style, markersize=3)
-                phase = np.unwrap(result.phase(signal, name)[order], period=360)
+    rows = []
+    for signal in (*result.shown, *reported(result.units, ["force"]), *own):
+        gains, phases = [], []
+        for name, colour in colours.items():
+            gain, phase = result.gain(signal, name)[order], np.unwrap(result.phase(signal, name)[order], period=360)
+            if gain.max() > NOTHING:
+                hidden = np.where(gain > NOTHING, 1, np.nan)
+                gains.append(Series(name, frequencies, gain * hidden, colour, style))
                 # Curves that start on either side of 180 degrees belong together.
-                phases.plot(frequencies, (phase + 360 * (phase[0] < -135)) * hidden, style, markersize=3)
-            logarithmic(gains, "xy")
-            for axis, (low, high) in ((gains.xaxis, gains.get_xlim()), (gains.yaxis, gains.get_ylim())):
-                axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 200 * low else (1,)))
-            gains.set_title(result.gain_label(signal), loc="left", fontsize=10)
-            phases.set_title("Phase [°]", loc="left", fontsize=10)
-        for ax in axes:
-            marks = [mode.frequency for mode in result.modes if frequencies[0] <= mode.frequency <= frequencies[-1]]
-            ax.vlines(marks, 0, 1, "k", "dotted", linewidth=0.8, transform=ax.get_xaxis_transform())
-        for ax in axes[-2:]:
-            ax.set(xlabel="Frequency [Hz]")
-        return embed(figure, list(result.ratios))
+                phases.append(Series(name, frequencies, (phase + 360 * (phase[0] < -135)) * hidden, colour, style))
+        if gains:
+            parts = (result.gain_label(signal), gains, "xy"), ("Phase [°]", phases, "x")
+            rows.append([Panel(title, series, "Frequency [Hz]", log, x_marks=marks) for title, series, log in parts])
+    note = "The part of each signal that has the road's frequency, per metre of road. Harmonics are left out."
+    note += " Dotted lines mark the passive car's modes." if marks else ""
+    return Section("Gain and phase", note, charts=[Chart(rows, 170, share_x=True)] if rows else [])

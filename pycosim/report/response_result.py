@@ -30,6 +30,7 @@ class FrequencyResponse(Result):
     warnings: Sequence[str]
     conditions: Mapping[str, Any]
     notes: Sequence[str]
+    provenance: Mapping[str, Any]
 
     def gain(self, signal: str, controller: str | None = None) -> np.ndarray:
         """In the signal's SI unit per metre of road. The default controller is the first."""
@@ -84,6 +85,7 @@ class FrequencyResponse(Result):
             "modes": [dataclasses.asdict(mode) for mode in self.modes],
             "frequencies": self.frequencies.tolist(),
             "controllers": self._by_controller(),
+            "provenance": self.provenance,
         }
 
     def _by_controller(self) -> dict[str, dict[str, dict[str, list[float]]]]:

@@ -1,65 +1,107 @@
-"""The plots that compare controllers on one road."""
+"""The report that compares controllers on one road."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
-from matplotlib import mlab
 
 from pycosim.control.cost import rms_of_kind
-from pycosim.errors import check_known
-from pycosim.metrics.trace import Summary, Trace
-from pycosim.report.figures import Optima, reported
-from pycosim.report.page import Section, add_legend, canvas, embed, logarithmic
-from pycosim.vehicles.ports import describe
+from pycosim.report.charts import BLACK, Chart, Panel, Series
+from pycosim.report.columns import full_names
+from pycosim.report.corners import by_kind, corner_key, corner_names, with_unit
+from pycosim.report.figures import Optima, baseline_of, change, number
+from pycosim.report.histories import (
+    Window,
+    colours_of,
+    history_chart,
+    is_moved,
+    spectrum_chart,
+    strip_chart,
+    usual_rows,
+)
+from pycosim.report.page import Card, Section, write_page
+from pycosim.report.ride_result import Ride
+from pycosim.roads.shapes import SineSweep
+from pycosim.vehicles.ports import COMMANDS, describe
 
-_BUCKETS = 1500
-_OVER_TIME = ("bodyAcceleration", "bodyPosition", "travel", "tireDeflection", "force", "damperCommand", "valve", "road")
+_BEFORE, _AFTER = 1.0, 3.0  # The seconds around the hardest moment on which the plots open.
+_MOST_AT_FIRST = 3
 
 
-def ride_sections(
-    traces: Mapping[str, Trace],
-    summaries: Mapping[str, Summary],
-    optima: Optima,
-    tuned: Mapping[str, Mapping[str, float]],
-) -> list[Section]:
-    chosen = [
-        [name, ", ".join(f"{key} = {x:.4g}" for key, x in found.items())] for name, found in tuned.items() if found
-    ]
-    note = "Lower left is better. A controller can buy comfort with a more uneven tire load, or with more travel."
+def write_ride_report(path: Path, ride: Ride, optima: Optima) -> None:
+    write_page(
+        path,
+        "Ride",
+        " ".join([f"{ride.description}.", *ride.notes]),
+        [*_sections(ride, optima)],
+        ride.warnings,
+        ride.provenance,
+    )
+
+
+def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
+    changes = f"Changes are from {baseline_of(ride)}." if len(ride) > 1 else ""
+    ranking = ride.ranking(("rms.force", "band")) if len(ride) > 1 else []
+    yield Section("Result", changes and f"{changes} Lower is better.", ranking, cards=_cards(ride))
+    if len(ride) > 1 or optima:
+        yield _trade_off(ride, optima)
+    yield from _over_time(ride)
+    if ride.is_sustained:
+        note = "One-sided power spectral densities" + (", averaged over the corners." if ride.corner_table() else ".")
+        yield Section("Spectra", note, charts=[spectrum_chart(ride.traces)])
+    if corners := ride.corner_table():
+        yield Section("At each corner", "RMS values." + _key(ride), corners)
+    pooled = " An RMS value is over all corners, and a peak is the largest at any." if corners else ""
+    yield Section("All figures", changes + pooled, ride.table(short=True))
+    names = full_names(ride)
+    if chosen := [
+        [names[name], ", ".join(f"{k} = {x:.4g}" for k, x in found.items())]
+        for name, found in ride.tuned.items()
+        if found
+    ]:
+        yield Section(
+            "What the designs chose", table=[["Controller", "Gains or weights"], *chosen], text_columns=(0, 1)
+        )
+
+
+def _cards(ride: Ride) -> list[Card]:
+    """The controller with the lowest cost, and what it gains or pays."""
+    best, baseline = min(ride, key=ride.costs.__getitem__), baseline_of(ride)
+    cards = [Card("Lowest cost", best, f"of {len(ride)} controllers")] if len(ride) > 1 else []
+    for figure in ride.deciding():
+        value, base = figure.values[best], figure.values[baseline]
+        note = f"{change(value, base)}, from {number(base)}" if base and best != baseline else ""
+        cards.append(Card(figure.label, f"{number(value)} {figure.unit}".strip(), note))
+    return cards
+
+
+def _trade_off(ride: Ride, optima: Optima) -> Section:
+    colours, summaries, panels = colours_of(ride), ride.summaries, []
+    for kind in ("tireDeflection", "travel"):
+        signal = describe(kind)
+        points = {
+            n: (signal.shown_factor * rms_of_kind(s.rms, kind), s.rms["bodyAcceleration"]) for n, s in summaries.items()
+        }
+        series = [Series(name, [x], [y], colours[name], "symbols") for name, (x, y) in points.items()]
+        for (label, curves), style in zip(optima.items(), ("line", "dashed"), strict=False):
+            x, y = _undominated(curves[kind]).T
+            series.append(Series(f"active {label}", signal.shown_factor * x, y, BLACK, style))
+        x_range, y_range = (_around(values) for values in zip(*points.values(), strict=True))
+        label = with_unit(f"{signal.label}, RMS", signal.shown_unit)
+        panels.append(Panel("Body acceleration, RMS [m/s²]", series, label, x_range=x_range, y_range=y_range))
+    note = "Lower left is better."
     if optima:
         note += (
             " A line joins the optimal controllers of the car's linear model, ridden on this road with this period and "
-            "delay, with exact readings and any force."
+            "delay, with exact readings and any force. It is a yardstick only for controllers that command a force."
         )
-    return [
-        *([Section("What the designs chose", table=[["", "Gains or weights"], *chosen])] if chosen else []),
-        Section("Comfort against road holding", note, image=_trade_off(summaries, optima)),
-        Section("Over time", image=_histories(traces)),
-        Section(
-            "Spectra",
-            "One-sided power spectral densities. The first peak is the body's mode, and the second the wheel's.",
-            image=_spectra(traces),
-        ),
-    ]
+    return Section("Comfort against road holding", note, charts=[Chart([panels], 290, share_y=True)])
 
 
-def _trade_off(summaries: Mapping[str, Summary], optima: Optima) -> str:
-    with canvas(4.2, columns=2, sharey=True) as (figure, axes):
-        for ax, name in zip(axes, ("tireDeflection", "travel"), strict=True):
-            label, unit, scale = _shown(name)
-            points = np.array(
-                [(scale * rms_of_kind(s.rms, name), s.rms["bodyAcceleration"]) for s in summaries.values()]
-            )
-            for k, point in enumerate(points):
-                ax.plot(*point, "osD^vP"[k % 6], markersize=9, alpha=0.85, zorder=3)
-            for curves, style in zip(optima.values(), ("k-", "k--"), strict=False):
-                ax.plot(*(_undominated(curves[name]) * (scale, 1)).T, style)
-            # The curves' ends lie far from any controller that one would use.
-            widest, highest = np.maximum(points.max(axis=0), 1e-9)
-            ax.set(xlabel=f"{label}, RMS [{unit}]", xlim=(0, 2.5 * widest), ylim=(0, 1.6 * highest))
-        axes[0].set(ylabel="Body acceleration, RMS [m/s²]")
-        return embed(figure, [*summaries, *optima])
+def _around(values: Sequence[float]) -> tuple[float, float]:
+    """The axis fits the controllers, since the ends of an optimum lie far from any that one would use."""
+    margin = max(0.25 * np.ptp(values), 0.1 * max(values), 1e-9)
+    return max(0, min(values) - margin), max(values) + margin
 
 
 def _undominated(points: np.ndarray) -> np.ndarray:
@@ -68,72 +110,44 @@ def _undominated(points: np.ndarray) -> np.ndarray:
     return rising[rising[:, 1] <= np.fmin.accumulate(rising[:, 1])]
 
 
-def history_figure(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
-    """A figure of pyplot's, which a script can show and a notebook displays."""
-    from matplotlib import pyplot
-
-    known = next(iter(traces.values())).signals
-    for name in (names := signals or _over_time(traces)):
-        check_known("signal", name, known)
-    figure = pyplot.figure(figsize=(9, 1 + 1.5 * len(names)), layout="constrained")
-    _draw_histories(figure.subplots(len(names), sharex=True, squeeze=False).ravel(), names, traces)
-    add_legend(figure, list(traces))
-    return figure
-
-
-def _over_time(traces: Mapping[str, Trace]) -> list[str]:
-    """A command is shown if any controller moves it."""
-    return [
-        name
-        for name in reported(next(iter(traces.values())).signals, _OVER_TIME)
-        if describe(name).role != "command" or any(np.ptp(trace.signals[name][:, -1]) for trace in traces.values())
+def _over_time(ride: Ride) -> Iterator[Section]:
+    traces, window = ride.traces, _hardest_stretch(ride)
+    if not (rows := usual_rows(traces)):
+        return
+    if len(ride) > 1 and is_moved([*traces.values()], "bodyAcceleration"):
+        note = "The body's acceleration in m/s² over the whole ride, to one scale."
+        yield Section("Each controller", note, charts=[strip_chart(traces, "bodyAcceleration")])
+    hidden = set(ride) - _shown_at_first(ride)
+    notes = [
+        "The plots open on the hardest moment. Double-click for the whole ride." if window else "",
+        "Click on a pale name to add that controller." if hidden else "",
+        "Lines are thinned without losing a peak, and the CSV files have every sample.",
     ]
+    note = " ".join(filter(None, notes)) + _key(ride)
+    yield Section("Over time", note, charts=[history_chart(traces, rows, window, hidden)])
 
 
-def _histories(traces: Mapping[str, Trace]) -> str:
-    names = _over_time(traces)
-    with canvas(1.75 * len(names), rows=len(names), sharex=True) as (figure, axes):
-        _draw_histories(axes, names, traces)
-        return embed(figure, list(traces))
+def _key(ride: Ride) -> str:
+    return corner_key(corner_names(ride[baseline_of(ride)].summary.rms))
 
 
-def _draw_histories(axes: Any, names: Sequence[str], traces: Mapping[str, Trace]) -> None:
-    for ax, name in zip(axes, names, strict=True):
-        (label, unit, scale), is_shared = _shown(name), describe(name).kind == "road" and ax is not axes[0]
-        for trace in list(traces.values())[: 1 if is_shared else None]:
-            series = trace.series(name)
-            kept = _extremes(series)
-            ax.plot(kept / trace.rate, scale * series[kept], linewidth=0.7, color="k" if is_shared else None)
-        ax.set(ylabel=f"{label}\n[{unit}]" if unit else label)
-        ax.margins(x=0)
-    axes[-1].set(xlabel="Time [s]")
-    axes[0].figure.align_ylabels()
+def _hardest_stretch(ride: Ride) -> Window | None:
+    trace = ride[baseline_of(ride)].trace
+    if isinstance(ride.road, SineSweep) or trace.duration <= 1.25 * (_BEFORE + _AFTER):
+        return None
+    moment = trace.period * np.abs(trace.signals["bodyAcceleration"]).max(axis=1).argmax()
+    start = float(np.clip(moment - _BEFORE, 0, trace.duration - _BEFORE - _AFTER))
+    return start, start + _BEFORE + _AFTER
 
 
-def _shown(name: str) -> tuple[str, str, float]:
-    signal = describe(name)
-    return signal.label, signal.shown_unit, signal.shown_factor
-
-
-def _extremes(series: np.ndarray) -> np.ndarray:
-    """The indices of few enough points to draw, with every peak among them."""
-    width = -(-len(series) // _BUCKETS)
-    buckets = np.pad(series, (0, -len(series) % width), "edge").reshape(-1, width)
-    return np.unique(np.arange(len(buckets)) * width + [buckets.argmin(axis=1), buckets.argmax(axis=1)])
-
-
-def _spectra(traces: Mapping[str, Trace]) -> str:
-    names = reported(next(iter(traces.values())).signals, ("bodyAcceleration", "travel", "tireDeflection"))
-    with canvas(3.8, columns=len(names)) as (figure, axes):
-        for ax, name in zip(axes, names, strict=True):
-            label, unit, scale = _shown(name)
-            for trace in traces.values():
-                series = scale * trace.series(name)
-                segment = min(len(series), round(trace.rate * np.clip(trace.duration / 4, 2, 8)))
-                spectrum = mlab.psd(series, segment, trace.rate, "mean", noverlap=segment // 2)
-                density, frequency = np.array(spectrum)
-                band = (frequency > 0.2) & (frequency <= max(50, frequency[1]))
-                ax.plot(frequency[band], np.maximum(density[band], 1e-12))
-            logarithmic(ax, "xy")
-            ax.set(xlabel="Frequency [Hz]", ylabel=f"{label} [({unit})²/Hz]")
-        return embed(figure, list(traces))
+def _shown_at_first(ride: Ride) -> set[str]:
+    """More lines would hide one another: the baseline, the best of the others, and the best that moves each command."""
+    if len(ride) <= _MOST_AT_FIRST:
+        return set(ride)
+    baseline = baseline_of(ride)
+    others = sorted(set(ride) - {baseline}, key=lambda name: (ride[name].cost, name))
+    shown = {baseline, others[0]}
+    for names in by_kind(ride[baseline].trace.signals, COMMANDS).values():
+        movers = [other for other in others if any(is_moved([ride[other].trace], name) for name in names)]
+        shown.update(() if shown & {*movers} else movers[:1])
+    return shown

@@ -1,16 +1,28 @@
 """What `ride` returns."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from pycosim.control.design.margins import Margins
 from pycosim.errors import InputError, check_known
 from pycosim.metrics.trace import Summary, Trace
-from pycosim.report.figures import comparison, margin_rows, reported
+from pycosim.report.charts import plotly_figure
+from pycosim.report.columns import full_names, short_names
+from pycosim.report.corners import by_kind, corner_label, corner_names, with_unit
+from pycosim.report.figures import Figure, baseline_of, comparison, margin_rows, number, reported
+from pycosim.report.histories import history_chart, usual_rows
+from pycosim.roads import Road
+from pycosim.roads.random import RandomRoad
 from pycosim.tables.results import Result
-from pycosim.vehicles.ports import Signal
+from pycosim.vehicles.ports import Signal, describe
+
+_SUSTAINED = 5.0  # The least seconds that stand for a longer drive.
+_WORST_TENTH = 0.9  # With more of its roughness than this in a tenth of its length, a road is a few obstacles.
 
 
 class _UnknownControllerError(InputError, KeyError):
@@ -29,7 +41,7 @@ class ControllerRide(Result):
     tuned: Mapping[str, float]  # What a design chose for itself.
 
     def plot(self, *signals: str) -> Any:
-        """A Matplotlib figure of these signals against time, by default those of the report."""
+        """A Plotly figure of these signals against time, by default those of the report."""
         return _plot({self.name: self.trace}, signals)
 
     def _data(self) -> Mapping[str, Any]:
@@ -48,6 +60,8 @@ class Ride(Result, Mapping[str, ControllerRide]):
     warnings: Sequence[str]
     conditions: Mapping[str, Any]  # The parameters, the delay and the noise that applied, in SI.
     notes: Sequence[str]  # The same in words, with where they came from.
+    road: Road
+    provenance: Mapping[str, Any]  # What made it.
     own_outputs: Sequence[Signal] = ()  # The car's outputs whose names have no meaning to us.
 
     def __getitem__(self, name: str) -> ControllerRide:
@@ -83,20 +97,68 @@ class Ride(Result, Mapping[str, ControllerRide]):
     def tuned(self) -> dict[str, Mapping[str, float]]:
         return {name: ride.tuned for name, ride in self.items()}
 
-    def table(self) -> list[list[str]]:
-        figures = comparison(self.summaries, self.costs, self.own_outputs)
-        return [*figures, *margin_rows([ride.margins for ride in self.values()])]
+    @functools.cached_property
+    def is_sustained(self) -> bool:
+        """Whether the road is long and evenly rough enough for spectra, a comfort band and a day's exposure."""
+        trace = next(iter(self.traces.values()))
+        if trace.duration < _SUSTAINED or isinstance(self.road, RandomRoad) or not self.road.extent:
+            return trace.duration >= _SUSTAINED and isinstance(self.road, RandomRoad)
+        heights = np.array([trace.signals[name][:, 0] for name in reported(trace.signals, ["road"])])
+        roughness = np.sort(np.square(np.diff(heights)).sum(axis=0))
+        return bool(roughness[-len(roughness) // 10 :].sum() < _WORST_TENTH * roughness.sum())
+
+    @property
+    def is_active(self) -> bool:
+        """Whether any controller commands a force."""
+        return "rms.force" in self._compared
+
+    def deciding(self) -> list[Figure]:
+        """The cost, and a figure each for comfort, road holding and travel. An obstacle is judged by its peaks."""
+        tire = "tire load" if "tire load" in self._compared else "rms.tireDeflection"
+        steady, peaks = ("aw", tire, "rms.travel"), ("peak.bodyAcceleration", "peak.tireDeflection", "peak.travel")
+        keys = steady if self.is_sustained or isinstance(self.road, RandomRoad) else peaks
+        return [self._compared[key] for key in ("cost", *keys) if key in self._compared]
+
+    def ranking(self, further: Sequence[str] = ()) -> list[list[str]]:
+        """A row for each controller, the lowest cost first, with the figures that decide."""
+        figures, names = [*self.deciding(), *filter(None, map(self._compared.get, further))], full_names(self)
+        rows = (
+            [names[name], *(one.cell(name) for one in figures)] for name in sorted(self, key=self.costs.__getitem__)
+        )
+        return [["Controller", *(one.heading for one in figures)], *rows]
+
+    def table(self, short: bool = False) -> list[list[str]]:
+        """A row for each figure, and a column for each controller. `short` numbers long names as `ranking` does."""
+        rows = [[one.heading, *map(one.cell, self)] for one in self._compared.values()]
+        header = short_names(self).values() if short else self
+        return [["", *header], *rows, *margin_rows([ride.margins for ride in self.values()])]
+
+    def corner_table(self) -> list[list[str]]:
+        """A row for each controller with the RMS values at the corners side by side, if the car has several."""
+        signals, names = self[baseline_of(self)].summary.rms, short_names(self)
+        kinds = by_kind(signals, ("travel", "tireDeflection", *["force"] * self.is_active))
+        places, shown = corner_names(signals), [describe(name) for own in kinds.values() for name in own]
+        rows = [
+            [names[name], *(number(row.shown_factor * summary.rms[row.name]) for row in shown)]
+            for name, summary in self.summaries.items()
+        ]
+        header = [with_unit(corner_label(row.name, places), row.shown_unit) for row in shown]
+        return [["Controller", *header], *rows] if places else []
+
+    @functools.cached_property
+    def _compared(self) -> dict[str, Figure]:
+        return comparison(self.summaries, self.costs, self.own_outputs, self.is_sustained)
 
     def to_json(self) -> dict[str, Any]:
         return {
             name: dataclasses.asdict(ride.summary)
             | {"cost": ride.cost, "margins": ride.margins and dataclasses.asdict(ride.margins)}
-            | {"tuned": ride.tuned, "conditions": self.conditions}
+            | {"tuned": ride.tuned, "conditions": self.conditions, "provenance": self.provenance}
             for name, ride in self.items()
         }
 
     def plot(self, *signals: str) -> Any:
-        """A Matplotlib figure of these signals against time, by default those of the report."""
+        """A Plotly figure of these signals against time, by default those of the report."""
         return _plot(self.traces, signals)
 
     def _data(self) -> Sequence[Mapping[str, Any]]:
@@ -115,6 +177,11 @@ class Ride(Result, Mapping[str, ControllerRide]):
 
 
 def _plot(traces: Mapping[str, Trace], signals: Sequence[str]) -> Any:
-    from pycosim.report.ride import history_figure
+    from plotly import graph_objects
 
-    return history_figure(traces, signals)
+    known = next(iter(traces.values())).signals
+    kinds = by_kind(known, signals)
+    for name in signals:
+        check_known("signal", name, [*known, *kinds])
+    rows = [kinds.get(name, [name]) for name in signals] or usual_rows(traces) or [["bodyAcceleration"]]
+    return graph_objects.Figure(plotly_figure(history_chart(traces, rows)))

@@ -5,47 +5,51 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from pycosim.numerics.fourier import fast_size
-from pycosim.report.page import COLOURS, Section
-from pycosim.report.panels import Panel, Series, draw_panels
+from pycosim.report.charts import Chart, Panel, Series, extremes
+from pycosim.report.page import Section
 
 MAX_RUNS = 60
 _SECONDS, _POINTS, _BANDS = 5.0, 500, 24
-_GREY, _ORANGE = COLOURS[0], COLOURS[2]
+_GREY, _ORANGE = 0, 2
 
 #: Time, compression, velocity, force and any pressure.
 Columns = Mapping[str, np.ndarray]
 
 
 def run_section(runs: Mapping[str, tuple[Columns, Columns]]) -> Section:
-    """A row for each run, from its log and the model's response."""
-    rows = {name: _panels(*pair) for name, pair in list(runs.items())[:MAX_RUNS]}
-    note = f"The log is grey, and the model orange. Loops and pressures show the last {_SECONDS:g} s."
+    """A row of plots for each run, from its log and the model's response."""
+    note = f"The log is grey, and the model orange. Loops and pressures show at most the last {_SECONDS:g} s."
     more = f" Only the first {MAX_RUNS} runs are drawn." if len(runs) > MAX_RUNS else ""
-    return Section("Each run", note + more, image=draw_panels(rows))
+    rows = {name: _panels(*pair) for name, pair in list(runs.items())[:MAX_RUNS]}
+    return Section("Each run", note + more, charts=[Chart([*rows.values()], 130, row_titles=[*rows])])
 
 
-def _panels(log: Columns, response: Columns) -> list[Panel]:
+def _panels(log: Columns, response: Columns) -> list[Panel | None]:
     time, x = log["time"], log["compression"]
     recent = np.searchsorted(time, time[-1] - _SECONDS)
-    last = slice(recent, None, (len(time) - recent) // _POINTS + 1)
+    last = recent + extremes(log["force"][recent:], _POINTS)
     loops, curves, spectra, pressures = [], [], [], []
-    for source, colour, line, marks in ((log, _GREY, "line", "dots"), (response, _ORANGE, "dashed", "specks")):
-        loops.append(Series(1e3 * x[last], source["force"][last], colour, line))
-        curves.append(Series(log["velocity"][last], source["force"][last], colour, line))
+    for label, source, colour, line in (("log", log, _GREY, "line"), ("model", response, _ORANGE, "dashed")):
+        loops.append(Series(label, 1e3 * x[last], source["force"][last], colour, line))
+        curves.append(Series(label, log["velocity"][last], source["force"][last], colour, line))
         frequency, stiffness = _stiffness(time, x, source["force"])
-        spectra.append(Series(frequency, stiffness / 1e3, colour, marks))
+        spectra.append(Series(label, frequency, stiffness / 1e3, colour, "dots"))
         if "pressure" in source:
-            pressures.append(Series(time[last], source["pressure"][last] / 1e3, colour, line))
-    buckets = np.unique(np.linspace(0, len(time) - 1, _POINTS // 3, dtype=int))
-    low, high = (extreme.reduceat(response["force"] - log["force"], buckets) for extreme in (np.minimum, np.maximum))
-    errors = Series(np.r_[time[buckets], time[buckets][::-1]], np.r_[low, high[::-1]], _ORANGE, "band")
+            pressures.append(Series(label, time[last], source["pressure"][last] / 1e3, colour, line))
+    error = response["force"] - log["force"]
+    kept = extremes(error, _POINTS)
+    excited, highest = np.asarray(spectra[0].x), max(np.max(one.y, initial=0) for one in spectra)
     return [
-        Panel("Force [N] by compression [mm]", loops),
-        Panel("Error [N] by time [s]", [errors]),
-        Panel("Stiffness [N/mm] by frequency [Hz]", spectra, is_spectrum=True),
-        Panel("Pressure [kPa] by time [s]", pressures)
+        Panel("Force [N]", loops, "Compression [mm]"),
+        Panel("Error [N]", [Series("model", time[kept], error[kept], _ORANGE)], "Time [s]"),
+        Panel(
+            "Stiffness [N/mm]", spectra, "Frequency [Hz]", "x", (excited[0] / 3, 3 * excited[-1]), (0, 1.25 * highest)
+        )
+        if highest > 0
+        else None,
+        Panel("Pressure [kPa]", pressures, "Time [s]")
         if len(pressures) == 2
-        else Panel("Force [N] by velocity [m/s]", curves),
+        else Panel("Force [N]", curves, "Velocity [m/s]"),
     ]
 
 

@@ -4,16 +4,21 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from pycosim.report.page import Section, canvas, embed
+from pycosim.report.charts import Chart, Panel, Series
+from pycosim.report.page import Section
 
 
 def learning_curve(curve: Mapping[str, np.ndarray], references: Mapping[str, float]) -> Section:
     """The references are other controllers' costs on the validation roads."""
-    with canvas(3.8) as (figure, (ax,)):
-        for k, cost in enumerate(references.values()):
-            ax.axhline(cost, color=f"C{k}", linestyle="--")
-        ax.plot(curve["step"] / 1e6, curve["validation_cost"], "o-", color=f"C{len(references)}", linewidth=1.5)
-        ax.set(xlabel="Million steps", ylabel="Cost on the validation roads")
-        return Section(
-            "Learning curve", "The policy with the lowest cost is kept.", image=embed(figure, [*references, "policy"])
-        )
+    is_validated = np.isfinite(curve["validation_cost"])
+    steps, costs = curve["step"][is_validated] / 1e6, curve["validation_cost"][is_validated]
+    across = np.linspace(0, curve["step"][-1] / 1e6, 30)  # The pointer finds points, not lines.
+    series = [
+        Series(name, across, np.full(len(across), cost), k + (k > 0), "dashed")
+        for k, (name, cost) in enumerate(references.items())
+        if np.isfinite(cost)
+    ]
+    series.append(Series("policy", steps, costs, 1, "joined dots"))
+    is_wide = len(costs) and 0 < 10 * costs.min() < costs.max()
+    panel = Panel("Cost on the validation roads", series, "Million steps", "y" if is_wide else "")
+    return Section("Learning curve", "The policy with the lowest cost is kept.", charts=[Chart([[panel]], 320)])

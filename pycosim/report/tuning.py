@@ -1,43 +1,69 @@
-"""The tables and the plot of a tuning."""
+"""The report of a tuning."""
 
 import math
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
 
 from pycosim.control.cost import rms_of_kind
-from pycosim.report.page import Section, canvas, embed
+from pycosim.report.charts import BLACK, Chart, Panel, Series
+from pycosim.report.figures import number
+from pycosim.report.page import Card, Section, write_page
 from pycosim.report.tuning_result import Setting, Tuning, rms_label
 from pycosim.vehicles.ports import describe
 
+_MOST_CARDS = 3
 
-def tuning_sections(result: Tuning) -> list[Section]:
-    note = "Lower left is better."
-    if result.front:
-        note += " Along the line, neither can be lowered within these ranges unless the other rises."
-    return [
-        Section("Best values", table=result.value_table()),
-        Section("On the test roads", "Changes are from the first column.", result.score_table()),
-        Section("Comfort against road holding", note, image=_trade_off(result)),
-        *([Section("The front", table=result.front_table())] if result.front else []),
+
+def write_tuning_report(path: Path, result: Tuning) -> None:
+    values = result.value_table()
+    sections = [
+        Section("Result", table=values if len(values) > 1 + _MOST_CARDS else (), cards=_cards(result)),
+        Section(
+            "On the test roads", "Changes are from the first column." * bool(result.baselines), result.score_table()
+        ),
+        _trade_off(result),
+        *([Section("The front", table=result.front_table(), text_columns=())] if result.front else []),
     ]
+    summary = " ".join([f"{result.description}.", *result.notes])
+    write_page(path, "Tuning", summary, sections, result.warnings, result.provenance)
 
 
-def _trade_off(result: Tuning) -> str:
+def _cards(result: Tuning) -> list[Card]:
+    _, *rows = result.value_table()
+    cards = [Card(label, best, f"best from {span}") for label, best, span in rows] if len(rows) <= _MOST_CARDS else []
+    changes = [
+        f"{result.cost / one.cost - 1:+.1%} from {name}"
+        for name, one in result.baselines.items()
+        if 0 < one.cost < math.inf
+    ]
+    cards.append(Card("Cost", number(result.cost), "".join(changes[:1])))
+    if kept := result.kept:
+        cards.append(Card("Limits kept", f"{sum(kept.values())} of {len(kept)}", "on the test roads"))
+    return cards
+
+
+def _trade_off(result: Tuning) -> Section:
     factor = describe("tireDeflection").shown_factor
 
-    def place(setting: Setting) -> tuple[float, float]:
-        return factor * rms_of_kind(setting.rms, "tireDeflection"), setting.rms["bodyAcceleration"]
+    def series(name: str, settings: Sequence[Setting], colour: int, style: str) -> Series:
+        x = [factor * rms_of_kind(one.rms, "tireDeflection") for one in settings]
+        notes = [", ".join(f"{key} = {value:.5g}" for key, value in one.values.items()) for one in settings]
+        return Series(name, x, [one.rms["bodyAcceleration"] for one in settings], colour, style, notes=notes)
 
-    points = {name: one for name, one in {**result.baselines, "tuned": result.tuned}.items() if math.isfinite(one.cost)}
-    labels = list(points)
-    with canvas(4.6) as (figure, (ax,)):
-        for setting, marker in zip(points.values(), "osD^", strict=False):
-            ax.plot(*place(setting), marker, markersize=9, alpha=0.85, zorder=3)
-        if result.front:
-            ax.plot(*zip(*map(place, result.front), strict=True), "k.-")
-            labels.append("front")
-        for name, draw, scale in (("tireDeflection", ax.axvline, factor), ("bodyAcceleration", ax.axhline, 1)):
-            if name in result.limits:
-                draw(scale * result.limits[name], color="k", linestyle="--")
-                labels.append(f"limit on {name}")
-        ax.set(xlabel=rms_label("tireDeflection"), ylabel=rms_label("bodyAcceleration"))
-        ax.margins(0.1)
-        return embed(figure, labels)
+    named = {**result.baselines, "tuned": result.tuned}
+    colours = {name: k + (k > 0) for k, name in enumerate(result.baselines)} | {"tuned": 1}
+    drawn = [series("front", result.front, BLACK, "joined dots")] if result.front else []
+    drawn += [series(name, [one], colours[name], "symbols") for name, one in named.items() if math.isfinite(one.cost)]
+    x, y = (np.concatenate([getattr(one, axis) for one in drawn]) for axis in "xy")
+    if limit := result.limits.get("tireDeflection"):
+        drawn.append(
+            Series("limit on tireDeflection", [factor * limit] * 2, [0.95 * y.min(), 1.05 * y.max()], 10, "dashed")
+        )
+    if limit := result.limits.get("bodyAcceleration"):
+        drawn.append(Series("limit on bodyAcceleration", [0.95 * x.min(), 1.05 * x.max()], [limit] * 2, 7, "dashed"))
+    note = "Lower left is better."
+    note += " The line joins the best compromises that the search found within these ranges." if result.front else ""
+    panel = Panel(rms_label("bodyAcceleration"), drawn, rms_label("tireDeflection"))
+    return Section("Comfort against road holding", note, charts=[Chart([[panel]], 340)])

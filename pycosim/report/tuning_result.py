@@ -38,6 +38,7 @@ class Tuning(Result):
     warnings: Sequence[str]
     conditions: Mapping[str, Any]
     notes: Sequence[str]
+    provenance: Mapping[str, Any]
 
     @property
     def best(self) -> Mapping[str, float]:
@@ -101,6 +102,7 @@ class Tuning(Result):
             "baselines": {name: {"cost": one.cost, "rms": one.rms} for name, one in self.baselines.items()},
             "front": [vars(one) for one in self.front],
             "conditions": self.conditions,
+            "provenance": self.provenance,
         }
 
     def _label(self, name: str) -> str:

@@ -10,8 +10,9 @@ from typing import Any
 from pycosim.control.catalogue import is_run
 from pycosim.control.fmu import is_fmu
 from pycosim.errors import InputError, check_known
-from pycosim.learning.provenance import beside, named_file
+from pycosim.learning.provenance import beside
 from pycosim.learning.recipe import PARTS, Recipe, recipe, with_entry
+from pycosim.report.provenance import named_file
 from pycosim.roads import parse_road
 from pycosim.sweeps.plan import Point, SweepPlan
 from pycosim.sweeps.runner import parcel, portable

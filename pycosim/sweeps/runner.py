@@ -16,7 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pycosim.errors import InputError, SimulationError, check_count
-from pycosim.learning.provenance import checksum, code_version
+from pycosim.report.provenance import checksum, code_version
 from pycosim.solver.threads import cores
 from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike, existing_file, read_versioned

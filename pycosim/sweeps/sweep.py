@@ -13,13 +13,15 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.errors.arguments import checked
+from pycosim.learning.run_record import RunRecord
 from pycosim.report.figures import number
+from pycosim.report.provenance import of_parts, provenance
 from pycosim.storage.formats import PathLike, read_versioned
 from pycosim.storage.outputs import OutputFolder, claim_folder
 from pycosim.sweeps.packing import Packer
 from pycosim.sweeps.plan import Point, SweepPlan, shown
 from pycosim.sweeps.runner import TrialResult, run_trials
-from pycosim.sweeps.trial import check_ranking, figure_names, run_trial
+from pycosim.sweeps.trial import RIDE_FILE, check_ranking, figure_names, run_trial
 from pycosim.tables.results import Result
 from pycosim.tables.writer import write_rows
 
@@ -120,7 +122,6 @@ def sweep(
     from pycosim.sweeps.report import write_report
 
     plan = SweepPlan.load(file)
-    check_ranking(plan)
     if scheduler and workers:
         raise InputError("--workers counts local processes. On a cluster, start as many Dask workers as you want.")
     folder, packer = Path("runs", plan.path.stem) if out is None else Path(out), Packer(plan)
@@ -130,6 +131,7 @@ def sweep(
         for seed in plan.seeds:
             name = f"{label}, seed={seed}".removeprefix(", ")
             places[name], trials[name] = (point, seed), settings | {"seed": seed}
+    check_ranking(plan, trials.values())
     digests = {name: _digest(plan, *place) for name, place in places.items()}
     with claim_folder(folder, "sweep", [file]) as claimed:
         _check_none_lost(claimed, set(digests.values()), overwrite)
@@ -137,13 +139,26 @@ def sweep(
         outcomes = run_trials(run_trial, trials, folder / "trials", scheduler, workers, plan.timeout)
         result = SweepResult(folder, plan, [Trial(*places[name], outcome) for name, outcome in outcomes.items()])
         rows = [{k: shown(v) if isinstance(v, list | dict) else v for k, v in row.items()} for row in result.rows()]
+        made = provenance(seed=plan.seeds, **of_parts(_first_records(result)))
         with claimed.adding() as draft:
             write_rows(draft / _TABLE, rows)
-            write_report(draft / _REPORT, plan, rows, result.table(), result.warnings)
-            _record(draft, [digests[name] for name, outcome in outcomes.items() if not outcome.error])
+            write_report(draft / _REPORT, plan, rows, result.table(), result.warnings, made)
+            _record(draft, [digests[name] for name, outcome in outcomes.items() if not outcome.error], provenance=made)
     for warning in result.warnings:
         log.warning("%s", warning)
     return result
+
+
+def _first_records(result: SweepResult) -> dict[str, Any]:
+    """What made the first trial that finished. Each trial's folder has its own."""
+    records = {}
+    for folder in [trial.outcome.folder for trial in result.trials if not trial.outcome.error][:1]:
+        if result.plan.recipe is not None:
+            records["first training"] = RunRecord.load(folder).provenance
+        if result.plan.ride is not None:
+            (ride,) = json.loads((folder / RIDE_FILE).read_bytes()).values()
+            records["first ride"] = ride["provenance"]
+    return records
 
 
 def _digest(plan: SweepPlan, point: Point, seed: int) -> str:
@@ -167,8 +182,8 @@ def _check_none_lost(folder: OutputFolder, digests: set[str], overwrite: bool) -
             )
 
 
-def _record(folder: Path, digests: Sequence[str]) -> None:
-    (folder / _RECORD).write_text(json.dumps({"format": _FORMAT, "trials": digests}))
+def _record(folder: Path, digests: Sequence[str], **more: Any) -> None:
+    (folder / _RECORD).write_text(json.dumps({"format": _FORMAT, "trials": digests, **more}))
 
 
 def _values(trials: Sequence[Trial], figure: str) -> list[float]:

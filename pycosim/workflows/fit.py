@@ -9,7 +9,8 @@ from typing import Any
 
 from pycosim.errors import InputError, check_range
 from pycosim.errors.arguments import checked
-from pycosim.report.page import Section, write_page
+from pycosim.report.page import Card, Section, write_page
+from pycosim.report.provenance import provenance
 from pycosim.report.surrogate import run_section
 from pycosim.rigs.logs import Reading, read_logs
 from pycosim.rigs.response import Score, respond
@@ -124,7 +125,9 @@ def fit(
             log.warning("%s", warning)
         if draft:
             plotted = {f"{name} (test)": pair for name, pair in responses[1].items()} | responses[0]
-            _save(result, run_section({name: (one.columns, own) for name, (one, own) in plotted.items()}), draft)
+            _save(
+                result, run_section({name: (one.columns, own) for name, (one, own) in plotted.items()}), draft, settings
+            )
     return result
 
 
@@ -144,7 +147,7 @@ def _listed(given: Any, sheet: TableLike | None) -> dict[object, TableLike]:
     return logs
 
 
-def _save(result: Fit, plots: Section, folder: Path) -> None:
+def _save(result: Fit, plots: Section, folder: Path, settings: Settings) -> None:
     spring = result.spring
     spans = {f"{name} [{UNITS[name]}]": spring.ranges[name] for name in spring.used} | {"load [N]": spring.loads}
     if command := spring.conventions.get("command"):
@@ -152,8 +155,20 @@ def _save(result: Fit, plots: Section, folder: Path) -> None:
         spans = {name: span for name, span in spans.items() if not name.startswith("valve")}
         spans[label] = sorted([command["soft"], command["hard"]])
     ranges = [[name, *(f"{end:.6g}" for end in span)] for name, span in spans.items()]
+    scores, use = (result.unseen, "test") if result.unseen else (result.fitted, "fitted")
+    worst = {
+        "Lowest R²": (min(scores, key=lambda run: scores[run].r2), "{0.r2:.4f}"),
+        "Largest RMS error": (max(scores, key=lambda run: scores[run].rms), "{0.rms:.3g} N"),
+        "Largest error of a loop's area": (
+            max(scores, key=lambda run: abs(scores[run].loop_error)),
+            "{0.loop_error:+.1%}",
+        ),
+    }
+    cards = [Card(label, form.format(scores[run]), f"on the {use} run {run}") for label, (run, form) in worst.items()]
     sections = [
-        Section("Errors", "R² is about each run's own mean, so the static load does not count.", result.table()),
+        Section(
+            "Errors", "R² is about each run's own mean, so the static load does not count.", result.table(), cards=cards
+        ),
         *([Section("Fitted values", table=result.values())] if result.values() else []),
         Section("Range of the logs", table=[["Input", "Least", "Greatest"], *ranges]),
         plots,
@@ -162,4 +177,6 @@ def _save(result: Fit, plots: Section, folder: Path) -> None:
     spring.save(folder)
     if isinstance(spring, Calibrated):
         (folder / RECORD_FILE).write_text(modelica_record(spring), encoding="utf-8")
-    write_page(folder / "report.html", f"Surrogate: {spring.model}", summary, sections, result.warnings())
+    fmu, values = (spring.fmu, spring.details) if isinstance(spring, Calibrated) else (None, {})
+    made = provenance(fmu, values, **vars(settings))
+    write_page(folder / "report.html", f"Surrogate: {spring.model}", summary, sections, result.warnings(), made)

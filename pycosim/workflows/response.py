@@ -12,6 +12,7 @@ from pycosim.control.design.modes import modes
 from pycosim.control.sine_response import SineResponse, sine_responses
 from pycosim.errors import InputError, SimulationError, check_range
 from pycosim.errors.arguments import checked
+from pycosim.report.provenance import ride_provenance
 from pycosim.report.response_result import FrequencyResponse
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
@@ -70,7 +71,10 @@ def response(
 
         description = f"{car.name} on sine roads of {1e3 * height:g} mm amplitude, simulated until steady"
         ratios, units = {name: one.ratios for name, one in found.items()}, {s: car.ports[s].unit for s in car.signals}
-        result = FrequencyResponse(description, passive_modes, hertz, height, ratios, units, warnings, values, notes)
+        made = ride_provenance(conditions.setup, 0, duration=None, amplitude=height)
+        result = FrequencyResponse(
+            description, passive_modes, hertz, height, ratios, units, warnings, values, notes, made
+        )
         if draft:
             _save(result, draft)
     return result
@@ -109,10 +113,8 @@ def _warnings(frequencies: np.ndarray, found: Mapping[str, SineResponse]) -> lis
 
 
 def _save(result: FrequencyResponse, folder: Path) -> None:
-    from pycosim.report.page import write_page
-    from pycosim.report.response import response_sections
+    from pycosim.report.response import write_response_report
 
-    summary = " ".join([f"{result.description}.", *result.notes])
-    write_page(folder / "report.html", "Frequency response", summary, response_sections(result), result.warnings)
+    write_response_report(folder / "report.html", result)
     (folder / "response.json").write_text(to_json(result.to_json()))
     write_rows(folder / "response.csv", result.rows())

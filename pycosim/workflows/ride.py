@@ -22,7 +22,8 @@ from pycosim.control.objective import Objective
 from pycosim.errors import InputError, SimulationError, check_count
 from pycosim.errors.arguments import checked
 from pycosim.metrics.trace import Trace
-from pycosim.report.figures import Optima, baseline_of
+from pycosim.report.figures import Optima
+from pycosim.report.provenance import ride_provenance
 from pycosim.report.ride_result import ControllerRide, Ride
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
@@ -99,9 +100,11 @@ def ride(
 
         description = f"{setup.vehicle.name} on {conditions.drive}, simulated for {setup.duration:.4g} s"
         own = [ports[name] for name in ports.outputs if not ports[name].is_known]
-        result = Ride(description, rides, warnings, *conditions.stated(), own)
+        result = Ride(description, rides, warnings, *conditions.stated(), setup.road, ride_provenance(setup, seed), own)
         if draft:
-            _save(result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))))
+            _save(
+                result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))) if result.is_active else {}
+            )
     return result
 
 
@@ -163,13 +166,9 @@ def _pulling(trace: Trace, load: str) -> float:
 
 
 def _save(result: Ride, folder: Path, optima: Optima) -> None:
-    from pycosim.report.page import Section, write_page
-    from pycosim.report.ride import ride_sections
+    from pycosim.report.ride import write_ride_report
 
-    figures = Section("Figures", f"Changes are from {baseline_of(result)}.", result.table())
-    sections = [figures, *ride_sections(result.traces, result.summaries, optima, result.tuned)]
-    summary = " ".join([f"{result.description}.", *result.notes])
-    write_page(folder / "report.html", "Ride", summary, sections, result.warnings)
+    write_ride_report(folder / "report.html", result, optima)
     (folder / "ride.json").write_text(to_json(result.to_json()))
     for k, (name, trace) in enumerate(result.traces.items(), start=1):
         label = "".join(c if c.isalnum() else "-" for c in Path(name).name)[:40]

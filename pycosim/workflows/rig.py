@@ -13,6 +13,7 @@ from pycosim.errors import InputError, SimulationError, check_count, check_range
 from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.report.page import write_page
+from pycosim.report.provenance import provenance
 from pycosim.report.rig import StiffnessCurves, loop_section, stiffness_section
 from pycosim.rigs.bench import COLUMNS, Log, measure, stiffness_under_sine
 from pycosim.rigs.conditions import Run, parse_conditions, standard_conditions
@@ -91,9 +92,10 @@ def rig(
                 title, valve = re.fullmatch(r"(.+?)(?:-(open|shut))?", run.name).groups("")  # type: ignore[union-attr]
                 last = slice(-round(10 * rate) - 1, None, max(1, round(rate / 125)))
                 panels.setdefault(title, {})[valve] = (log["compression"][last].copy(), log["force"][last].copy())
-            _write_report(draft / "report.html", fmu, values, panels, len(runs), engine)
+            made = provenance(fmu, values, engine, seed=seed, noise=levels, rate=rate)
+            _write_report(draft / "report.html", fmu, values, panels, len(runs), engine, made)
             record = {"format": RIG_FORMAT, "simulated": fmu.name, "seed": seed, "noise": levels, "runs": sheet}
-            (draft / RIG_FILE).write_text(json.dumps(record, indent=2))
+            (draft / RIG_FILE).write_text(json.dumps(record | {"provenance": made}, indent=2))
     return RigFiles({Path(out) / name: own for name, own in sheet.items()})
 
 
@@ -118,7 +120,13 @@ def _write_log(path: Path, log: Log, levels: Mapping[str, float], random: np.ran
 
 
 def _write_report(
-    path: Path, fmu: Fmu, values: Mapping[str, float], panels: Mapping[str, Any], count: int, engine: str
+    path: Path,
+    fmu: Fmu,
+    values: Mapping[str, float],
+    panels: Mapping[str, Any],
+    count: int,
+    engine: str,
+    made: Mapping[str, Any],
 ) -> None:
     def sweep(points: Sequence[tuple[float, float]], varied: int) -> StiffnessCurves:
         valves = ("open", "shut") if "valve" in fmu.names("input") else ("open",)
@@ -133,13 +141,14 @@ def _write_report(
         return curves
 
     left_out: list[str] = []
-    note = (
-        "From the first harmonic, at the spring's own initial pressure. "
-        f"Frequency varies at {1e3 * _SWEEP_AMPLITUDE:g} mm, and amplitude at {_SWEEP_FREQUENCY:g} Hz."
-    )
     by_frequency = sweep([(_SWEEP_AMPLITUDE, frequency) for frequency in _FREQUENCIES], 1)
     by_amplitude = sweep([(amplitude, _SWEEP_FREQUENCY) for amplitude in _AMPLITUDES], 0)
-    sections = [stiffness_section(by_frequency, by_amplitude, note), loop_section(panels)]
+    sections = [stiffness_section(by_frequency, by_amplitude, _SWEEP_AMPLITUDE, _SWEEP_FREQUENCY), loop_section(panels)]
     write_page(
-        path, "Virtual rig", f"{count} simulated runs of {fmu.name}, shown without sensor noise.", sections, left_out
+        path,
+        "Virtual rig",
+        f"{count} simulated runs of {fmu.name}, shown without sensor noise.",
+        sections,
+        left_out,
+        made,
     )

@@ -27,7 +27,8 @@ from pycosim.learning.result import BEST_FIXED, Training
 from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.learning.trainer import Trainer
 from pycosim.networks.seeding import seeded_on_one_thread
-from pycosim.report.page import Section, write_page
+from pycosim.report.page import Card, Section, write_page
+from pycosim.report.provenance import ride_provenance
 from pycosim.report.training import learning_curve
 from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import OutputFolder, claim_folder
@@ -103,6 +104,7 @@ def train(
             seconds, failures, unseen = preparation + trainer.seconds, int(learner.failures), scenario.setup.holds_out
             result = Training(out, seconds, prior, costs, failures, unseen, warnings, limits.measure(policy, test))
 
+            made = ride_provenance(scenario.setup, seed, method=plan.method, learner=plan.learner, device=device)
             with folder.replacing() as draft:
                 policy.save(draft)
                 scenario.vehicle.save(draft)
@@ -120,8 +122,9 @@ def train(
                     test_costs=dict(costs),
                     unseen=unseen,
                     warnings=warnings,
+                    provenance=made,
                 ).save(draft)
-                _write_report(draft / _REPORT, result, scenario.vehicle.name, trainer, references)
+                _write_report(draft / _REPORT, result, scenario.vehicle.name, trainer, references, made)
     for warning in warnings:
         log.warning("%s", warning)
     return result
@@ -199,13 +202,18 @@ def _warnings(scenario: Scenario, policy: Policy, seeds: Sequence[Seed]) -> list
     return warnings
 
 
-def _write_report(path: Path, result: Training, car: str, trainer: Trainer, references: Mapping[str, float]) -> None:
-    sections = [Section("Result", result.verdict(), result.table()), learning_curve(trainer.curve, references)]
+def _write_report(
+    path: Path, result: Training, car: str, trainer: Trainer, references: Mapping[str, float], made: Mapping[str, Any]
+) -> None:
+    (_, cost_label, ratio_label), *_, (_, cost, ratio) = table = result.table()
+    cards = [Card(cost_label, cost, "of the policy"), Card(ratio_label, ratio or "none", "lower is better")]
+    cards.append(Card("Training time", f"{result.seconds:.0f} s", f"for {trainer.rows[-1][0]:,.0f} steps"))
+    sections = [Section("Result", result.verdict(), table, cards=cards), learning_curve(trainer.curve, references)]
     summary = (
         f"{car}, simulated for {trainer.rows[-1][0]:,.0f} steps in {result.seconds:.0f} s, by pycosim "
         f"{' and then '.join(trainer.versions)}."
     )
-    write_page(path, "Training", summary, sections, result.warnings)
+    write_page(path, "Training", summary, sections, result.warnings, made)
 
 
 def _device(name: str) -> torch.device:

@@ -22,6 +22,7 @@ from pycosim.control.tuner import Tuner, Values
 from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
 from pycosim.errors.arguments import checked
 from pycosim.report.figures import reported
+from pycosim.report.provenance import ride_provenance
 from pycosim.report.tuning_result import Setting, Tuning
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
@@ -113,6 +114,7 @@ def tune(
             _warnings(tuner, tuned, idle),
             values,
             [*notes, _test_note(setup, len(tuner.test_seeds))],
+            ride_provenance(setup, seed, weights=tuner.weights, effort=tuner.effort),
         )
         for warning in result.warnings:
             log.warning("%s", warning)
@@ -273,11 +275,9 @@ def _test_note(setup: CarOnRoad, count: int) -> str:
 
 
 def _save(result: Tuning, folder: Path) -> None:
-    from pycosim.report.page import write_page
-    from pycosim.report.tuning import tuning_sections
+    from pycosim.report.tuning import write_tuning_report
 
-    summary = " ".join([f"{result.description}.", *result.notes])
-    write_page(folder / "report.html", "Tuning", summary, tuning_sections(result), result.warnings)
+    write_tuning_report(folder / "report.html", result)
     (folder / "tune.json").write_text(to_json(result.to_json()))
     if result.front:
         write_rows(folder / "front.csv", [setting.row() for setting in result.front])

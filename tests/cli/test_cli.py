@@ -1,5 +1,4 @@
 import json
-import re
 from pathlib import Path
 
 import numpy as np
@@ -25,21 +24,15 @@ def test_ride_prints_only_json_under_the_names_as_typed(cli):
     )
     figures = json.loads(done.stdout)
     assert list(figures) == ["Passive", "gain:0,4000,0,0"]
-    assert figures["Passive"] == pycosim.ride(speed=20, controllers=["passive"]).to_json()["passive"]
+    expected = pycosim.ride(speed=20, controllers=["passive"]).to_json()["passive"]
+    assert figures["Passive"]["provenance"].pop("command").startswith("pycosim ride --")
+    assert expected["provenance"].pop("command") == "pycosim.ride(speed=20, controllers=['passive'])"
+    assert figures["Passive"] == expected
     controlled = figures["gain:0,4000,0,0"]
     assert controlled["rms"]["force"] == pytest.approx(4000 * controlled["rms"]["bodyVelocity"], rel=0.02)
     assert pycosim.comfort("ride/1-Passive.csv", columns={"acceleration": "bodyAcceleration"}).aw == pytest.approx(
         figures["Passive"]["comfort"]["aw"], rel=1e-3
     )
-
-
-def test_the_report_stands_alone_and_keeps_labels_as_text():
-    road = Path("<b>$x$ & y.csv")
-    pycosim.road("iso:B", length=60, out=road)
-    pycosim.ride(road=road, out="ride")
-    page = Path("ride/report.html").read_text()
-    assert "&lt;b&gt;$x$ &amp; y.csv" in page and "<b>" not in page
-    assert re.findall(r'(?:src|href)="(.{10})', page) == ["data:image"] * 3
 
 
 def test_simulate_reads_units_and_writes_a_row_every_step(cli):

@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import pytest
-from matplotlib import pyplot
 
 import pycosim
 
@@ -21,11 +20,6 @@ def test_a_ride_has_frames_plots_and_short_displays():
     assert (frame["travel"] ** 2).mean() ** 0.5 == pytest.approx(figures.loc[law.__name__, "rms.travel"], rel=0.01)
     for result in (rides, own):
         assert len(repr(result)) < 200 and "&lt;b&gt;" in result._repr_html_() and "<b>" not in result._repr_html_()
-    figure = rides.plot("travel", "force")
-    figure.savefig("ride.png")
-    assert [len(axes.lines) for axes in figure.axes] == [2, 2]
-    assert figure.axes[0].lines[1].get_ydata().max() == pytest.approx(1e3 * frame["travel"].max())
-    pyplot.close(figure)
     assert "lqr" not in rides
     with pytest.raises(pycosim.InputError, match="Did you mean 'passive'"):
         rides["pasive"]

@@ -16,8 +16,8 @@ import pytest
 import pycosim
 from pycosim.learning import checkpoint
 from pycosim.learning.checkpoint import Checkpoint
-from pycosim.learning.provenance import code_version
 from pycosim.learning.run_record import RunRecord
+from pycosim.report.provenance import code_version
 from pycosim.vehicles.vehicle import Vehicle
 
 SIZES = {"steps": 4096, "envs": 8, "rounds": 4, "roads": 1, "duration": 1}

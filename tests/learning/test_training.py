@@ -11,9 +11,9 @@ import pycosim
 from pycosim.control.policy import Policy
 from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import score
-from pycosim.learning.provenance import code_version
 from pycosim.learning.recipe import Recipe
 from pycosim.learning.run_record import RunRecord
+from pycosim.report.provenance import code_version
 
 TINY = {"steps": 4096, "envs": 16, "rounds": 2, "roads": 1, "duration": 1}
 

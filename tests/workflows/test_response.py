@@ -117,7 +117,7 @@ def test_it_says_where_the_tire_leaves_the_road_and_the_stop_is_hit():
 def test_the_command_prints_and_writes_the_same_figures():
     done = CliRunner().invoke(app, "response --controller skyhook:3000 --frequencies 2,1Hz --out out --json")
     found = json.loads(done.stdout)
-    assert list(found) == ["modes", "frequencies", "controllers"] and found["frequencies"] == [2, 1]
+    assert list(found) == ["modes", "frequencies", "controllers", "provenance"] and found["frequencies"] == [2, 1]
     assert list(found["modes"][0]) == ["name", "frequency", "damping"]
     expected = [theory(frequency, (0, 3000, 0, 0))["travel"] for frequency in (2, 1)]
     assert found["controllers"]["skyhook:3000"]["travel"] == {
