@@ -11,14 +11,11 @@ from pycosim.storage.formats import to_json
 
 
 def print_json(result: Any) -> None:
-    print(to_json(result))
+    """An object's attributes, or a dict, with what made it if the result does not say that itself."""
+    from pycosim.report.provenance import call_provenance
 
-
-def print_record(fields: Mapping[str, Any]) -> None:
-    """As JSON, with what made it if the result does not say that itself."""
-    from pycosim.report.provenance import provenance
-
-    print_json({**fields, "provenance": fields.get("provenance") or provenance()})
+    fields = result if isinstance(result, Mapping) else vars(result)
+    print(to_json({**fields, "provenance": fields.get("provenance") or call_provenance()}))
 
 
 def print_lines(*lines: str) -> None:

@@ -8,7 +8,8 @@ import typer
 import pycosim
 from pycosim.cli.conditions import CONTROLLERS, Controllers, with_conditions
 from pycosim.cli.options import Json, Overwrite, Seed, Texts, app, given, option, pairs, split
-from pycosim.cli.output import print_json, print_lines, print_table
+from pycosim.cli.output import print_lines, print_table
+from pycosim.storage.formats import to_json
 
 Report = Annotated[Path | None, option("--out", "FOLDER", "Write the report and its figures.")]
 
@@ -85,7 +86,7 @@ def tune(
 
 def _show(result: Any, tables: list[list[list[str]]], out: Path | None, json: bool) -> None:
     if json:
-        print_json(result.to_json())
+        print(to_json(result.to_json()))
     else:
         print_lines(result.description, *result.notes)
         for table in tables:

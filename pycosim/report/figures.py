@@ -84,7 +84,7 @@ def comparison(
 
         add(f"{statistic}.{shown.name}", f"{shown.label}, {statistic.replace('rms', 'RMS')}", shown.shown_unit, read)
 
-    add("aw", "Weighted acceleration", "m/s²", lambda summary: summary.comfort.aw)
+    add("aw", "Weighted acceleration" + ", total" * ("pitch" in signals), "m/s²", lambda summary: summary.comfort.aw)
     add("vdv", "Vibration dose", "m/s^1.75", lambda summary: summary.comfort.vdv)
     add("shock", "Shock dose", "m/s²", lambda summary: summary.comfort.shock_dose)
     for statistic, kinds in (("rms", _RMS), ("peak", _PEAKS)):

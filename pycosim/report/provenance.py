@@ -41,6 +41,17 @@ def provenance(
     return record | _plain(settings | starts)
 
 
+def call_provenance() -> dict[str, Any]:
+    """The record for a command that simulates nothing, from any FMU, road and seed among its arguments."""
+    arguments = (CALL.get() or UserCall()).arguments
+    settings = {name: arguments[name] for name in ("road", "seed") if name in arguments}
+    if "fmu" not in arguments:
+        return provenance(**settings)
+    from pycosim.vehicles.source import open_fmu
+
+    return provenance(*open_fmu(arguments["fmu"]), **settings)
+
+
 def ride_provenance(setup: "CarOnRoad", seed: Any = None, **settings: Any) -> dict[str, Any]:
     """The record for anything that puts a car on a road. All values are in SI."""
     car, sensors = setup.vehicle, setup.sensor_settings
@@ -57,6 +68,8 @@ def ride_provenance(setup: "CarOnRoad", seed: Any = None, **settings: Any) -> di
         "delay": {name: found[name].delay for name in setup.delays} or setup.delay,
         **{fault: table for fault, table in faults.items() if table or fault == "noise"},
         **({"parts": {key: _as_typed(part) for key, part in car.parts.items()}} if car.parts else {}),
+        **({"contact": setup.cams} if setup.cams else {}),
+        **({"seat": setup.seat} if car.ports.corners[1:] else {}),
         **({"drawn": setup.ranges} if setup.ranges else {}),
     }
     return provenance(car.fmu, car.values, car.engine, **conditions | settings)
