@@ -97,9 +97,28 @@ def test_a_road_is_written_again_but_not_over_a_users_file():
     assert [path.read_bytes() for path in Path().iterdir()] == [Path("road.csv").read_bytes()] * 2
 
 
+def write_crg(rows, step=1.0):
+    header = [
+        *("$CT", "A test surface", "$", "$ROAD_CRG", f"REFERENCE_LINE_INCREMENT = {step}"),
+        *("LONG_SECTION_V_RIGHT = -1", "LONG_SECTION_V_LEFT = 1", "LONG_SECTION_V_INCREMENT = 1", "$"),
+        *("$KD_Definition", "#:LRFI", *(f"D:long section {k},m" for k in (1, 2, 3)), "$", "$" * 72),
+    ]
+    Path("a.crg").write_text("\n".join([*header, *("".join(f"{z:10.3e}" for z in row) for row in rows), ""]))
+    return "a.crg"
+
+
+def test_a_surface_gives_the_tracks_at_the_cars_width():
+    along = np.arange(20)[:, None] % 3
+    road = parse_road(write_crg(0.001 * along * np.array([0, 1, 2])) + ":offset=0.2")  # Higher to the left.
+    assert np.array(road.measured(1.4)) == pytest.approx(0.001 * along.T * [[1.9], [0.5]], abs=1e-7)
+    assert len(road.measured(2.5)) == 1 and "only 2 m wide" in road.note(2.5)
+    with pytest.raises(pycosim.InputError, match=r"for wheels 1\.8 m apart"):
+        road.measured(1.8)
+
+
 @pytest.mark.parametrize("place", [(0, 1), (7, 1), (19, 1), (0, 0), (7, 2)])
 @pytest.mark.parametrize("height", [1e30, -9999])
-def test_a_surface_with_an_impossible_height_is_damaged(place, height, write_crg):
+def test_a_surface_with_an_impossible_height_is_damaged(place, height):
     rows = np.arange(60).reshape(20, 3) / 1000
     assert np.diff(parse_road(write_crg(rows)).heights) == pytest.approx(0.003, abs=1e-6)
     rows[place] = height

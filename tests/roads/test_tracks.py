@@ -103,15 +103,6 @@ def test_columns_that_name_no_side_are_not_guessed_and_each_track_is_checked():
         parse_road({"x [m]": X, "left [mm]": LEFT, "right [mm]": np.where(X == 5, -9999, RIGHT)})
 
 
-def test_a_surface_gives_the_tracks_at_the_cars_width(write_crg):
-    along = np.arange(20)[:, None] % 3
-    road = parse_road(write_crg(0.001 * along * np.array([0, 1, 2])) + ":offset=0.2")  # Higher to the left.
-    assert np.array(road.measured(1.4)) == pytest.approx(0.001 * along.T * [[1.9], [0.5]], abs=1e-7)
-    assert len(road.measured(2.5)) == 1 and "only 2 m wide" in road.note(2.5)
-    with pytest.raises(pycosim.InputError, match=r"for wheels 1\.8 m apart"):
-        road.measured(1.8)
-
-
 def test_two_tracks_are_written_and_rated_again():
     made = pycosim.road("iso:C", 500, track_width=1.4, out="road.csv")
     assert Path("road.csv").read_text().startswith("distance [m],left [m],right [m]\n")
