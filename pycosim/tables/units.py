@@ -63,6 +63,8 @@ def conversion(unit: str, si: str) -> tuple[float, float] | None:
         return 1.0, 0.0
     if not _is_parsable(unit):
         return None
+    # Elsewhere, Rad may be a German wheel.
+    unit = re.sub(r"(?i)\b(rad|deg)\b", lambda word: word[0].lower(), unit) if "rad" in si else unit
     # Henry and siemens are not a careless hour and second.
     kept = ("H", "S", "mS") if re.search(r"\b[HS]\b", si) else ()
     source, target = _spelled(unit, kept), _spelled(si, kept)

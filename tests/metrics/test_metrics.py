@@ -102,7 +102,7 @@ def test_the_total_value_of_a_log_at_100_hz_and_at_a_seat():
     braking = pycosim.comfort(log, columns={"longitudinalAcceleration": "acc_x"})
     assert (braking.aw, braking.a8) == pytest.approx((np.hypot(0.5 * 0.967, 1.011), 1.4 * 1.011), rel=4e-3)
 
-    log |= {"Pitch acc [rad/s2]": four, "rollAcceleration [deg/s2]": np.degrees(2 * eight)}
+    log |= {"PITCH ACC [RAD/S2]": four, "rollAcceleration [deg/s2]": np.degrees(2 * eight)}
     angles = [0.4 * 0.253, 0.63 * 2 * 0.125]
     assert pycosim.comfort(log).aw == pytest.approx(np.linalg.norm([0.5 * 0.967, *angles]), rel=4e-3)
     # The nose goes down as the body goes up, so a seat half a metre ahead does not move with either.
