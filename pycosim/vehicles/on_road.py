@@ -15,9 +15,8 @@ from pycosim.errors import InputError, check_range
 from pycosim.metrics.seat import Seat
 from pycosim.numerics.curves import Curve
 from pycosim.roads import Road, parse_road
-from pycosim.roads.base import SPEED, Tracks, check_speed
+from pycosim.roads.base import SPEED, check_speed
 from pycosim.roads.cams import Cams
-from pycosim.roads.random import RandomRoad
 from pycosim.solver.batch import Batch
 from pycosim.storage.formats import TableLike
 from pycosim.tables.units import Quantity, quantity
@@ -26,9 +25,10 @@ from pycosim.vehicles.drawn_layouts import layouts, moving_wheels
 from pycosim.vehicles.draws import Drawn, Ranges, as_list, bounds, draw_values, set_covered, split_draws
 from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.ports import covered
+from pycosim.vehicles.road_supply import RoadSupply
 from pycosim.vehicles.sampling import longest_interval, mode_interval, pulse_interval
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
-from pycosim.vehicles.stretches import Stretches, Use
+from pycosim.vehicles.stretches import Use
 from pycosim.vehicles.vehicle import Vehicle
 
 Seed = Sequence[int]
@@ -173,10 +173,7 @@ class CarOnRoad:
     @property
     def holds_out(self) -> bool:
         """Whether validation and tests ride only on road that training has not seen."""
-        return all(
-            self._stretches[k].holds_out if k in self._stretches else _is_random(road, self.speeds[k][1])
-            for k, road in enumerate(self.roads)
-        )
+        return self._supply.holds_out
 
     def changed(self, values: Mapping[str, Quantity]) -> "CarOnRoad":
         """With these parameters and held inputs set on the vehicle, and no longer drawn."""
@@ -193,7 +190,9 @@ class CarOnRoad:
         interval = min(
             longest_interval(curve, speed, period)
             for k, (_, speed) in enumerate(self.speeds)
-            for curve in self.vehicle.layout.roads(self._tracks(k, random, speed, duration, self.vehicle.layout.track))
+            for curve in self.vehicle.layout.roads(
+                self._supply.tracks(k, random, speed, duration, self.vehicle.layout.track)
+            )
         )
         fewest = self.sensor_settings.sampling(period)[0]
         fewest *= math.ceil(period / _SENSED_PERIOD - 1e-9) if fewest > 1 else 1 + recorded
@@ -268,47 +267,12 @@ class CarOnRoad:
         self, randoms: Sequence[np.random.Generator], uses: Sequence[Use], wheels: Sequence[WheelLayout]
     ) -> list[tuple[list[Curve], float]]:
         """For each generator, the road under each wheel, and the speed."""
-        speeds, takers = [], collections.defaultdict(list)
-        for k, random in enumerate(randoms):
-            chosen = int(random.integers(len(self.roads))) if len(self.roads) > 1 else 0
-            low, high = self.speeds[chosen]
-            speeds.append(low + (high - low) * random.random() if self.episodic or low < high else low)
-            takers[chosen].append(k)
-        tracks: dict[int, Tracks] = {}
-        for chosen, own in takers.items():
-            if isinstance(road := self.roads[chosen], RandomRoad):
-                widths = [wheels[k].track for k in own]
-                made = road.many_tracks([randoms[k] for k in own], [speeds[k] for k in own], self.duration, widths)
-                tracks.update(zip(own, map(self._felt, made), strict=True))
-            elif chosen in self._stretches:
-                tracks |= {k: self._stretches[chosen].draw(randoms[k], uses[k]) for k in own}
-            else:
-                tracks |= {k: self._tracks(chosen, randoms[k], speeds[k], self.duration, wheels[k].track) for k in own}
-        return [(wheels[k].roads(tracks[k]), speed) for k, speed in enumerate(speeds)]
-
-    def _tracks(self, chosen: int, random: np.random.Generator, speed: float, duration: float, width: float) -> Tracks:
-        return self._measured.get(chosen) or self._felt(self.roads[chosen].tracks(random, speed, duration, width))
-
-    def _felt(self, tracks: Tracks) -> Tracks:
-        return tuple(map(self.cams.effective, tracks)) if self.cams else tracks
+        drawn = self._supply.draw(randoms, uses, [layout.track for layout in wheels])
+        return [(layout.roads(tracks), speed) for layout, (tracks, speed) in zip(wheels, drawn, strict=True)]
 
     @functools.cached_property
-    def _measured(self) -> dict[int, Tracks]:
-        """The roads with an end, which are the same in every lane."""
-        random, width = np.random.default_rng(0), self.vehicle.layout.track
-        return {
-            k: self._felt(road.tracks(random, self.speeds[k][1], self.duration, width))
-            for k, road in enumerate(self.roads)
-            if road.extent
-        }
-
-    @functools.cached_property
-    def _stretches(self) -> dict[int, Stretches]:
-        return {
-            k: Stretches(self._measured[k], road.extent, self.speeds[k][1] * self.duration)
-            for k, road in enumerate(self.roads)
-            if road.extent and self.episodic
-        }
+    def _supply(self) -> RoadSupply:
+        return RoadSupply(self.roads, self.speeds, self.duration, self.vehicle.layout.track, self.cams, self.episodic)
 
 
 def use_of(seed: Seed) -> Use:
@@ -322,12 +286,6 @@ def periods_in(duration: float, period: float) -> int:
     check_range("period", period, 1e-6, unit="s")
     check_range("duration", duration, period, 1e15 * period, "s")
     return math.ceil(duration / period * (1 - 1e-12))
-
-
-def _is_random(road: Road, speed: float) -> bool:
-    places = np.linspace(0, speed, 64)
-    first, second = (road.profile(np.random.default_rng(seed), speed, 1.0)(places) for seed in (0, 1))
-    return not np.array_equal(first, second)
 
 
 def _speed_of_each(roads: Sequence[Any], speed: Drawn | Mapping[str, Drawn]) -> list[Drawn]:
