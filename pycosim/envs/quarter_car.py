@@ -46,6 +46,7 @@ class CarSettings:
     road: Road | TableLike | Sequence[Road | TableLike] = "iso:B"
     columns: Mapping[str, str | int] = field(default_factory=dict)
     units: Mapping[str, str] = field(default_factory=dict)
+    contact: str = "point"
     speed: Drawn | Mapping[str, Drawn] = SPEED
     period: Quantity = 0.01
     duration: Quantity | None = None
@@ -82,8 +83,8 @@ class Scenario:
             check_known("env setting", name, [field.name for field in dataclasses.fields(CarSettings)])
         self.settings = s = CarSettings(**settings)
         check_range("force_limit", quantity("force_limit", s.force_limit, "N"), 1e-3, unit="N")
-        shared = ["duration", "period", "force_limit", "parameters", "columns", "units", "threads", "isolated"]
-        shared += [field.name for field in dataclasses.fields(SensorSettings)]
+        shared = ["duration", "period", "force_limit", "parameters", "columns", "units", "contact"]
+        shared += ["threads", "isolated", *(field.name for field in dataclasses.fields(SensorSettings))]
         car = Vehicle.load(s.vehicle, spring=s.spring, damper=s.damper, engine=s.engine)
         setup = CarOnRoad.checked(car, s.road, s.speed, episodic=True, **{name: getattr(s, name) for name in shared})
         steps, limit = periods_in(setup.duration, setup.period), step_limit(max_episode_steps)

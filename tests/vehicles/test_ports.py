@@ -43,8 +43,9 @@ def test_the_table_follows_the_fmu_and_its_values():
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_no_tire_pulls_on_the_road(preset):
-    kerb = {"time": [0, 0.01], "road": [0, -0.3]}
-    assert pycosim.simulate(preset, 0.05, 0.005, kerb)["tireLoad"].min() == pytest.approx(0, abs=1e-6)
+    ports = Vehicle.load(preset).ports
+    kerb = {"time": [0, 0.01], ports.roads[-1]: [0, -0.3]}
+    assert pycosim.simulate(preset, 0.05, 0.005, kerb)[ports.of("tireLoad")[-1]].min() == pytest.approx(0, abs=1e-6)
 
 
 def test_the_sedan_flies_over_a_pothole_and_a_bump():
