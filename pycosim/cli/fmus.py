@@ -6,6 +6,7 @@ from typing import Annotated
 import pycosim
 from pycosim.cli.options import Columns, Fmu, Json, Texts, Units, app, given, option, pairs
 from pycosim.cli.output import print_json, print_table
+from pycosim.errors import InputError
 
 
 @app.command()
@@ -27,7 +28,8 @@ def inspect(fmu: Fmu, json: Json = False) -> None:
 @app.command()
 def simulate(
     fmu: Fmu,
-    out: Annotated[Path, option("--out", "FILE.csv", "Where to write time and the outputs.")],
+    out: Annotated[Path | None, option("--out", "FILE.csv", "Where to write time and the outputs.")] = None,
+    report: Annotated[Path | None, option("--report", "FILE.html", "Where to write a page with plots.")] = None,
     start: Annotated[str | None, option("--start", "T", "The first time.  [default: the model's own, or 0]")] = None,
     stop: Annotated[str | None, option("--stop", "T", "The last time.  [default: the model's own]")] = None,
     step: Annotated[
@@ -51,7 +53,11 @@ def simulate(
     ] = "auto",
     overwrite: Annotated[bool, option("--overwrite", None, "Replace a file that pycosim did not write.")] = False,
 ) -> None:
-    """Simulate any FMU, and write its outputs."""
-    options = given(start=start, outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units))
+    """Simulate any FMU or system, and write its outputs as a table, as a report with plots, or both."""
+    if not (out or report):
+        raise InputError("Say where the results go, with --out FILE.csv or --report FILE.html.")
+    options = given(
+        start=start, report=report, outputs=outputs, tolerance=tolerance, columns=pairs(columns), units=pairs(units)
+    )
     options |= {"engine": engine, "overwrite": overwrite}
     pycosim.simulate(fmu, stop, step, input, pairs(values), out, communication_step=communication_step, **options)

@@ -62,8 +62,7 @@ def run(
         time_share=_TIME_SHARE,
     ) as batch:
         for name, curve in curves.items():
-            # A discrete input has no values between, so it keeps each until the next.
-            batch.drive(0, name, curve if fmu.variables[name].is_continuous else curve.held())
+            batch.drive(0, name, as_fed(fmu, name, curve))
         (record,) = batch.record(rows)
         if batch.status[0] == Status.ENDED:
             record = record[: _steps(start, batch.time[0], step) + 1]
@@ -73,6 +72,11 @@ def run(
     if start:
         time = np.round(start + time, 14 - int(np.log10(abs(start) + time[-1]))) + 0.0
     return {"time": time} | {name: record[:, batch.column[name]] for name in names}
+
+
+def as_fed(fmu: Fmu, name: str, curve: Polyline) -> Polyline:
+    """A discrete input has no values between, so it keeps each until the next."""
+    return curve if fmu.variables[name].is_continuous else curve.held()
 
 
 def _steps(start: float, stop: float, step: float) -> int:

@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from pycosim.solver.batch import TOLERANCE
 from pycosim.solver.blocks import Block
 from pycosim.solver.tuning import tuned
 from pycosim.storage.formats import PathLike, TableLike
-from pycosim.storage.outputs import output_table
+from pycosim.storage.outputs import output_file, output_table
 from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.results import TimeSeries
 from pycosim.tables.units import Quantity, quantity
@@ -39,6 +41,7 @@ def simulate(
     out: PathLike | None = None,
     *,
     start: Quantity | None = None,
+    report: PathLike | None = None,
     outputs: Sequence[str] = (),
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
@@ -55,8 +58,15 @@ def simulate(
 
     `input` is a table, or arrays by name, with `time` and any of the inputs and tunable parameters. Continuous inputs
     are interpolated linearly, and a repeated time is a jump. The others keep each value until the next.
+
+    `out` names a CSV file to write, and `report` an HTML page with plots of the outputs and of the table's columns.
     """
-    with output_table(out, overwrite, [input]) as draft:
+    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"--report is '{report}', but must be a file whose name ends in .html.")
+    with (
+        output_table(out, overwrite, [input]) as draft,
+        nullcontext() if report is None else output_file(report, overwrite, [input]) as page,
+    ):
         opened, preset = open_fmu(fmu)
         opened, given = opened.with_values(parameters)
         opened, blocks = opened.adapted(step=communication_step), [*blocks, *attached_blocks(opened)]
@@ -71,8 +81,16 @@ def simulate(
         slopes = {name: slope for name in curves if (slope := derivative_of(name)) and slope in unfed}
         options: Any = {"outputs": outputs, "slopes": slopes, "blocks": blocks, "engine": engine}
         result = TimeSeries(simulation.run(opened, curves=curves, values=values, **run, **options))
-        if result["time"][-1] < run["stop"] - run["step"]:
-            log.warning("%s ended the simulation after t = %g s.", opened.name, result["time"][-1])
+        warnings = _warnings(opened, result["time"], run, curves, stop is None)
+        for warning in warnings:
+            log.warning(warning)
+        if page:
+            from pycosim.report.provenance import provenance
+            from pycosim.report.simulation import write_simulation_report
+
+            shown = {**result, **{n: simulation.as_fed(opened, n, c)(result["time"]) for n, c in curves.items()}}
+            record = provenance(opened, {**opened.configuration, **values}, engine, **run)
+            write_simulation_report(page, opened.name, shown, opened.variables, record, warnings)
         if draft:
             write_csv(draft, result)
     return result
@@ -103,11 +121,22 @@ def _experiment(
         )
     fitting = (h for h in (own.step, fmu.fixed_step if fmu.is_cosimulated else None) if h and h <= last - first)
     interval = next(fitting, abs(last - first) / _ROWS or 1.0) if step is None else quantity("step", step, "s")
-    if times is not None and times[0] > first:
-        log.warning("The input starts at t = %g s, and holds its first values until then.", times[0])
     if tolerance is None:
         tolerance = max(1e-12, min(TOLERANCE, own.tolerance or TOLERANCE))
     return {"start": first, "stop": last, "step": interval, "tolerance": tolerance}
+
+
+def _warnings(
+    fmu: Fmu, time: np.ndarray, run: Mapping[str, float], curves: Mapping[str, Polyline], has_own_stop: bool
+) -> list[str]:
+    first, last = next((curve.knots[[0, -1]] for curve in curves.values()), (run["start"], run["stop"]))
+    warnings = {
+        f"The input starts at t = {first:g} s, and holds its first values until then.": first > run["start"],
+        f"The input goes on until t = {last:g} s, but the experiment of {fmu.name} stops at {run['stop']:g} s. "
+        "Give --stop to run longer.": has_own_stop and last > run["stop"] + run["step"],
+        f"{fmu.name} ended the simulation after t = {time[-1]:g} s.": time[-1] < run["stop"] - run["step"],
+    }
+    return [warning for warning, applies in warnings.items() if applies]
 
 
 def input_curves(

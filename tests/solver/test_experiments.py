@@ -212,3 +212,15 @@ def test_blocks_start_with_their_host(interface):
     clock = pycosim.FmuBlock(decay(2, interface), {}, {"clock": "u"})
     result = pycosim.simulate(foreign.lag("lag"), 11, 0.5, start=10, blocks=[clock])
     assert result["y"][1:] == pytest.approx([10.45, 10.95], abs=2e-3)
+
+
+def test_a_report_shows_the_outputs_the_table_and_what_was_set(caplog):
+    fmu, table = decay(2, "ModelExchange"), {"time": [-1, 0, 5], "rate": [1, 2, 2]}
+    Path("run.html").write_text("mine")
+    with pytest.raises(InputError, match="--overwrite"):
+        pycosim.simulate(fmu, report="run.html", out="run.csv")
+    assert not Path("run.csv").exists()
+    pycosim.simulate(fmu, input=table, parameters={"mode": "très vite"}, report="run.html", overwrite=True)
+    page = Path("run.html").read_text("utf-8")
+    assert "simulated from -1 to 1 s" in page and "très vite" in page and ">rate<" in page
+    assert "goes on until t = 5 s" in page and "goes on until t = 5 s" in caplog.text
