@@ -31,22 +31,26 @@ def ride(
 
 
 @app.command()
-@with_conditions("duration")
+@with_conditions("duration", "contact", "seat")
 def response(
     conditions: dict[str, Any],
     controllers: Controllers = None,
     amplitude: Annotated[str | None, option("--amplitude", "A", "Of the sine road.  [default: 5mm]")] = None,
     frequencies: Annotated[Texts, option("--frequencies", "F,F,...", "[default: 60 from 0.5 to 25 Hz]")] = None,
+    motions: Annotated[
+        Texts, option("--motion", "M", "heave, pitch, roll or warp. Repeatable.  [default: all]")
+    ] = None,
     out: Report = None,
     overwrite: Overwrite = False,
     json: Json = False,
 ) -> None:
     """Give the modes, and the gain and phase from a sine road.
 
+    A car with several corners stands on a post under each wheel, and the posts move in heave, pitch, roll and warp.
     Controllers are designed for --road and --speed, and the modes are those of the passive car as it moves there.
     """
     own = given(controllers=controllers, amplitude=amplitude, frequencies=split(frequencies) or None)
-    result = pycosim.response(**conditions, **own, out=out, overwrite=overwrite)
+    result = pycosim.response(**conditions, **own, motions=split(motions), out=out, overwrite=overwrite)
     _show(result, [result.mode_table(), result.gain_table()], out, json)
 
 

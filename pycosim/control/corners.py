@@ -10,6 +10,7 @@ import numpy as np
 from pycosim.control.controller import Controller
 from pycosim.control.graphs import GraphController, as_graph
 from pycosim.networks.builder import GraphBuilder
+from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.ports import MOTIONS, at_corner, describe
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -51,6 +52,14 @@ def corner_matrix(
 def tilt_gains(car: Vehicle) -> tuple[str, ...]:
     """The names of the gains for the motions that it has beside heave."""
     return tuple(f"{motion}Gain" for motion in car.layout.motions[1:])
+
+
+def axles(layout: WheelLayout) -> list[list[int]]:
+    """The places among the corners of each axle's wheels: a left one with the right one after it, or one alone."""
+    found: list[list[int]] = []
+    for k, side in enumerate(layout.sides):
+        found += [[*found.pop(), k]] if k and (layout.sides[k - 1], side) == (1, -1) else [[k]]
+    return found
 
 
 def for_the_car(law: Controller, car: Vehicle) -> Controller:

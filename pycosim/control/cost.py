@@ -23,10 +23,10 @@ def by_signal(ports: Ports, settings: Mapping[str, _T]) -> dict[str, _T]:
     return {name: settings.get(name, value) for key, value in settings.items() for name in ports.of(key) or [key]}
 
 
-def default_weights(ports: Ports, by_kind: Mapping[str, float] | None = None) -> dict[str, float]:
+def default_weights(ports: Ports) -> dict[str, float]:
     """The default cost of this vehicle, by signal."""
     usual = {kind: weight for kind, weight in (WEIGHTS | TILT_WEIGHTS).items() if ports.of(kind)}
-    return signal_weights(ports, by_kind or usual)
+    return signal_weights(ports, usual)
 
 
 def signal_weights(ports: Ports, given: Mapping[str, Quantity], others: Mapping[str, float] = {}) -> dict[str, float]:
@@ -41,6 +41,12 @@ def signal_weights(ports: Ports, given: Mapping[str, Quantity], others: Mapping[
         check_range(f"The weight on {key}", shared[key], 0)
         shared[key] /= len(ports.of(key))
     return checked_weights({**others, **by_signal(ports, shared)}, ports.signals)
+
+
+def weights_by_kind(weights: Mapping[str, float]) -> dict[str, float]:
+    """Summed over the corners."""
+    kinds = [describe(name).kind for name in weights]
+    return {kind: sum(x for own, x in zip(kinds, weights.values(), strict=True) if own == kind) for kind in kinds}
 
 
 def checked_weights(weights: Mapping[str, Quantity], signals: Collection[str]) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,13 +46,14 @@ def close_loop(
     objective: Objective = _DEFAULT,
     record: bool = False,
     *,
+    parameters: Mapping[str, Sequence[float]] = {},
     adjust: Callable[[Batch], None] | None = None,
     watch: Callable[[ScoredBatch], None] | None = None,
 ) -> list[LoopResult]:
     """Each controller drives an episode for each seed. A seed gives all the same road, parameters and noise.
 
-    Controllers of one period share a batch, in which controller c has lane c * len(seeds) + s for seed s. `adjust` may
-    change its lanes' parameters and roads before they start. `watch` sees it after each period, and may pause lanes.
+    Controllers of one period share a batch, in which controller c has lane c * len(seeds) + s for seed s. `parameters`
+    are set by lane, and `adjust` may change the roads. `watch` sees the batch after each period, and may pause lanes.
     """
     if not len(seeds):
         raise InputError("There are no seeds. Give at least one, such as [(0,)].")
@@ -63,7 +64,7 @@ def close_loop(
         group = {k: controller for k, controller in enumerate(controllers) if controller.period == period}
         with setup.batch(len(group) * len(seeds), period, record) as batch:
             loop = _SideBySide(setup, batch, list(group.values()), seeds, objective, record)
-            results.update(zip(group, loop.play(adjust, watch), strict=True))
+            results.update(zip(group, loop.play(parameters, adjust, watch), strict=True))
     return [results[k] for k in range(len(controllers))]
 
 
@@ -95,12 +96,15 @@ class _SideBySide:
         self._failures: dict[int, str] = {}
 
     def play(
-        self, adjust: Callable[[Batch], None] | None, watch: Callable[[ScoredBatch], None] | None
+        self,
+        parameters: Mapping[str, Sequence[float]],
+        adjust: Callable[[Batch], None] | None,
+        watch: Callable[[ScoredBatch], None] | None,
     ) -> list[LoopResult]:
         cars, seeds, batch = self._cars, [*self._seeds] * len(self._drivers), self._cars.batch
 
         def prepare(batch: Batch, lanes: np.ndarray, randoms: Sequence[np.random.Generator]) -> None:
-            self._setup.prepare(batch, lanes, randoms, [*map(use_of, seeds)])
+            self._setup.prepare(batch, lanes, randoms, [*map(use_of, seeds)], parameters)
             if adjust:
                 adjust(batch)
 

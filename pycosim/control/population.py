@@ -13,7 +13,6 @@ from pycosim.control.objective import Objective
 from pycosim.control.scored_batch import ScoredBatch
 from pycosim.errors import InputError
 from pycosim.metrics.trace import quadrature
-from pycosim.solver.batch import Batch
 from pycosim.vehicles.on_road import CarOnRoad, Seed
 from pycosim.vehicles.ports import Ports
 
@@ -55,13 +54,10 @@ def ride_population(
     if len(laws) > 1 and _LinearLaws.can_join(laws):
         laws = [_LinearLaws(laws, len(seeds))]
 
-    def adjust(batch: Batch) -> None:
-        for name, values in parameters.items():
-            batch.set(name, np.repeat(values, len(seeds)))
-
+    by_lane = {name: np.repeat(values, len(seeds)).tolist() for name, values in parameters.items()}
     meter = _SignalMeter(measured, setup.vehicle.ports)
     every = [*seeds] * (count // len(laws))
-    results = close_loop(setup, laws, every, objective, adjust=adjust, watch=meter if measured else None)
+    results = close_loop(setup, laws, every, objective, parameters=by_lane, watch=meter if measured else None)
     costs = np.concatenate([result.costs for result in results]).reshape(count, -1)
     failure = next((result.failure for result in results if result.failure), None)
     if not measured:

@@ -40,7 +40,9 @@ class PythonController:
         check_range(f"The period of '{self.name}'", self.period, 1e-6, 10, "s")
         self.states_its_signals = reads is not None
         reads = (*car.signals, *sensors) if reads is None else [reads] if isinstance(reads, str) else reads
-        self.signals = tuple(dict.fromkeys(car.ports[signal].name for signal in reads))
+        self.signals = tuple(
+            dict.fromkeys(car.ports[name].name for key in reads for name in car.ports.of(key) or [key])
+        )
 
         self._unused, self._fresh, self._running = [law], _copied(law), _copied(law)
         self.commands = tuple(self._call(np.array([[car.rest.get(s, 0.0) for s in self.signals]]), np.ones(1, bool)))

@@ -1,10 +1,10 @@
 """The steady response of the real car to sine roads, with a lane for each controller and frequency."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from pycosim.control.scored_batch import ScoredBatch
 from pycosim.metrics.trace import quadrature
 from pycosim.roads.shapes import Sine
 from pycosim.solver.batch import Batch
+from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.ports import REPORTED, Ports
 
@@ -31,31 +32,47 @@ _FAINT = 1e-3  # Of a signal's usual size on a road of this amplitude. Changes b
 class SineResponse:
     """One controller's. Each array has a value for each frequency, from the last window."""
 
-    ratios: dict[str, np.ndarray]  # Of each signal's fundamental to the first road's, complex.
+    ratios: dict[str, np.ndarray]  # Of each signal's fundamental to that of a post with a share of 1, complex.
     change: np.ndarray  # From the window before, as a share.
     hits_a_stop: np.ndarray
     unloads_a_tire: np.ndarray
     failure: str | None
 
 
+def post_motions(layout: WheelLayout) -> dict[str, np.ndarray]:
+    """The ways in which a rig's posts can move this car, with each post's share of the amplitude.
+
+    Pitch lowers the front, roll lifts the left, and warp lifts the front left and the rear right.
+    """
+    rearward, left = np.array(layout.behind) * 2 / (layout.wheelbase or 1) - 1, np.array(layout.sides, float)
+    motions = {"heave": np.ones(len(left)), "pitch": rearward, "roll": left, "warp": -rearward * left}
+    found: dict[str, np.ndarray] = {}
+    for name, shares in motions.items():
+        if np.linalg.matrix_rank([*found.values(), shares]) > len(found):
+            found[name] = shares
+    return found
+
+
 def sine_responses(
-    setup: CarOnRoad, laws: Sequence[Controller], amplitude: float, frequencies: np.ndarray
+    setup: CarOnRoad, laws: Sequence[Controller], amplitude: float, frequencies: np.ndarray, shares: np.ndarray
 ) -> list[SineResponse]:
-    """All wheels get the sine at once. The readings have no noise or bias, but are otherwise as the setup says."""
+    """Each wheel gets its share of the sine. The readings have no noise or bias, and are otherwise the setup's."""
     longest = 1.5 * max(_PATIENCE, _LEAST_WINDOWS * (_LEAST_CYCLES + 1) / frequencies.min()) + 1 / frequencies.min()
     conditions = {entry.name: getattr(setup, entry.name) for entry in dataclasses.fields(setup)}
     conditions |= {"roads": [Sine(amplitude)], "speeds": [(1.0, 1.0)], "duration": longest, "noise": {}, "bias": {}}
     sampled, ports, found = _FinelySampled(**conditions, highest=frequencies.max()), setup.vehicle.ports, {}
-    sines = [Sine(amplitude, frequency).profile(np.random.default_rng(0), 1.0, longest) for frequency in frequencies]
+    sines: list[Any] = [Sine(amplitude, hertz).profile(np.random.default_rng(0), 1.0, longest) for hertz in frequencies]
+    posts = [[dataclasses.replace(one, coefficients=x * one.coefficients) for x in shares.tolist()] for one in sines]
 
     def drive(batch: Batch) -> None:
-        for lane, road in itertools.product(range(batch.size), ports.roads):
-            batch.drive(lane, road, sines[lane % len(sines)])
+        for lane in range(batch.size):
+            for road, curve in zip(ports.roads, posts[lane % len(sines)], strict=True):
+                batch.drive(lane, road, curve)
 
     seeds, objective = [(0, RIDE)] * len(sines), Objective(default_weights(ports))
     for period in dict.fromkeys(law.period for law in laws):
         group = {k: law for k, law in enumerate(laws) if law.period == period}
-        windows = _Windows(ports, np.tile(frequencies, len(group)), period)
+        windows = _Windows(ports, np.tile(frequencies, len(group)), period, shares)
         results = close_loop(sampled, list(group.values()), seeds, objective, adjust=drive, watch=windows)
         for k, result, lanes in zip(group, results, np.arange(windows.size).reshape(len(group), -1), strict=True):
             found[k] = windows.response(lanes, result.failure)
@@ -78,7 +95,8 @@ class _Windows:
     transient cannot pass for a steady state, and the irregular switching of a sampled law averages out.
     """
 
-    def __init__(self, ports: Ports, frequencies: np.ndarray, period: float) -> None:
+    def __init__(self, ports: Ports, frequencies: np.ndarray, period: float, shares: np.ndarray) -> None:
+        self._shares = shares / (shares @ shares)
         self._names, self._frequencies, self._period, self.size = ports.signals, frequencies, period, len(frequencies)
         self._road, self._judged, self._stops, self._loads = (
             [self._names.index(name) for name in ports.of(*kinds)]
@@ -123,7 +141,7 @@ class _Windows:
     def _close(self, lanes: np.ndarray) -> np.ndarray:
         """End these lanes' windows, and give the lanes that need no further one."""
         fundamentals = self._sums[0][:, lanes] - 1j * self._sums[1][:, lanes]
-        ratios, now = fundamentals / fundamentals[self._road[0]], self._steps * self._period
+        ratios, now = fundamentals / (self._shares @ fundamentals[self._road]), self._steps * self._period
         changes = np.abs(ratios - self._ratios[:, lanes])[self._judged]
         self._changes[lanes] = (changes / np.maximum(np.abs(ratios[self._judged]), self._faint)).max(axis=0)
         self._ratios[:, lanes], self._last_contacts[:, lanes] = ratios, self._contacts[:, lanes]

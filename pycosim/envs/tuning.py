@@ -9,10 +9,12 @@ import numpy as np
 
 from pycosim.control.catalogue import make_controller
 from pycosim.control.controller import Controller
+from pycosim.control.cost import by_signal, weights_by_kind
 from pycosim.control.design.optimal import FORCE_ERROR
 from pycosim.control.search import Knob, as_options, each_of, search
 from pycosim.envs.quarter_car import Scenario
 from pycosim.errors import InputError, SimulationError, check_count
+from pycosim.vehicles.ports import covered
 from pycosim.vehicles.sensor_settings import noise_levels
 
 _HELD = (0.0, 0.25, 0.5, 1.0)
@@ -27,7 +29,8 @@ def best_lqg(scenario: Scenario, seeds: Sequence[Sequence[int]], evaluations: in
     """
     check_count("evaluations", evaluations, 1)
     problem, ports = scenario.problem, scenario.vehicle.ports
-    held = {name: Knob(ports[name].low, ports[name].high) for name in scenario.task.actions if name not in ports.forces}
+    commands = [ports[name] for name in scenario.task.actions if name not in ports.forces]
+    held = {command.kind: Knob(command.low, command.high) for command in commands}
 
     def design(spec: str, prove: bool = False) -> Controller:
         return make_controller(spec, problem, scenario.weights, list(scenario.task.observations), prove=prove)
@@ -62,12 +65,14 @@ def _design_knobs(scenario: Scenario, signals: Sequence[str]) -> dict[str, Knob]
     def around(middle: float, factor: float) -> Knob:
         return Knob(middle / factor, middle * factor, logarithmic=True)
 
-    setup, variables, ports = scenario.setup, scenario.vehicle.fmu.variables, scenario.vehicle.ports
+    setup, fmu, ports = scenario.setup, scenario.vehicle.fmu, scenario.vehicle.ports
     units = {name: ports[name].unit for name in signals if name not in ports.forces}
-    noise = noise_levels({name: level for name, level in setup.noise.items() if name in units}, "sensor", units)
+    stated = {name: level for name, level in by_signal(ports, setup.noise).items() if name in units}
+    # The corners share each knob.
+    noise = {ports[name].kind: level for name, level in noise_levels(stated, "sensor", units).items()}
     # Only the ratios of the weights matter.
-    weights = [(name, weight) for name, weight in scenario.weights.items() if weight][1:]
-    drawn = {name: ends for name, ends in setup.ranges.items() if variables[name].kind == "Real"}
+    weights = [(kind, weight) for kind, weight in weights_by_kind(scenario.weights).items() if weight][1:]
+    drawn = {name: ends for name, ends in setup.ranges.items() if fmu.variables[covered(fmu, name)[0]].kind == "Real"}
     return {
         **{name: around(weight, 30) for name, weight in weights},
         **{f"noise.{name}": around(level, 100) for name, level in noise.items() if level},

@@ -9,6 +9,7 @@ import numpy as np
 
 from pycosim.control.catalogue import ControllerLike, is_run, make_controller, name_of
 from pycosim.control.controller import Controller
+from pycosim.control.cost import by_signal
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.python import PythonController
 from pycosim.errors import InputError, check_range
@@ -90,7 +91,8 @@ class RideConditions:
             return law
         # A controller always knows what it commanded.
         car = self.setup.vehicle
-        allowed = (*(car.ports[signal].name for signal in self._observations), *car.commands)
+        observed = by_signal(car.ports, dict.fromkeys(self._observations))
+        allowed = (*(car.ports[signal].name for signal in observed), *car.commands)
         if isinstance(law, PythonController) and not law.states_its_signals:
             law.signals = tuple(signal for signal in law.signals if signal in allowed)
         if hidden := [signal for signal in dict.fromkeys(law.signals) if signal not in allowed]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from pycosim.control.catalogue import ControllerLike
 from pycosim.control.design.modes import modes
-from pycosim.control.sine_response import SineResponse, sine_responses
-from pycosim.errors import InputError, SimulationError, check_range
+from pycosim.control.sine_response import SineResponse, post_motions, sine_responses
+from pycosim.errors import InputError, SimulationError, check_known, check_range
 from pycosim.errors.arguments import checked
 from pycosim.report.provenance import ride_provenance
 from pycosim.report.response_result import FrequencyResponse
@@ -36,6 +36,7 @@ def response(
     amplitude: Quantity = 0.005,
     frequencies: Sequence[Quantity] | None = None,
     *,
+    motions: Sequence[str] = (),
     road: Road | TableLike = "iso:B",
     speed: Quantity = SPEED,
     out: PathLike | None = None,
@@ -44,8 +45,11 @@ def response(
 ) -> FrequencyResponse:
     """The passive car's modes, and each controller's gain and phase from a sine road to every signal.
 
+    A car with several corners stands on a rig with a post under each wheel. `motions` are the ways in which the posts
+    move, by default all that the car has of heave, pitch, roll and warp.
+
     The default is 60 frequencies from 0.5 to 25 Hz. `road` and `speed` are those that controllers are designed for,
-    and on which the car is linearised for its modes. `options` are further keywords of `ride`, but for `duration`.
+    and on which the car is linearised for its modes. `options` are further keywords of `ride`.
     """
     height = quantity("amplitude", amplitude, "m")
     check_range("amplitude", height, 1e-5, 0.5, "m")
@@ -54,13 +58,21 @@ def response(
     with output_folder(out, "response", overwrite, inputs_of(given)) as draft:
         conditions = RideConditions(**given)
         car, laws = conditions.setup.vehicle, [conditions.controller(spec) for spec in conditions.specs.values()]
-        found = dict(zip(conditions.specs, sine_responses(conditions.setup, laws, height, hertz), strict=True))
-        for name, one in found.items():
-            if one.failure:
-                raise SimulationError(f"With the controller '{name}', on a sine of {1e3 * height:g} mm: {one.failure}")
+        posts, ratios = post_motions(car.layout), dict[str, dict[str, Any]]()
+        for motion in motions:
+            check_known(f"motion of the posts under {car.name},", motion, posts)
+        found: dict[str, SineResponse] = {}
+        for motion in dict.fromkeys(motions or posts):
+            responses = sine_responses(conditions.setup, laws, height, hertz, posts[motion])
+            for name, one in zip(conditions.specs, responses, strict=True):
+                where = f" in {motion}" if len(posts) > 1 else ""
+                if one.failure:
+                    sine = f"a sine of {1e3 * height:g} mm{where}"
+                    raise SimulationError(f"With the controller '{name}', on {sine}: {one.failure}")
+                found[name + where], ratios.setdefault(motion, {})[name] = one, one.ratios
         warnings, (values, notes) = _warnings(hertz, found), conditions.stated()
         try:
-            passive_modes = modes(conditions.problem.model)
+            passive_modes = modes(conditions.problem.model, car.layout)
             notes.append(f"The modes are those of the passive car as it moves on {conditions.drive}.")
         except (InputError, SimulationError) as error:
             passive_modes = []
@@ -70,7 +82,7 @@ def response(
         warnings += filter(None, [car.undriven_warning])  # The vehicle has logged it.
 
         description = f"{car.name} on sine roads of {1e3 * height:g} mm amplitude, simulated until steady"
-        ratios, units = {name: one.ratios for name, one in found.items()}, {s: car.ports[s].unit for s in car.signals}
+        units = {s: car.ports[s].unit for s in car.signals}
         made = ride_provenance(conditions.setup, 0, duration=None, amplitude=height)
         result = FrequencyResponse(
             description, passive_modes, hertz, height, ratios, units, warnings, values, notes, made

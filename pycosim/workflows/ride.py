@@ -156,7 +156,7 @@ def _warnings(setup: CarOnRoad, rides: Mapping[str, ControllerRide]) -> list[str
     warnings += filter(None, [setup.vehicle.range_warning([ride.trace.signals for ride in rides.values()])])
     if unstable := [name for name, ride in rides.items() if ride.margins and not ride.margins.stable]:
         warnings.append(f"The linearised loop is unstable with {', '.join(unstable)}. Lower the gains or the delay.")
-    if setup.road.extent and setup.duration > (whole := setup.road.extent / setup.speed) + setup.period:
+    if setup.duration > (whole := setup.end_of_road) + setup.period:
         warnings.append(f"The road ends after {whole:.3g} s, and the RMS values include the level stretch beyond it.")
     return warnings
 

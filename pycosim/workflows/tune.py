@@ -21,6 +21,7 @@ from pycosim.control.search import Knob, as_options
 from pycosim.control.tuner import Tuner, Values
 from pycosim.errors import InputError, SimulationError, check_count, check_known, check_range
 from pycosim.errors.arguments import checked
+from pycosim.fmi.variables import Variable
 from pycosim.report.figures import reported
 from pycosim.report.provenance import ride_provenance
 from pycosim.report.tuning_result import Setting, Tuning
@@ -32,7 +33,7 @@ from pycosim.tables.choices import Choice
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_rows
 from pycosim.vehicles.on_road import DURATION, CarOnRoad
-from pycosim.vehicles.ports import Ports
+from pycosim.vehicles.ports import Ports, covered
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.conditions import RideConditions, RideOptions, inputs_of
 
@@ -107,7 +108,7 @@ def tune(
             tuned,
             name_of(_with_options(controller, {name: tuned.values[name] for name in tuner.options})),
             tuner.knobs,
-            {name: car.fmu.variables[name].unit for name in tuner.parameters},
+            {name: _variable(car, name).unit for name in tuner.parameters},
             tuner.limits,
             _baselines(conditions, law, tuner, measured),
             _unbeaten(others),
@@ -137,10 +138,11 @@ def _knobs(
     parameters: dict[str, Knob] = {}
     options: dict[str, Knob] = {}
     for name, ends in vary.items():
-        is_input = name in car.ports.inputs and not car.ports[name].is_fed
-        is_parameter = name in car.fmu.variables and name not in car.ports
+        first = covered(car.fmu, name)[0]
+        is_input = first in car.ports.inputs and not car.ports[first].is_fed
+        is_parameter = first in car.fmu.variables and first not in car.ports
         of_the_car = is_input or is_parameter or controller == "passive"
-        variable = car.fmu.settable(name) if of_the_car else None
+        variable = car.fmu.settable(first) if of_the_car else None
         if isinstance(ends, str) or len(ends) != 2:
             raise InputError(f"The range of {name} needs two ends. Write {name}=LOW:HIGH, or (low, high) in Python.")
         low, high = (quantity(name, end, variable.unit if variable else "") for end in ends)
@@ -186,7 +188,7 @@ def _first_law(conditions: RideConditions, controller: ControllerLike, tuner: Tu
             f"{car.name} has no parameter {' or '.join(middle)}, so the controller '{name_of(controller)}' was given "
             f"{as_options(middle)}. {error} `pycosim inspect` lists the car's parameters."
         ) from error
-    if commanded := [name for name in tuner.parameters if name in law.commands]:
+    if commanded := [name for name in tuner.parameters if {*covered(tuner.setup.vehicle.fmu, name)} & {*law.commands}]:
         raise InputError(
             f"'{name_of(controller)}' commands {commanded[0]}, so setting it would do nothing. Leave it out."
         )
@@ -205,8 +207,14 @@ def _limits(given: Mapping[str, Quantity], ports: Ports) -> dict[str, float]:
 
 
 def _as_given(car: Vehicle, tuner: Tuner) -> Values:
-    values = {name: car.values.get(name, car.fmu.variables[name].start) for name in tuner.parameters}
+    variables = {name: _variable(car, name) for name in tuner.parameters}
+    values = {name: car.values.get(variable.name, variable.start) for name, variable in variables.items()}
     return {name: value for name, value in values.items() if value is not None}
+
+
+def _variable(car: Vehicle, name: str) -> Variable:
+    """That of the first corner, if the name covers several."""
+    return car.fmu.variables[covered(car.fmu, name)[0]]
 
 
 def _setting(values: Values, rides: PopulationRides) -> Setting:
@@ -257,10 +265,11 @@ def _warnings(tuner: Tuner, tuned: Setting, idle: Sequence[str]) -> list[str]:
         if tuned.rms[name] > limit
     ]
     warnings += [_no_effect(idle)] if idle else []
-    variables = tuner.setup.vehicle.fmu.variables
+    car = tuner.setup.vehicle
     for name, knob in tuner.knobs.items():
-        share, ports = knob.share(tuned.values[name]), tuner.setup.vehicle.ports
-        row: Any = (ports[name] if name in ports else variables[name]) if name in tuner.parameters else None
+        share = knob.share(tuned.values[name])
+        row: Any = _variable(car, name) if name in tuner.parameters else None
+        row = car.ports[row.name] if row and row.name in car.ports else row
         is_last = row is not None and (knob.low <= row.low if share < 0.5 else knob.high >= row.high)
         if min(share, 1 - share) < _NEAR_AN_END and not is_last and name not in idle:
             warnings.append(f"The best {name} lies at an end of its range. A wider range may cost less.")

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pycosim.control.controller import LinearController
-from pycosim.control.corners import at_the_corner, corner_matrix, tilt_gains
-from pycosim.control.cost import by_signal
+from pycosim.control.corners import at_the_corner, axles, corner_matrix, tilt_gains
+from pycosim.control.cost import by_signal, weights_by_kind
 from pycosim.control.design.damper_probe import DamperProbe
 from pycosim.control.design.estimator import MotionEstimator
 from pycosim.control.design.problem import DesignProblem
@@ -49,13 +49,11 @@ def best_passive(problem: DesignProblem, free: Sequence[str], tuning: SelfTuning
     if not free:
         return problem.passive
     best, car = _best_setting(problem, free, tuning), problem.setup.vehicle
-    places = dict(zip(car.ports.corners, car.layout.x, strict=True))
-    axles = [[name for name in free if places[describe(name).corner] == x] for x in dict.fromkeys(places.values())]
-    if len(axles) > 1:
-        best = replace(best, values=by_signal(car.ports, best.values))
-        best = replace(best, values={name: best.values[name] for name in free})
-        for axle in filter(None, axles):
-            best = tuning.best_of(functools.partial(_fixed, problem, free), _near(problem, best.values, axle, 7))
+    if len(car.ports.corners) > 1:
+        best = replace(best, values={name: best.values[describe(name).kind] for name in free})
+        for axle in axles(car.layout):
+            if own := [name for name in free if car.ports.corners.index(describe(name).corner) in axle]:
+                best = tuning.best_of(functools.partial(_fixed, problem, free), _near(problem, best.values, own, 7))
     values = tuning.checked(best)
     return replace(_fixed(problem, free, {name: np.array([x]) for name, x in values.items()})[0], tuned=values)
 
@@ -169,10 +167,7 @@ class LawDesign:
     def _ranges(self, weights: Values) -> Ranges:
         if not self._rule:
             return {}, [{}]
-        by_kind = dict.fromkeys((describe(name).kind for name in weights), 0.0)
-        for name, weight in weights.items():
-            by_kind[describe(name).kind] += weight
-        knobs, starts = self._rule.ranges(self._probe, by_kind)
+        knobs, starts = self._rule.ranges(self._probe, weights_by_kind(weights))
         soft, *_, hard = self._probe.dampers[self._dampers[0]].settings.tolist()
         knobs |= dict.fromkeys(tilt_gains(self._car), _TILT_GAIN)
         plain = {"soft": soft, "hard": hard, **dict.fromkeys(tilt_gains(self._car), 1.0)}
