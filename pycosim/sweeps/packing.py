@@ -1,7 +1,6 @@
 """A sweep's settings, checked and made to need neither OpenModelica nor this disk."""
 
 import functools
-import inspect
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -20,14 +19,12 @@ from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.workflows.ride import ride
+from pycosim.workflows.conditions import RideOptions
 
-_RIDE_DEFAULTS = {"controller": "passive"} | {
-    name: parameter.default
-    for name, parameter in inspect.signature(ride).parameters.items()
-    if name not in ("controllers", "seed", "out", "overwrite")
-}
+_RIDE_SETTINGS = ("vehicle", "road", "speed", "controller", *RideOptions.__annotations__)
 _TABLES = ("parameters", "noise", "bias", "quantisation", "bandwidth", "columns", "units")
+# What a setting is where only one of its entries is given.
+_UNSTATED = {"controller": "passive", "road": "iso:B"} | {name: {} for name in (*_TABLES, "delay")}
 _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 
 
@@ -66,10 +63,8 @@ class Packer:
         settings: dict[str, Any] = {}
         for key, value in sorted(self._anchored("", dict(flat)).items(), key=lambda item: "." in item[0]):
             name, _, entry = key.partition(".")
-            check_known("ride setting", name, _RIDE_DEFAULTS)
-            settings[name] = (
-                with_entry(name, settings.get(name, _RIDE_DEFAULTS[name]), entry, value) if entry else value
-            )
+            check_known("ride setting", name, _RIDE_SETTINGS)
+            settings[name] = with_entry(name, settings.get(name, _UNSTATED.get(name)), entry, value) if entry else value
         for name in _TABLES:
             if not isinstance(settings.get(name, {}), dict):
                 raise InputError(f"{name} is {settings[name]!r}, but must be a table. Write {name}.NAME = VALUE.")

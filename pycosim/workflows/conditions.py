@@ -45,7 +45,7 @@ class ResponseOptions(TypedDict, total=False):
 
 
 class RideOptions(ResponseOptions, total=False):
-    """The keywords of `ride` that `tune` takes too."""
+    """The further keywords of `ride`, which `tune` takes too. Each is also an option of the command."""
 
     duration: Quantity | None
     contact: str | None

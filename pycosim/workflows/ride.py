@@ -4,12 +4,13 @@ import contextlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from pycosim.control.catalogue import ControllerLike
 from pycosim.control.controller import Controller, LinearController
+from pycosim.control.corners import AtEachCorner
 from pycosim.control.cost import cost_of, default_weights
 from pycosim.control.design.linear_ride import Heights, LinearRide
 from pycosim.control.design.margins import Margins, margins
@@ -31,12 +32,10 @@ from pycosim.storage.formats import PathLike, TableLike, to_json
 from pycosim.storage.outputs import output_folder
 from pycosim.tables.units import Quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.draws import Drawn
 from pycosim.vehicles.on_road import RIDE, CarOnRoad
 from pycosim.vehicles.ports import describe
-from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
-from pycosim.workflows.conditions import RideConditions, inputs_of
+from pycosim.workflows.conditions import RideConditions, RideOptions, inputs_of
 
 _USUAL = ("passive", "skyhook", "lqr")
 
@@ -50,26 +49,10 @@ def ride(
     speed: Quantity = SPEED,
     controllers: Sequence[ControllerLike] = _USUAL,
     *,
-    spring: Any = None,
-    damper: Any = None,
-    parameters: Mapping[str, Quantity | Sequence[Quantity]] = {},
-    duration: Quantity | None = None,
-    contact: str | None = None,
-    seat: str | Sequence[Quantity] = (),
     seed: int = 0,
-    period: Quantity = 0.01,
-    force_limit: Quantity | None = None,
-    delay: Delay | None = None,
-    noise: Mapping[str, Quantity] | None = None,
-    bias: Mapping[str, Drawn] | None = None,
-    quantisation: Mapping[str, Quantity] | None = None,
-    bandwidth: Mapping[str, Quantity] | None = None,
-    observations: Sequence[str] = (),
-    columns: Mapping[str, str | int] = {},
-    units: Mapping[str, str] = {},
-    engine: str = "auto",
     out: PathLike | None = None,
     overwrite: bool = False,
+    **options: Unpack[RideOptions],
 ) -> Ride:
     """Compare controllers on the same road. `out` gets the report, the figures and each controller's signals.
 
@@ -77,11 +60,13 @@ def ride(
     that run's sensors' faults as defaults. The default duration is that of a measured road, or else 10 s. With
     `observations`, a controller that needs any other signal is refused, and `lqg` and the semi-active laws read
     just these. On a car with an adjustable damper or a valve, the default controllers start with `best-passive`.
+
+    `options` are the keywords of `RideOptions`, such as `parameters`, `damper`, `duration`, `delay` and `noise`.
     """
-    options = {name: value for name, value in locals().items() if name not in ("seed", "out", "overwrite")}
+    given: dict[str, Any] = {**options, "vehicle": vehicle, "road": road, "speed": speed, "controllers": controllers}
     check_count("seed", seed, 0)
-    with output_folder(out, "ride", overwrite, inputs_of(options)) as draft:
-        conditions = RideConditions(**options)
+    with output_folder(out, "ride", overwrite, inputs_of(given)) as draft:
+        conditions = RideConditions(**given)
         setup, problem = conditions.setup, conditions.problem
         laws, warnings, ports = {}, [], setup.vehicle.ports
         baseline = {"best-passive": "best-passive"} if controllers is _USUAL and ports.commands != ports.forces else {}
@@ -100,7 +85,10 @@ def ride(
 
         description = f"{setup.vehicle.name} on {conditions.drive}, simulated for {setup.duration:.4g} s"
         own = [ports[name] for name in ports.outputs if not ports[name].is_known]
-        result = Ride(description, rides, warnings, *conditions.stated(), setup.road, ride_provenance(setup, seed), own)
+        values, notes = conditions.stated()
+        if copied := [name for name, law in laws.items() if isinstance(law, AtEachCorner)]:
+            notes.append(f"Each corner has its own copy of {', '.join(copied)}, with the body's motion above it.")
+        result = Ride(description, rides, warnings, values, notes, setup.road, ride_provenance(setup, seed), own)
         if draft:
             _save(
                 result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))) if result.is_active else {}

@@ -105,7 +105,7 @@ def test_a_car_with_three_corners_has_six_named_modes():
     result = pycosim.response(fmu, amplitude="1mm", frequencies=[0.1, 2], out="out")
     names = [mode.name for mode in result.modes]
     assert sorted(names[:3]) == ["body bounce", "body pitch", "body roll"]
-    assert names[3:] == ["wheel hop 1", "wheel hop 2", "wheel hop 3"]
+    assert sorted(names[3:]) == ["front wheel hop", "front wheel tramp", "rear wheel hop"]
     assert result.gain("bodyPosition")[0] == pytest.approx(1, rel=0.01) and result.gain("road[3]") == pytest.approx(1)
 
 

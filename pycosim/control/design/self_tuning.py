@@ -12,6 +12,7 @@ from pycosim.control.objective import Objective
 from pycosim.control.population import ride_population
 from pycosim.control.search import Candidate, Candidates, Knob, search
 from pycosim.errors import InputError, SimulationError
+from pycosim.roads.random import RandomRoad
 from pycosim.vehicles.on_road import DESIGN, CarOnRoad, Seed
 
 Values = Mapping[str, float]
@@ -19,7 +20,8 @@ Values = Mapping[str, float]
 MakeLaws = Callable[[Candidates, int], Sequence[Controller]]
 
 _FEW, _MANY = 6_000, 48_000  # Control periods, over all the rides of one candidate.
-_FINALISTS = 6
+_BRIEF = 4.0  # In seconds.
+_FINALISTS, _AVERAGED = 6, 16
 _TIGHTER = (1.003, 1.01, 1.02, 1.04, 1.08)
 
 
@@ -37,16 +39,20 @@ class SelfTuning:
         population, generations = min(48, 16 + 4 * len(knobs)), min(16, 2 + 2 * len(knobs))
         first = [{name: start.get(name, knob.value(0.5)) for name, knob in knobs.items()} for start in starts]
 
+        brief = replace(self, setup=_shortened(self.setup))
+
         def rough(starts: Sequence[Values], generations: int, scale: np.ndarray | float) -> list[Candidate]:
             def evaluate(candidates: Candidates) -> tuple[np.ndarray, np.ndarray]:
-                costs, usages = self._ride(make, candidates, few)
+                costs, usages = brief._ride(make, candidates, few)
                 return costs, usages * scale
 
             return search(evaluate, knobs, starts, population=population, generations=generations)
 
         def misjudged(values: Values) -> np.ndarray:
             """A few roads are some percent rougher or smoother than many, and nearly alike for similar gains."""
-            truer, rougher = (np.array(self._tried(make, [values], seeds)[0].usage) for seeds in (many, few))
+            truer, rougher = (
+                np.array(one._tried(make, [values], seeds)[0].usage) for one, seeds in ((self, many), (brief, few))
+            )
             return np.divide(
                 truer, rougher, out=np.ones(len(truer)), where=np.isfinite(truer + rougher) & (rougher > 0)
             )
@@ -58,6 +64,9 @@ class SelfTuning:
             ranked = rough(leaders, generations // 2, misjudged(leaders[0]))
             finalists += [min(ranked, key=lambda one: _tightened(one, by).rank).values for by in _TIGHTER]
         finalists += [candidate.values for candidate in ranked[:_FINALISTS]]
+        # The leaders owe part of their rank to luck on the few roads, and their mean owes less.
+        means = {name: np.mean([knobs[name].share(one.values[name]) for one in ranked[:_AVERAGED]]) for name in knobs}
+        finalists.append({name: knobs[name].value(float(share)) for name, share in means.items()})
         return self._tried(make, finalists, many)[0]
 
     def best_of(self, make: MakeLaws, given: Sequence[Values]) -> Candidate:
@@ -106,6 +115,13 @@ class SelfTuning:
             )
             raise InputError(f"'{self.name}' cannot keep its limits. The nearest it comes is {nearest}. Relax a limit.")
         return best.values
+
+
+def _shortened(setup: CarOnRoad) -> CarOnRoad:
+    """Where several corners share the gains, a brief ride on a random road tells enough."""
+    if len(setup.vehicle.ports.corners) > 1 and all(isinstance(road, RandomRoad) for road in setup.roads):
+        return replace(setup, duration=min(setup.duration, max(_BRIEF, 10 * setup.period)))
+    return setup
 
 
 def _tightened(candidate: Candidate, factor: float) -> Candidate:

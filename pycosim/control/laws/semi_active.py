@@ -25,7 +25,7 @@ from pycosim.networks.builder import GraphBuilder
 from pycosim.vehicles.ports import COMMANDS, describe
 
 VALVE_LAW = "valve-switch"
-_TILT_GAIN, _SHARING = Knob(0.2, 5, logarithmic=True), 0.5
+_TILT_GAIN, _SHARING = Knob(0.1, 10, logarithmic=True), 0.75
 
 
 @dataclass(frozen=True)
