@@ -154,3 +154,15 @@ def test_a_ride_states_its_seat_and_a_single_track(tripod):
 def test_a_quarter_cars_road_is_that_of_earlier_releases():
     road = parse_road("iso:C,bumps=30,potholes=30").profile(np.random.default_rng(7), 20, 10)
     assert road(np.array([3.0, 100, 250])) == pytest.approx([-0.01205509, -0.00220019, 0.01197184], abs=1e-7)
+
+
+def test_an_env_with_cams_bridges_a_slot_at_every_wheel():
+    settings = {"vehicle": "full-car", "road": "pothole:length=0.1,side=right", "speed": 10, "duration": 1}
+    point, cams = (
+        pycosim.Scenario(**settings, contact=contact).setup.heights((0,))(np.linspace(0, 1, 2001)).min(axis=0)
+        for contact in ("point", "cams")
+    )
+    assert point == pytest.approx([0, -0.05, 0, -0.05], abs=1e-4)
+    # One cam at a time sinks between the rims, a little less than it would if they were sharp.
+    sunk = 0.3 * (1 - (1 - (0.05 / 0.3) ** 1.8) ** (1 / 1.8))
+    assert cams == pytest.approx([0, -sunk / 2, 0, -sunk / 2], rel=0.15)
