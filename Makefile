@@ -5,7 +5,7 @@ READY := .venv/ready
 # Container images often set this, and every command would then compile torch and pandas from source.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo lint test soak fmus browser edit benchmark
+.PHONY: demo lint test soak fmus browser edit docs pictures benchmark
 
 demo: fmus
 	$(BIN)/pycosim train quickstart --out runs/demo/policy --overwrite
@@ -31,6 +31,12 @@ fmus: $(READY)
 
 edit: $(READY)
 	$(BIN)/pycosim edit
+
+docs: $(READY)
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning docs site
+
+pictures: fmus
+	$(BIN)/python docs/pictures.py
 
 benchmark: fmus
 	$(BIN)/python -m benchmarks

@@ -28,6 +28,7 @@ from pycosim.envs.sb3 import Sb3VecEnv as Sb3VecEnv
 from pycosim.envs.snapshots import Snapshot as Snapshot
 from pycosim.envs.quarter_car import Scenario as Scenario
 from pycosim.envs.rollout import score as score
+from pycosim.learning.torch_step import TorchStep as TorchStep
 from pycosim.control.policy import Policy as Policy
 from pycosim.systems.function_block import FunctionBlock as FunctionBlock
 from pycosim.systems.fmu_block import FmuBlock as FmuBlock
@@ -60,4 +61,3 @@ from pycosim.errors import SimulationError as SimulationError
 from pycosim.control.design.proof import NoBenefitError as NoBenefitError
 
 __version__: str
-from pycosim.learning.torch_step import TorchStep as TorchStep

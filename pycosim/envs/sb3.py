@@ -13,7 +13,10 @@ from pycosim.errors.arguments import checked
 
 @checked
 class Sb3VecEnv(VecEnv):
-    """Takes over one of our vector envs, and switches it to resetting within the step that ends an episode."""
+    """A pycosim vector env as a `VecEnv` of Stable-Baselines3.
+
+    It takes the env over, and switches it to resetting within the step that ends an episode.
+    """
 
     def __init__(self, envs: Any) -> None:
         if not isinstance(envs, VectorEnv):

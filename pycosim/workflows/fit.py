@@ -52,6 +52,7 @@ class Fit(Result):
         return f"{self.spring.model}, {worst} on {len(scores)} {'test' if self.unseen else 'fitted'} runs"
 
     def table(self) -> list[list[str]]:
+        """The errors on each run, as rows of text under a header."""
         rows = [["Run", "Used to", "RMS error [N]", "R²", "Loop area error", "Pressure R²"]]
         for use, scores in (("test", self.unseen), ("fit", self.fitted)):
             for name, s in scores.items():
