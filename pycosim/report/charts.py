@@ -138,7 +138,7 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
             y_axis |= {"matches": _axis_name("y", first)} if chart.share_y and count > first else {}
             layout[_axis_name("xaxis", count)] = x_axis | {"domain": across, "anchor": y}
             layout[_axis_name("yaxis", count)] = y_axis | {"domain": upward, "anchor": x}
-            layout["annotations"].append(_title(panel.title, x, y, width - _LEFT))
+            layout["annotations"].append(_title(panel.title, x, y, width - (_LEFT if j == len(row) - 1 else 30)))
             if chart.row_titles and count == first:
                 heading = {"yshift": _LINE - 2, "font": {"weight": 600, "size": 14}}
                 layout["annotations"].append(_title(chart.row_titles[k], x, y, 0.8 * WIDTH) | heading)
@@ -187,6 +187,10 @@ def _axes(panel: Panel, is_labelled: bool, width: float) -> list[dict[str, Any]]
         if span:
             axis["range"] = (np.log10(span) if letter in panel.logarithmic else np.array(span, float)).tolist()
         axes.append(axis)
+    if "y" in panel.logarithmic:
+        heights = np.concatenate([np.ravel(series.y) for series in panel.series])
+        if (decades := np.ptp(np.log10(heights[heights > 0])) if (heights > 0).any() else 0) > 2.5:
+            axes[1] |= {"tickformat": "", "dtick": math.ceil(decades / 6)}  # Labels such as 0.00002 would crowd.
     if is_labelled:
         axes[0]["title"] = {"text": _text(_cut(panel.x_label, width)), "standoff": 6, "font": {"size": 13}}
     if panel.x_names:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 #: The first row is the header.
 Rows = Sequence[Sequence[str]]
 
-_LONGEST_NAME = 20
+_LONGEST_NAME = 22
 _LONGEST_WORD = 22  # A longer one may be broken.
 _GAP = 2
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """Names that can head a column. A long one is cut, and is told from the others by its number."""
-    return {name: name if len(name) <= _LONGEST_NAME else f"#{k} {name[:10]}…" for k, name in enumerate(names, start=1)}
+    return {name: name if len(name) <= _LONGEST_NAME else f"#{k} {name[:9]}…" for k, name in enumerate(names, start=1)}
 
 
 def full_names(names: Iterable[str]) -> dict[str, str]:
@@ -30,8 +30,12 @@ class ColumnBlock(NamedTuple):
 
 
 def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[ColumnBlock]:
-    """The table in as few even parts as fit in `room` letters. Each repeats the leading columns of text."""
+    """The table in as few even parts as fit in `room` letters. Each repeats the leading columns of text.
+
+    An empty column is left out.
+    """
     columns = list(zip(*rows, strict=True))
+    filled = [k for k, column in enumerate(columns) if k == 0 or any(column[1:]) or len(rows) == 1]
     least = [_least_width(column, k in text_columns) for k, column in enumerate(columns)]
 
     def spare(chosen: Sequence[int]) -> int:
@@ -51,7 +55,7 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
 
     leading = next((k for k in range(1, len(columns)) if k not in text_columns), 1)
     leading = leading if spare(range(leading)) > room / 3 else 1
-    others = range(leading, len(columns))
+    others = [k for k in filled if k >= leading]
     for count in range(1, len(others) + 1):
         size = -(-len(others) // count)
         parts = [[*range(leading), *others[k : k + size]] for k in range(0, len(others), size)]

@@ -17,6 +17,7 @@ Optima = Mapping[str, Mapping[str, np.ndarray]]
 
 #: The share of a signal's usual size that only rounding makes, such as the roll on a symmetric road.
 NOTHING = 1e-7
+STATISTICS = {"rms": "RMS", "peak": "peak"}
 _RMS = (*REPORTED[1:], "pitch", "roll")
 _PEAKS = ("bodyAcceleration", "pitchAcceleration", "rollAcceleration", "travel", "tireDeflection", "force")
 
@@ -53,6 +54,12 @@ def number(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 99.95 else f"{value:#.3g}" if value else "0"
 
 
+def pooled(summary: Summary, statistic: str, names: Sequence[str]) -> float:
+    """The RMS over these signals, or their largest peak."""
+    values = [getattr(summary, statistic)[name] for name in names]
+    return max(values) if statistic == "peak" else math.hypot(*values) / math.sqrt(len(values))
+
+
 def change(value: float, base: float) -> str:
     return f"{round(value / base - 1, 2) + 0.0:+.0%}"
 
@@ -78,13 +85,17 @@ def comparison(
 
     def add_signal(statistic: str, shown: Signal, names: Sequence[str]) -> None:
         def read(summary: Summary) -> float:
-            values = [getattr(summary, statistic)[name] for name in names]
-            value = max(values) if statistic == "peak" else math.hypot(*values) / math.sqrt(len(values))
+            value = pooled(summary, statistic, names)
             return 0 if shown.is_known and value < NOTHING * shown.scale else shown.shown_factor * value
 
-        add(f"{statistic}.{shown.name}", f"{shown.label}, {statistic.replace('rms', 'RMS')}", shown.shown_unit, read)
+        add(f"{statistic}.{shown.name}", f"{shown.label}, {STATISTICS[statistic]}", shown.shown_unit, read)
 
-    add("aw", "Weighted acceleration" + ", total" * ("pitch" in signals), "m/s²", lambda summary: summary.comfort.aw)
+    add(
+        "aw",
+        "Comfort total value" if "pitch" in signals else "Weighted acceleration",
+        "m/s²",
+        lambda summary: summary.comfort.aw,
+    )
     add("vdv", "Vibration dose", "m/s^1.75", lambda summary: summary.comfort.vdv)
     add("shock", "Shock dose", "m/s²", lambda summary: summary.comfort.shock_dose)
     for statistic, kinds in (("rms", _RMS), ("peak", _PEAKS)):

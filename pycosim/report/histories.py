@@ -67,11 +67,11 @@ def history_chart(
     return Chart([[panel(name, row) for name in row] for row in rows], 120, share_x=True)
 
 
-def strip_chart(traces: Traces, name: str) -> Chart:
+def strip_chart(traces: Traces, name: str, window: Window | None) -> Chart:
     """A panel for each controller, all to one scale, so that no ride hides another."""
     colours, span = colours_of(traces), _span([*traces.values()], [name], None)
     panels = [
-        Panel(label, [Series("", *_thinned(trace, name, 2000, None), colours[label])], "Time [s]", y_range=span)
+        Panel(label, [Series("", *_thinned(trace, name, 2000, window), colours[label])], "Time [s]", "", window, span)
         for label, trace in traces.items()
     ]
     return Chart(grid(panels, 1 if len(panels) < 4 else 2), 80, share_x=True)

@@ -15,7 +15,7 @@ import jinja2
 from pycosim.report.charts import WIDTH, Chart, plotly_figure
 from pycosim.report.columns import ColumnBlock, Rows, blocks
 
-_LETTERS = 122  # That fit across a table.
+_LETTERS = 132  # That fit across a table.
 _PRINTED_HEIGHT = 1450  # The pixels of a chart that fit on a sheet of paper.
 _CHANGE = re.compile(r"(?s)(.*?)(?: (\([+-][\d.]+%\)))?")
 
@@ -53,7 +53,11 @@ def write_page(
             **vars(section),
             "id": re.sub(r"\W+", "-", section.title.lower()),
             "tables": [*map(_table, blocks(section.table, _LETTERS, section.text_columns))] if section.table else [],
-            "figures": [plotly_figure(piece) for chart in section.charts for piece in chart.pieces(_PRINTED_HEIGHT)],
+            "figures": [
+                (chart.share_x, plotly_figure(piece))
+                for chart in section.charts
+                for piece in chart.pieces(_PRINTED_HEIGHT)
+            ],
         }
         for section in sections
     ]

@@ -1,15 +1,15 @@
 """The report that compares controllers on one road."""
 
-from collections.abc import Iterator, Sequence
+import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from pycosim.control.cost import rms_of_kind
 from pycosim.report.charts import BLACK, Chart, Panel, Series
 from pycosim.report.columns import full_names
 from pycosim.report.corners import by_kind, corner_key, corner_names, with_unit
-from pycosim.report.figures import Optima, baseline_of, change, number
+from pycosim.report.figures import STATISTICS, Optima, baseline_of, change, number, pooled, reported
 from pycosim.report.histories import (
     Window,
     colours_of,
@@ -24,7 +24,7 @@ from pycosim.report.ride_result import Ride
 from pycosim.roads.shapes import SineSweep
 from pycosim.vehicles.ports import COMMANDS, describe
 
-_BEFORE, _AFTER = 1.0, 3.0  # The seconds around the hardest moment on which the plots open.
+_WINDOW, _NARROW_WINDOW = 3.0, 2.0  # The seconds on which the plots open. Many corners make narrow panels.
 _MOST_AT_FIRST = 3
 
 
@@ -41,7 +41,7 @@ def write_ride_report(path: Path, ride: Ride, optima: Optima) -> None:
 
 def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
     changes = f"Changes are from {baseline_of(ride)}." if len(ride) > 1 else ""
-    ranking = ride.ranking(("rms.force", "band")) if len(ride) > 1 else []
+    ranking = ride.ranking((f"{ride.statistic}.force", "band")) if len(ride) > 1 else []
     yield Section("Result", changes and f"{changes} Lower is better.", ranking, cards=_cards(ride))
     if len(ride) > 1 or optima:
         yield _trade_off(ride, optima)
@@ -50,7 +50,9 @@ def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
         note = "One-sided power spectral densities" + (", averaged over the corners." if ride.corner_table() else ".")
         yield Section("Spectra", note, charts=[spectrum_chart(ride.traces)])
     if corners := ride.corner_table():
-        yield Section("At each corner", "RMS values." + _key(ride), corners)
+        yield Section(
+            "At each corner", ("RMS values." if ride.statistic == "rms" else "Peak values.") + _key(ride), corners
+        )
     pooled = " An RMS value is over all corners, and a peak is the largest at any." if corners else ""
     yield Section("All figures", changes + pooled, ride.table(short=True))
     names = full_names(ride)
@@ -67,7 +69,7 @@ def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
 def _cards(ride: Ride) -> list[Card]:
     """The controller with the lowest cost, and what it gains or pays."""
     best, baseline = min(ride, key=ride.costs.__getitem__), baseline_of(ride)
-    cards = [Card("Lowest cost", best, f"of {len(ride)} controllers")] if len(ride) > 1 else []
+    cards = [Card("Lowest cost", best, f"of {len(ride)}, with these figures")] if len(ride) > 1 else []
     for figure in ride.deciding():
         value, base = figure.values[best], figure.values[baseline]
         note = f"{change(value, base)}, from {number(base)}" if base and best != baseline else ""
@@ -76,19 +78,25 @@ def _cards(ride: Ride) -> list[Card]:
 
 
 def _trade_off(ride: Ride, optima: Optima) -> Section:
-    colours, summaries, panels = colours_of(ride), ride.summaries, []
+    colours, summaries = colours_of(ride), ride.summaries.values()
+
+    def axis(kind: str) -> tuple[str, np.ndarray]:
+        signal, names = describe(kind), reported(ride[baseline_of(ride)].summary.rms, [kind])
+        values = [signal.shown_factor * pooled(summary, ride.statistic, names) for summary in summaries]
+        return with_unit(f"{signal.label}, {STATISTICS[ride.statistic]}", signal.shown_unit), np.array(values)
+
+    (title, ys), panels = axis("bodyAcceleration"), []
+    heights = list(ys)
     for kind in ("tireDeflection", "travel"):
-        signal = describe(kind)
-        points = {
-            n: (signal.shown_factor * rms_of_kind(s.rms, kind), s.rms["bodyAcceleration"]) for n, s in summaries.items()
-        }
-        series = [Series(name, [x], [y], colours[name], "symbols") for name, (x, y) in points.items()]
-        for (label, curves), style in zip(optima.items(), ("line", "dashed"), strict=False):
-            x, y = _undominated(curves[kind]).T
-            series.append(Series(f"active {label}", signal.shown_factor * x, y, BLACK, style))
-        x_range, y_range = (_around(values) for values in zip(*points.values(), strict=True))
-        label = with_unit(f"{signal.label}, RMS", signal.shown_unit)
-        panels.append(Panel("Body acceleration, RMS [m/s²]", series, label, x_range=x_range, y_range=y_range))
+        label, xs = axis(kind)
+        series = [Series(name, [x], [y], colours[name], "symbols") for name, x, y in zip(ride, xs, ys, strict=True)]
+        for (name, curves), style in zip(optima.items(), ("line", "dashed"), strict=False):
+            x, y = (_undominated(curves[kind]) * (describe(kind).shown_factor, 1)).T
+            series.append(Series(f"active {name}", x, y, BLACK, style))
+            # A line that passed below the axes would seem to be missing.
+            heights.append(min(ys.min(), np.interp(xs.min(), x, y)))
+        panels.append(Panel(title, series, label, x_range=_around(xs)))
+    panels = [dataclasses.replace(panel, y_range=_around(np.array(heights))) for panel in panels]
     note = "Lower left is better."
     if optima:
         note += (
@@ -98,7 +106,7 @@ def _trade_off(ride: Ride, optima: Optima) -> Section:
     return Section("Comfort against road holding", note, charts=[Chart([panels], 290, share_y=True)])
 
 
-def _around(values: Sequence[float]) -> tuple[float, float]:
+def _around(values: np.ndarray) -> tuple[float, float]:
     """The axis fits the controllers, since the ends of an optimum lie far from any that one would use."""
     margin = max(0.25 * np.ptp(values), 0.1 * max(values), 1e-9)
     return max(0, min(values) - margin), max(values) + margin
@@ -115,13 +123,17 @@ def _over_time(ride: Ride) -> Iterator[Section]:
     if not (rows := usual_rows(traces)):
         return
     if len(ride) > 1 and is_moved([*traces.values()], "bodyAcceleration"):
-        note = "The body's acceleration in m/s² over the whole ride, to one scale."
-        yield Section("Each controller", note, charts=[strip_chart(traces, "bodyAcceleration")])
+        note = "The body's acceleration in m/s², all to one scale."
+        yield Section(
+            "Each controller",
+            note,
+            charts=[strip_chart(traces, "bodyAcceleration", window if ride.statistic == "peak" else None)],
+        )
     hidden = set(ride) - _shown_at_first(ride)
     notes = [
-        "The plots open on the hardest moment. Double-click for the whole ride." if window else "",
+        "The plots open on the baseline's hardest moment. Double-click for the whole ride." if window else "",
         "Click on a pale name to add that controller." if hidden else "",
-        "Lines are thinned without losing a peak, and the CSV files have every sample.",
+        "Long lines are thinned without losing a peak, and the CSV files have every sample.",
     ]
     note = " ".join(filter(None, notes)) + _key(ride)
     yield Section("Over time", note, charts=[history_chart(traces, rows, window, hidden)])
@@ -133,11 +145,12 @@ def _key(ride: Ride) -> str:
 
 def _hardest_stretch(ride: Ride) -> Window | None:
     trace = ride[baseline_of(ride)].trace
-    if isinstance(ride.road, SineSweep) or trace.duration <= 1.25 * (_BEFORE + _AFTER):
+    seconds = _NARROW_WINDOW if len(corner_names(trace.signals)) > 2 else _WINDOW
+    if isinstance(ride.road, SineSweep) or trace.duration <= 1.5 * seconds:
         return None
     moment = trace.period * np.abs(trace.signals["bodyAcceleration"]).max(axis=1).argmax()
-    start = float(np.clip(moment - _BEFORE, 0, trace.duration - _BEFORE - _AFTER))
-    return start, start + _BEFORE + _AFTER
+    start = float(np.clip(moment - seconds / 4, 0, trace.duration - seconds))
+    return start, start + seconds
 
 
 def _shown_at_first(ride: Ride) -> set[str]:

@@ -18,6 +18,7 @@ from pycosim.report.figures import Figure, baseline_of, comparison, margin_rows,
 from pycosim.report.histories import history_chart, usual_rows
 from pycosim.roads import Road
 from pycosim.roads.random import RandomRoad
+from pycosim.roads.shapes import Sine, SineSweep
 from pycosim.tables.results import Result
 from pycosim.vehicles.ports import Signal, describe
 
@@ -108,16 +109,20 @@ class Ride(Result, Mapping[str, ControllerRide]):
         return bool(roughness[-len(roughness) // 10 :].sum() < _WORST_TENTH * roughness.sum())
 
     @property
+    def statistic(self) -> str:
+        """What it is judged by: `rms` on a rough road, and `peak` on obstacles, whose RMS depends on the duration."""
+        return "rms" if self.is_sustained or isinstance(self.road, RandomRoad | Sine | SineSweep) else "peak"
+
+    @property
     def is_active(self) -> bool:
         """Whether any controller commands a force."""
         return "rms.force" in self._compared
 
     def deciding(self) -> list[Figure]:
-        """The cost, and a figure each for comfort, road holding and travel. An obstacle is judged by its peaks."""
+        """The cost, and a figure each for comfort, road holding and travel."""
         tire = "tire load" if "tire load" in self._compared else "rms.tireDeflection"
-        steady, peaks = ("aw", tire, "rms.travel"), ("peak.bodyAcceleration", "peak.tireDeflection", "peak.travel")
-        keys = steady if self.is_sustained or isinstance(self.road, RandomRoad) else peaks
-        return [self._compared[key] for key in ("cost", *keys) if key in self._compared]
+        keys = ("aw", tire) if self.statistic == "rms" else ("peak.bodyAcceleration", "peak.tireDeflection")
+        return [self._compared[key] for key in ("cost", *keys, f"{self.statistic}.travel") if key in self._compared]
 
     def ranking(self, further: Sequence[str] = ()) -> list[list[str]]:
         """A row for each controller, the lowest cost first, with the figures that decide."""
@@ -134,12 +139,12 @@ class Ride(Result, Mapping[str, ControllerRide]):
         return [["", *header], *rows, *margin_rows([ride.margins for ride in self.values()])]
 
     def corner_table(self) -> list[list[str]]:
-        """A row for each controller with the RMS values at the corners side by side, if the car has several."""
+        """A row for each controller with its `statistic` at each corner, if the car has several."""
         signals, names = self[baseline_of(self)].summary.rms, short_names(self)
         kinds = by_kind(signals, ("travel", "tireDeflection", *["force"] * self.is_active))
         places, shown = corner_names(signals), [describe(name) for own in kinds.values() for name in own]
         rows = [
-            [names[name], *(number(row.shown_factor * summary.rms[row.name]) for row in shown)]
+            [names[name], *(number(row.shown_factor * getattr(summary, self.statistic)[row.name]) for row in shown)]
             for name, summary in self.summaries.items()
         ]
         header = [with_unit(corner_label(row.name, places), row.shown_unit) for row in shown]

@@ -67,7 +67,7 @@ def stiffness_section(
         if hertz == frequency
     ]
     note = (
-        "From the first harmonic, with the spring's own initial values. "
+        "From the first harmonic, in tests apart from the runs. "
         f"Frequency varies at {1e3 * amplitude:g} mm, and amplitude at {frequency:g} Hz."
     )
     return Section("Dynamic stiffness and loss angle", note, charts=[Chart(rows)], cards=cards)

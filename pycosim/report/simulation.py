@@ -46,8 +46,8 @@ def write_simulation_report(
 
 
 def _plots(time: np.ndarray, signals: Mapping[str, np.ndarray], variables: Variables) -> Section:
-    groups = _groups(list(signals), variables) if len(signals) > _MOST_ALONE else []
-    drawn = sum(len(names) for _, names in groups[:_MOST_PANELS]) or len(signals)
+    alone, groups = _arranged(list(signals), variables)
+    drawn = len(alone) + sum(len(names) for _, names in groups)
     most = min(10_000, _POINTS // drawn)
 
     def series(name: str, colour: int) -> Series:
@@ -55,14 +55,12 @@ def _plots(time: np.ndarray, signals: Mapping[str, np.ndarray], variables: Varia
         style = "line" if variable is None or variable.is_continuous else "steps"
         return Series(name, time[kept], signals[name][kept], colour, style)
 
-    if groups:
-        charts = [
-            Chart([[Panel(title, [series(name, k) for k, name in enumerate(names, start=1)], "Time [s]")]], 170)
-            for title, names in groups[:_MOST_PANELS]
-        ]
-    else:
-        panels = [Panel(with_unit(name, _unit(name, variables)), [series(name, 1)], "Time [s]") for name in signals]
-        charts = [Chart(grid(panels, 1 if len(panels) < 5 else 2), 220 if len(panels) < 3 else 130, True, legend=False)]
+    panels = [Panel(with_unit(name, _unit(name, variables)), [series(name, 1)], "Time [s]") for name in alone]
+    height, columns = (130, 2) if len(panels) > 4 else (170, 1)
+    charts = [Chart(grid(panels, columns), height, share_x=True, legend=False)] if panels else []
+    for title, names in groups:
+        panel = Panel(title, [series(name, k) for k, name in enumerate(names, start=1)], "Time [s]")
+        charts.append(Chart([[panel]], 150, share_x=True))
     notes = [
         "Lines are thinned without losing a peak." if len(time) > most else "",
         f"The plots show {drawn:,} of the {len(signals):,} signals that change. Choose others with --output."
@@ -72,19 +70,25 @@ def _plots(time: np.ndarray, signals: Mapping[str, np.ndarray], variables: Varia
     return Section("Over time", " ".join(notes).strip(), charts=charts)
 
 
-def _groups(names: Sequence[str], variables: Variables) -> list[tuple[str, list[str]]]:
-    """Titles, each with signals of one unit: those that differ only in their numbers, or else all the rest."""
-    families, groups = defaultdict(list), defaultdict(list)
-    for name in names:
-        families[re.sub(r"\d+", "*", name), _unit(name, variables)].append(name)
-    for (pattern, unit), members in families.items():
-        title = with_unit(pattern, unit) if members[1:] else f"Signals in {unit}" if unit else "Signals with no unit"
-        groups[title] += members
+def _arranged(names: Sequence[str], variables: Variables) -> tuple[Sequence[str], list[tuple[str, list[str]]]]:
+    """The signals that get a panel each, and titles with those that share one. A panel has only one unit.
+
+    Where there are many, those whose names differ only in their numbers go together, and then those of one unit.
+    """
+    families = defaultdict(list)
+    for name in names if len(names) > _MOST_ALONE else ():
+        families[with_unit(re.sub(r"\d+", "*", name), _unit(name, variables))].append(name)
+    groups = {title: members for title, members in families.items() if members[1:]}
+    alone = [members[0] for members in families.values() if not members[1:]] if families else names
+    if len(alone) > _MOST_ALONE:
+        for name in alone:
+            groups.setdefault(with_unit("Signals", _unit(name, variables)), []).append(name)
+        alone = []
     size = _MOST_IN_A_PANEL
     parts = [(k, title, own[k : k + size]) for title, own in groups.items() for k in range(0, len(own), size)]
     # If there are too many to draw, each title still gets its first panel.
     ordered = sorted(parts, key=lambda part: part[0]) if len(parts) > _MOST_PANELS else parts
-    return [(title, own) for _, title, own in ordered]
+    return alone, [(title, own) for _, title, own in ordered[:_MOST_PANELS]]
 
 
 def _table(signals: Mapping[str, np.ndarray], variables: Variables) -> list[list[str]]:

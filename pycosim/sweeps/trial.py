@@ -1,7 +1,7 @@
 """One trial of a sweep, and its figures."""
 
 import dataclasses
-import math
+import operator
 import tempfile
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 from pycosim.errors import check_known
 from pycosim.metrics.trace import Contact, Energy
 from pycosim.report.corners import by_kind
+from pycosim.report.figures import STATISTICS, pooled
 from pycosim.storage.formats import to_json
 from pycosim.sweeps.packing import unpacked
 from pycosim.sweeps.plan import SweepPlan
@@ -21,13 +22,12 @@ _GROUPS = {"energy": Energy, "contact": Contact}
 _OTHERS = [f"{group}.{field.name}" for group, kind in _GROUPS.items() for field in dataclasses.fields(kind)]
 _OF_EVERY_CAR = [kind for kind in REPORTED if kind in (*REQUIRED_OUTPUTS, "force")]
 RIDE_FILE = "ride.json"
-_STATISTICS = ("rms", "peak")
 _TRAINING_FIGURES = ("cost", "ratio_to_passive", "ratio_to_prior", "ratio_to_lqr")
 
 
 def figure_names(plan: SweepPlan, kinds: Iterable[str] = _OF_EVERY_CAR, others: Sequence[str] = ()) -> list[str]:
     """By default, those that every car has."""
-    ridden = ["cost", "aw", "vdv", *(f"{statistic}.{kind}" for statistic in _STATISTICS for kind in kinds), *others]
+    ridden = ["cost", "aw", "vdv", *(f"{statistic}.{kind}" for statistic in STATISTICS for kind in kinds), *others]
     if plan.recipe is None:
         return ridden
     return [*_TRAINING_FIGURES, *(f"ride.{name}" for name in ridden if plan.ride is not None)]
@@ -69,15 +69,15 @@ def run_trial(settings: Mapping[str, Any], folder: Path) -> dict[str, float]:
 
 def _ride(settings: Mapping[str, Any], seed: int, folder: Path) -> dict[str, float]:
     options = dict(settings)
-    stored = ride(controllers=[options.pop("controller")], seed=seed, **options).to_json()
+    result = ride(controllers=[options.pop("controller")], seed=seed, **options)
     folder.mkdir(exist_ok=True)
-    (folder / RIDE_FILE).write_text(to_json(stored))
-    (found,) = stored.values()
-    figures = {"cost": found["cost"], "aw": found["comfort"]["aw"], "vdv": found["comfort"]["vdv"]}
-    for name, corners in _with_kinds(found["rms"]).items():
-        figures[f"rms.{name}"] = math.hypot(*(found["rms"][one] for one in corners)) / math.sqrt(len(corners))
-        figures[f"peak.{name}"] = max(found["peak"][one] for one in corners)
-    return figures | {f"{group}.{name}": x for group in _GROUPS for name, x in found[group].items() if x is not None}
+    (folder / RIDE_FILE).write_text(to_json(result.to_json()))
+    (found,) = result.values()
+    summary, signals = found.summary, _with_kinds(found.summary.rms)
+    figures = {"cost": found.cost, "aw": summary.comfort.aw, "vdv": summary.comfort.vdv}
+    figures |= {f"{one}.{name}": pooled(summary, one, names) for one in STATISTICS for name, names in signals.items()}
+    others = {name: operator.attrgetter(name)(summary) for name in _OTHERS}
+    return figures | {name: value for name, value in others.items() if value is not None}
 
 
 def _with_kinds(signals: Collection[str]) -> dict[str, list[str]]:

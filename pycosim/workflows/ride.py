@@ -90,9 +90,8 @@ def ride(
             notes.append(f"Each corner has its own copy of {', '.join(copied)}, with the body's motion above it.")
         result = Ride(description, rides, warnings, values, notes, setup.road, ride_provenance(setup, seed), own)
         if draft:
-            _save(
-                result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))) if result.is_active else {}
-            )
+            is_comparable = result.is_active and result.statistic == "rms"
+            _save(result, draft, _optima(problem, laws.values(), setup.heights((seed, RIDE))) if is_comparable else {})
     return result
 
 
