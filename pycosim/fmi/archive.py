@@ -394,16 +394,18 @@ def _parse(content: bytes) -> Fmu:
 def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
     aliases = {name: Alias(**fields) for name, fields in settings["aliases"].items()}
     # The old name can still be read, but is no longer a port.
-    retired = {alias.variable: replace(fmu.variables[alias.variable], causality="local") for alias in aliases.values()}
+    renamed = {alias.variable: name for name, alias in aliases.items() if alias.scale}
+    retired = {name: replace(fmu.variables[name], causality="local") for name in renamed}
     variables, storages = {**fmu.variables, **retired}, dict(fmu.storages)
     for name, alias in aliases.items():
         variable, storages[name] = alias.of(name, fmu.variables[alias.variable], fmu.storages[alias.variable])
         is_inner = variable.causality == "local"
         variables[name] = replace(variable, causality="output") if is_inner else variable
+        if not alias.scale:  # A constant, which only borrows its variable's storage.
+            variables[name] = replace(variable, causality="local", low=alias.offset, high=alias.offset, nominal=1.0)
     # Few FMUs say which outputs depend on a parameter.
     tuned = tuple(settings.get("tuned", ()))
     variables |= {name: replace(variables[name], causality="input", is_continuous=False) for name in tuned}
-    renamed = {alias.variable: name for name, alias in aliases.items()}
     dependencies = {
         renamed.get(output, output): tuple(renamed.get(name, name) for name in names) + tuned
         for output, names in fmu.dependencies.items()

@@ -1,5 +1,6 @@
 """A settings file: an FMU under other names and in other units, with values for it and blocks around it."""
 
+import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -39,8 +40,10 @@ def open_settings(path: Path, open_model: Callable[[PathLike], Opened], unit_of:
 def mapped(fmu: Fmu, signals: Mapping[str, Any], unit_of: Callable[[str], str]) -> Fmu:
     """`signals` gives each new name a variable, with a minus before it if it points the other way.
 
-    A table in its place may add the variable's `unit`, and the value that is to count as `zero`.
+    A table in its place may add the variable's `unit`, the value that is to count as `zero`, and a `factor` and an
+    `offset` that apply after those. A number is a constant. A list, or an array variable, gives an array's elements.
     """
+    signals = {name: entry for pair in signals.items() for name, entry in _elements(fmu, *pair).items()}
     aliases = {name: _alias(fmu, name, entry, unit_of(name)) for name, entry in signals.items()}
     sources = [alias.variable for alias in aliases.values()]
     for name, alias in aliases.items():
@@ -51,10 +54,22 @@ def mapped(fmu: Fmu, signals: Mapping[str, Any], unit_of: Callable[[str], str]) 
     return fmu.adapted(aliases)
 
 
+def _elements(fmu: Fmu, name: str, entry: Any) -> dict[str, Any]:
+    if isinstance(entry, str | Mapping):
+        table = entry if isinstance(entry, Mapping) else {"variable": entry}
+        sign, source = signed(table.get("variable", name))
+        if (elements := fmu.elements([source])) != [source]:
+            entry = [{**table, "variable": "-" * (sign < 0) + element} for element in elements]
+    return {f"{name}[{k}]": one for k, one in enumerate(entry, 1)} if isinstance(entry, list) else {name: entry}
+
+
 def _alias(fmu: Fmu, name: str, entry: Any, wanted: str) -> Alias:
+    if isinstance(entry, int | float) and fmu.names("output"):
+        check_range(name, entry, -math.inf)
+        return Alias(fmu.names("output")[0], wanted, 0.0, entry)
     entry = entry if isinstance(entry, Mapping) else {"variable": entry}
     for key in entry:
-        check_known(f"entry for {name},", key, ("variable", "unit", "zero"))
+        check_known(f"entry for {name},", key, ("variable", "unit", "zero", "factor", "offset"))
     sign, source = signed(entry.get("variable", name))
     check_known(f"variable of {fmu.name},", source, [v.name for v in fmu.variables.values() if v.kind in NUMERIC])
     unit = str(entry.get("unit", fmu.variables[source].unit)).strip()
@@ -69,4 +84,8 @@ def _alias(fmu: Fmu, name: str, entry: Any, wanted: str) -> Alias:
     if "zero" in entry:
         offset = -scale * quantity(f"The zero of {name}", entry["zero"], unit or si)
         check_range(f"The zero of {name}", abs(offset), 0)
-    return Alias(source, si, sign * scale, sign * offset)
+    factor = sign * quantity(f"The factor of {name}", entry.get("factor", 1), "")
+    added = quantity(f"The offset of {name}", entry.get("offset", 0), si, is_difference=True)
+    check_range(f"The size of the factor of {name}", abs(factor), 1e-300)
+    check_range(f"The offset of {name}", added, -math.inf)
+    return Alias(source, si, factor * scale, factor * offset + added)

@@ -8,6 +8,7 @@ import numpy as np
 
 from pycosim.errors import InputError
 from pycosim.fmi.archive import Fmu
+from pycosim.fmi.variables import declared_conversion
 from pycosim.numerics.curves import Curve
 from pycosim.roads.base import Tracks
 from pycosim.vehicles.ports import MOTIONS, Ports, at_corner
@@ -31,9 +32,11 @@ class WheelLayout:
         if missing := [name for name in needed if name not in fmu.variables]:
             raise InputError(
                 f"{fmu.name} does not say where its wheels are: it lacks {', '.join(missing)}. Give it these "
-                "parameters, in metres ahead of and left of the centre of mass, or state them in a settings file."
+                "parameters, in metres ahead of and left of the centre of mass, or state them under [signals] in a "
+                "settings file, such as cornerX = [1.2, 1.2, -1.4, -1.4]."
             )
-        values = values_of(needed)
+        read = values_of(needed)
+        values = {name: read[name] * (declared_conversion(fmu.variables[name].unit, "m") or [1])[0] for name in needed}
         return cls(tuple(values[name] for name in x), tuple(values.get(name, 0.0) for name in y), motions)
 
     @functools.cached_property

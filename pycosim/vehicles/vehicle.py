@@ -75,7 +75,8 @@ class Vehicle:
             base = Vehicle(Path(source).name, in_si(fmu), preset)
         if engine is not None:
             base = replace(base, engine=engine)
-        checked_values = base.fmu.checked({**base.values, **by_variable(base.fmu, values)})
+        fmu, checked_values = base.fmu.with_values({**base.values, **by_variable(base.fmu, values)})
+        base = base if fmu is base.fmu else replace(base, fmu=fmu, values={})
         vehicle = base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
         for kind in KINDS:
             idle = {at_corner(name, slot.corner) for slot in vehicle._slots if slot.kind == kind for name in kind.own}
