@@ -76,4 +76,19 @@ package Cars "Cars that the library was not built on"
   equation
     flange.s = position;
   end Support;
+
+  model Lorry "Three axles, from the library's chassis and corners"
+    extends Suspension.Vehicles.RollingChassis(
+      n=6, bodyMass=9000, pitchInertia=35000, rollInertia=6000, wheelMass=fill(350, n), tireStiffness=fill(1.2e6, n),
+      cornerX={2.6, 2.6, -0.9, -0.9, -2.2, -2.2}, cornerY={1, -1, 0.9, -0.9, 0.9, -0.9});
+    parameter Real stiffness[n] = {2e5, 2e5, 1.5e5, 1.5e5, 1.5e5, 1.5e5}, damping[n] = {15e3, 15e3, 9e3, 9e3, 9e3, 9e3};
+    Suspension.Corners.Coil corner[n](
+      sprungWeight=sprungWeight, wheelMass=wheelMass, tireStiffness=tireStiffness, stiffness=stiffness, damping=damping,
+      force=force, road=road, roadVelocity=roadVelocity);
+  equation
+    connect(corner.bodyFlange, body.flange);
+    connect(corner.wheelFlange, wheelSensor.flange);
+    tireDeflection = corner.tire.extension;
+    tireLoad = corner.tire.load;
+  end Lorry;
 end Cars;
