@@ -12,28 +12,34 @@ import psutil
 
 import pycosim
 from benchmarks.harness import apart, heading, row
-from benchmarks.plain import STEPS, PlainEnv
+from benchmarks.plain import STEPS, PlainEnv, PlainWholeCarEnv
 from pycosim.solver.engines.choice import ENGINES
 from pycosim.vehicles.vehicle import Vehicle
 
 ID = "pycosim/QuarterCar-v0"
 ENVS, MANY_ENVS = 256, 4096
 VEHICLES = ("sedan", "air-sedan", "suv")
+WHOLE_CARS = ("full-car", "air-full-car")
 
 
-def _actions(*shape):
-    return np.random.default_rng(0).uniform(-1, 1, (*shape, 1)).astype(np.float32)
+def _actions(env, steps):
+    return np.random.default_rng(0).uniform(-1, 1, (steps, *env.action_space.shape)).astype(np.float32)
 
 
-def episode_time(env, steps=STEPS):
-    """Microseconds for each step of each env, with a reset and a new road."""
-    count = getattr(env, "num_envs", None)
-    actions = _actions(steps, count) if count else _actions(steps)
+def _plain(vehicle):
+    car = Vehicle.load(vehicle)
+    return functools.partial(PlainWholeCarEnv, car) if vehicle in WHOLE_CARS else functools.partial(PlainEnv, car.fmu)
+
+
+def episode_time(env, steps=STEPS, resets=True):
+    """Microseconds for each step of each env, by default with a reset and a new road."""
+    actions = _actions(env, steps)
     start = time.perf_counter()
-    env.reset()
+    if resets:
+        env.reset()
     for action in actions:
         env.step(action)
-    return (time.perf_counter() - start) / (steps * (count or 1)) * 1e6
+    return (time.perf_counter() - start) / (steps * getattr(env, "num_envs", 1)) * 1e6
 
 
 def medians(envs, rounds):
@@ -49,12 +55,12 @@ def medians(envs, rounds):
 def single(vehicle):
     """Ours on each engine, and the plain env."""
     ours = [gymnasium.make(ID, vehicle=vehicle, engine=engine) for engine in ENGINES]
-    return medians([*ours, PlainEnv(Vehicle.load(vehicle).fmu)], 21)
+    return medians([*ours, _plain(vehicle)()], 21)
 
 
 def vector(vehicle):
     """Ours on each engine, many more of ours, and the plain env in SyncVectorEnv and in AsyncVectorEnv."""
-    plain = [functools.partial(PlainEnv, Vehicle.load(vehicle).fmu)] * ENVS
+    plain = [_plain(vehicle)] * ENVS
     processes = gymnasium.vector.AsyncVectorEnv(plain, context="fork")
     processes.reset(seed=0)
     apart = episode_time(processes, STEPS // 5)
@@ -62,6 +68,26 @@ def vector(vehicle):
     ours = [gymnasium.make_vec(ID, ENVS, vehicle=vehicle, engine=engine) for engine in ENGINES]
     ours.append(gymnasium.make_vec(ID, MANY_ENVS, vehicle=vehicle))
     return [*medians([*ours, gymnasium.vector.SyncVectorEnv(plain)], 3), apart]
+
+
+def whole_cars(vehicle):
+    """Ours, and the plain env in SyncVectorEnv and in AsyncVectorEnv. Those take few steps, so are spared the reset."""
+    plain, times = [_plain(vehicle)] * ENVS, []
+    for make in (functools.partial(gymnasium.vector.AsyncVectorEnv, context="fork"), gymnasium.vector.SyncVectorEnv):
+        envs = make(plain)
+        envs.reset(seed=0)
+        episode_time(envs, 5, resets=False)
+        times.insert(0, episode_time(envs, 20, resets=False))
+        envs.close()
+    return [*medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle)], 3), *times]
+
+
+def whole_car_rows():
+    for vehicle in WHOLE_CARS:
+        pycosim.inspect(vehicle)
+        (error, _, plain_error), (ours, sync, processes) = apart(errors, vehicle), apart(whole_cars, vehicle)
+        peers, ratio = f"{sync:.0f} sync, {processes:.0f} async", f"{min(sync, processes) / ours:.1f}x"
+        row(f"{ENVS} `{vehicle}`", f"{ours:.2f}", peers, ratio, f"{error:.0e}", f"{plain_error:.0e}")
 
 
 def first_use():
@@ -91,24 +117,25 @@ def errors(vehicle):
 
     def episode(env):
         env.reset(seed=0)
-        return np.array([env.step(action)[0] for action in _actions(STEPS)], float)
+        return np.array([env.step(action)[0] for action in _actions(env, STEPS)], float)
 
     with mock.patch("pycosim.vehicles.vehicle.TOLERANCE", 1e-10):
         converged = episode(gymnasium.make(ID, vehicle=vehicle, engine="fmu"))
     envs = (
         *(gymnasium.make(ID, vehicle=vehicle, engine=engine) for engine in ENGINES),
-        PlainEnv(Vehicle.load(vehicle).fmu),
+        _plain(vehicle)(),
     )
     return [max(np.linalg.norm(episode(env) - converged, axis=0) / np.linalg.norm(converged, axis=0)) for env in envs]
 
 
 def memory(vehicle):
     """kB for each of 2,048 instances, and the growth in MB over the next 10 million steps."""
-    process, count, actions = psutil.Process(), 2048, _actions(8, 2048)
+    process, count = psutil.Process(), 2048
 
     def resident_after(envs, steps):
+        actions = _actions(envs, 8)
         for step in range(steps):
-            envs.step(actions[step % 8, : envs.num_envs])
+            envs.step(actions[step % 8])
         return process.memory_info().rss
 
     small = gymnasium.make_vec(ID, 32, vehicle=vehicle)
@@ -137,6 +164,7 @@ def main():
         ):
             shown, best = peers[min(count, ENVS)]
             row(f"{count:,} `{vehicle}`{note}", f"{ours:.2f}", shown, f"{best / ours:.1f}x", own_error, plain_error)
+    whole_car_rows()
 
     heading("First use", "Seconds beyond the FMU's build")
     row("An edited `air-sedan`", f"{apart(first_use):.1f}")
