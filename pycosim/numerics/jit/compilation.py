@@ -11,6 +11,7 @@ from numba import types
 from numba.core.ccallback import CFunc
 
 from pycosim.numerics.jit.code_cache import CodeCache
+from pycosim.numerics.jit.pipeline import KernelCompiler
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -38,7 +39,7 @@ def _once(dispatcher: Any) -> Any:
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, and keep the machine code in the user's cache."""
-    dispatcher = numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(pipeline_class=KernelCompiler, **_OPTIONS)(function)
     dispatcher._cache = CodeCache(function)
     return dispatcher
 
@@ -50,7 +51,7 @@ def c_function(function: Callable[..., int]) -> Callable[[], int]:
     @functools.cache
     def compiled() -> Any:
         arguments = (types.int64,) * len(inspect.signature(function).parameters)
-        native: Any = CFunc(function, (arguments, types.int32), {}, _SHARED)
+        native: Any = CFunc(function, (arguments, types.int32), {}, _SHARED, KernelCompiler)
         native._cache = cache
         native.compile()
         return native
