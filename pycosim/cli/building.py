@@ -33,7 +33,7 @@ def edit(sources: Sources = None) -> None:
 
 
 @app.command()
-def library(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
+def library(folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to put the copy.")]) -> None:
     """Copy the Modelica library out, to edit it."""
     copy = pycosim.library(folder)
     print(copy)
@@ -42,21 +42,21 @@ def library(folder: Annotated[Path, typer.Argument(metavar="FOLDER")]) -> None:
 
 @app.command()
 def verify(
-    name: Annotated[str, typer.Argument(metavar="CLASS")],
+    name: Annotated[str, typer.Argument(metavar="CLASS", help="Its full name, such as MyCars.Van.")],
     sources: Sources = None,
     stop: Annotated[str | None, option("--stop", "T", "By default, the class's own stop time.")] = None,
     input: Input = None,
     values: Values = None,
     json: Json = False,
 ) -> None:
-    """Compare an FMU with OpenModelica's own simulation."""
+    """Compare both sides of a class's FMU, Model Exchange and Co-Simulation, with OpenModelica's own simulation."""
     result = pycosim.verify(name, sources or (), stop, input, pairs(values))
     if json:
         print_json(result)
     else:
-        print_table(
-            [["Output", "Relative RMS error"], *([key, f"{error:.1e}"] for key, error in result.errors.items())]
-        )
+        sides = (result.errors, result.cosimulation_errors)
+        rows = [[key, *(f"{side[key]:.1e}" if key in side else "" for side in sides)] for key in result.errors]
+        print_table([["Output", "Relative RMS error", "As Co-Simulation"], *rows])
     if not result.passed:
         raise SimulationError(f"The FMU departs from OpenModelica's own simulation by more than {result.limit:g}.")
     typer.echo(f"The FMU agrees with OpenModelica's own simulation to {result.limit:g}.", err=json)

@@ -1,9 +1,8 @@
 """Compile a model to an FMU, once for each content."""
 
-import contextlib
 import hashlib
 import logging
-import os
+import re
 import shutil
 import sys
 import tempfile
@@ -11,11 +10,12 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from pycosim.compiler import cmake, omc, windows
+from pycosim.compiler import cmake, linux, omc, windows
 from pycosim.compiler.model import Model
 from pycosim.compiler.paths import PathRemover
-from pycosim.compiler.ring_buffer import mended_sources
+from pycosim.compiler.sources import STEP, amended_runtime, carried_tables, standard_c_code, unpack
 from pycosim.compiler.syntax import quoted
+from pycosim.compiler.table_files import plain_tables
 from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import SimulationError, check_known
 from pycosim.storage.cache import cached
@@ -24,11 +24,7 @@ from pycosim.storage.outputs import staged
 
 _SOLVER = "--fmiFlags=s:cvode"  # The default, Euler, gives wrong results in tools that use the co-simulation side.
 _FILTER = "--fmiFilter=internal"  # Without it, a failed nonlinear solve is a segmentation fault.
-# An FMI call is mostly small calls into the runtime, and letting the linker inline them saves a third of its time.
-# Old C headers also turn the check after each division into two library calls, which the definitions undo.
-_BUILT_IN_CHECKS = " ".join(f"-D__{name}{size}={name}{size}" for name in ("isnan", "isinf") for size in ("", "f", "l"))
-_C_FLAGS = f"-flto=auto -fno-semantic-interposition -fno-plt {_BUILT_IN_CHECKS}" if sys.platform == "linux" else ""
-_EDITION = 2  # Of what is done to an FMU after OpenModelica has made it.
+_EDITION = 4  # Of what is done to an FMU after OpenModelica has made it.
 FLAT_MODEL = "extra/pycosim/flat.mo"  # The flattened model, with the bodies of its functions.
 
 log = logging.getLogger(__name__)
@@ -46,7 +42,7 @@ def cached_fmu(model: Model, platform: str | None = None) -> Path:
     """The FMU of the model as its files are now, built if the cache lacks it. `platform` adds a second binary."""
     check_platform(platform)
     compiler, digest = find_omc().stat(), model.digest()
-    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _options(model), _C_FLAGS, _EDITION))
+    recipe = repr((digest, compiler.st_size, compiler.st_mtime_ns, _options(model), file_digest(STEP), _EDITION))
     return with_platform(_cached(recipe, model.short_name, lambda folder: _compile(model, digest, folder)), platform)
 
 
@@ -97,28 +93,52 @@ def _compile(model: Model, digest: str, folder: Path) -> Path:
     options = f"setCommandLineOptions({quoted(' '.join(_options(model)))})"
     flatten = f'writeFile("flat.mo", instantiateModel({model.name}))'
     export = f'buildModelFMU({model.name}, version="2.0", fmuType="me_cs", fileNamePrefix={quoted(model.short_name)}'
-    # The linker's inlining fails if the path of its temporary files has a space.
-    variables = {"CFLAGS": f"{os.environ.get('CFLAGS', '')} {_C_FLAGS}", "TMPDIR": "."}
     own = [folder, folder.resolve(), *([] if home == Path("/usr") else [home, home.resolve()])]
-    binaries: dict[str, bytes] = {}
-    if sys.platform == "linux":
-        compiler, *_ = omc.run(
-            model, ["getCompiler()", options, flatten, f'{export}, platforms=fill("", 0))'], folder, variables
-        )
-        with contextlib.suppress(SimulationError, OSError, zipfile.BadZipFile):
-            remove, mended = PathRemover(built, own).clean, mended_sources(built.read_bytes(), model.short_name)
-            binaries = cmake.binaries(built, folder, Path(compiler).name, environment() | variables, remove, mended)
-            binaries |= mended if binaries else {}
-    # OpenModelica's own build is slower, but asks less of the C compiler, and says what is wrong with a model's C code.
-    if not binaries:
-        omc.run(model, [options, flatten, f"{export})"], folder, variables)
+    own += [Path.home() / ".openmodelica" / "binaries"]
+    own += [file.parent / "Resources" / part for file in model.standard_files for part in ("Library", "C-Sources")]
+    compiler, *_ = omc.run(model, ["getCompiler()", options, flatten, f'{export}, platforms=fill("", 0))'], folder)
+    added: dict[str, bytes] = {}
+    try:
+        added = _amend_and_compile(model, PathRemover(built, own), folder, Path(compiler).name)
+    except (SimulationError, OSError, KeyError, zipfile.BadZipFile) as error:
+        # OpenModelica's own build asks less of its version and the C compiler, and says what is wrong with C code.
+        log.debug("Our build failed: %s", error)
+        omc.run(model, [options, flatten, f"{export})"], folder)
     # The cache would otherwise keep the new text's FMU as the old text's.
     if model.digest() != digest:
         raise SimulationError(f"The files of {model.name} changed while it was compiled. Run the command again.")
-    if not (binaries or platforms(built)):
+    if not (added or platforms(built)):
         raise SimulationError(
             f"OpenModelica made no whole FMU of {model.name}, and gave no reason. Check the free space on the disk, "
             "and check the class in OMEdit."
         )
-    PathRemover(built, own).write(clean, binaries | {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
+    if not added:
+        log.warning(
+            "%s was built as OpenModelica exports it. Its Co-Simulation side sees an event only at the end of a step, "
+            "and it carries only the files that loadResource names.",
+            model.name,
+        )
+    PathRemover(built, own).write(clean, added | {FLAT_MODEL: (folder / "flat.mo").read_bytes()})
     return clean
+
+
+def _amend_and_compile(model: Model, fmu: PathRemover, folder: Path, compiler: str) -> dict[str, bytes]:
+    """The files to add or replace in an FMU that has only sources, by their names in it."""
+    name, unpacked, variables = model.short_name, folder / "fmu", environment()
+    tables = plain_tables((folder / "flat.mo").read_text("utf-8", "replace"), dict(model.data_files), fmu.carries)
+    added = (
+        amended_runtime(fmu.files.__getitem__) | carried_tables(fmu.files, name, tables) | standard_c_code(fmu.files)
+    )
+    files = {key: content for key, content in (fmu.files | added).items() if key.startswith("sources/")}
+    generated = re.compile(rf"sources/{name}[^/]*\.[ch]")
+    files |= {key: fmu.clean(content) for key, content in files.items() if generated.fullmatch(key)}
+    try:
+        unpack(files, unpacked)
+        linux.compile_binary(unpacked, name, compiler, variables)
+    except SimulationError as error:
+        log.debug("Compiling through CMake: %s", error)
+        shutil.rmtree(unpacked)
+        unpack(files, unpacked)
+        cmake.run(folder, [f"CMAKE_C_COMPILER={compiler}"], variables)
+    made = filter(Path.is_file, (unpacked / "binaries").rglob("*"))
+    return added | {file.relative_to(unpacked).as_posix(): file.read_bytes() for file in made}

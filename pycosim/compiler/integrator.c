@@ -1,5 +1,5 @@
 /* The co-simulation solver of a Windows binary: Dormand and Prince's pair of orders 5 and 4, with error control.
-   It has the names by which OpenModelica's runtime calls CVODE. A stiff model makes it slow, but not wrong. */
+   It stands in for CVODE. A stiff model makes it slow, but not wrong. */
 
 #include <math.h>
 #include <stdlib.h>
@@ -23,10 +23,19 @@ static const double WEIGHTS[STAGES][STAGES - 1] = {
     {35. / 384, 0, 500. / 1113, 125. / 192, -2187. / 6784, 11. / 84}};
 static const double ERRORS[STAGES] = {71. / 57600, 0, -71. / 16695, 71. / 1920, -17253. / 339200, 22. / 525, -1. / 40};
 
-/* The solver's memory holds the next step size, and then the derivatives of each stage. */
+typedef struct {
+    double wanted, time; /* The size of the next step, and the time at which the last one began. */
+    double values[];     /* The states at that time, and then the derivatives of each stage. */
+} Memory;
+
+static Memory *memory_of(ModelInstance *instance)
+{
+    return ((CVODE_SOLVER *)instance->solverInfo->solverData)->cvode_mem;
+}
+
 int cvode_solver_initial(DATA *data, threadData_t *threadData, SOLVER_INFO *info, CVODE_SOLVER *solver, int isFMI)
 {
-    solver->cvode_mem = calloc(1 + STAGES * data->modelData->nStates, sizeof(double));
+    solver->cvode_mem = calloc(1, sizeof(Memory) + (1 + STAGES) * data->modelData->nStates * sizeof(double));
     return solver->cvode_mem ? 0 : -1;
 }
 
@@ -52,11 +61,12 @@ static int evaluate(DATA *data, threadData_t *threadData)
 }
 
 /* Leave the result as the model's states, and give the largest error as a multiple of what is allowed. */
-static double attempt(ModelInstance *instance, double time, double step, const double *states, double *rates)
+static double attempt(ModelInstance *instance, double step)
 {
     DATA *data = instance->fmuData;
     const long size = data->modelData->nStates;
-    double *trial = data->localData[0]->realVars, worst = 0;
+    const double time = memory_of(instance)->time, *states = memory_of(instance)->values;
+    double *rates = memory_of(instance)->values + size, *trial = data->localData[0]->realVars, worst = 0;
     for (int stage = 0; stage < STAGES; stage++) {
         for (long i = 0; i < size; i++) {
             trial[i] = states[i];
@@ -76,21 +86,32 @@ static double attempt(ModelInstance *instance, double time, double step, const d
     return worst;
 }
 
-int cvode_solver_fmi_step(ModelInstance *instance, double end, double *states)
+int integrator_restart(ModelInstance *instance, double time)
 {
-    SIMULATION_DATA *now = instance->fmuData->localData[0];
-    double *wanted = ((CVODE_SOLVER *)instance->solverInfo->solverData)->cvode_mem;
-    double time = now->timeValue;
-    while (time < end) {
-        const int is_last = *wanted == 0 || *wanted >= end - time;
-        const double step = is_last ? end - time : *wanted;
-        const double error = attempt(instance, time, step, states, wanted + 1);
-        if (error <= 1) {
-            memcpy(states, now->realVars, instance->fmuData->modelData->nStates * sizeof(double));
-            time = is_last ? end : time + step;
-        }
-        if (error > 1 || !is_last) *wanted = step * fmin(5, fmax(0.2, 0.9 * pow(error, -0.2)));
-        if (error > 1 && *wanted < 1e-14 * fmax(1, fabs(time))) return -1;
-    }
     return 0;
+}
+
+int integrator_advance(ModelInstance *instance, double goal, double *time)
+{
+    Memory *memory = memory_of(instance);
+    const size_t bytes = instance->fmuData->modelData->nStates * sizeof(double);
+    memory->time = *time;
+    memcpy(memory->values, instance->states, bytes);
+    for (;;) {
+        const int is_last = memory->wanted == 0 || memory->wanted >= goal - *time;
+        const double step = is_last ? goal - *time : memory->wanted, error = attempt(instance, step);
+        if (error > 1 || !is_last) memory->wanted = step * fmin(5, fmax(0.2, 0.9 * pow(error, -0.2)));
+        if (error <= 1) {
+            memcpy(instance->states, instance->fmuData->localData[0]->realVars, bytes);
+            *time = is_last ? goal : *time + step;
+            return 0;
+        }
+        if (memory->wanted < 1e-14 * fmax(1, fabs(*time))) return -1;
+    }
+}
+
+/* The states asked for are the model's own, where a shorter step from the same start leaves them. */
+int integrator_recall(ModelInstance *instance, double time, double *states)
+{
+    return isfinite(attempt(instance, time - memory_of(instance)->time)) ? 0 : -1;
 }

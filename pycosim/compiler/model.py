@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from pycosim.compiler import standard_library
 from pycosim.compiler.syntax import is_identifier
+from pycosim.compiler.table_files import named_files
 from pycosim.errors import InputError
+from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import staged
 
@@ -54,18 +57,44 @@ class Model:
 
     @property
     def files(self) -> list[Path]:
-        """What to load, in order. The user's own copy of our library takes its place."""
+        """What to load after the standard library, in order. The user's own copy of our library takes its place."""
         copies = [file for file in self.sources if _is_library(file)]
         ours = [LIBRARY / "package.mo"] if self.needs_library else []
-        return (copies or ours) + [file for file in self.sources if file not in copies]
+        return (copies or ours) + [file for file in self._own if file not in copies]
+
+    @property
+    def standard_files(self) -> list[Path]:
+        """The standard library, if it is given or needed. It is installed if it is needed and cannot be found."""
+        given = [file for file in self.sources if standard_library.part_of(file)]
+        if copies := [file for file in given if standard_library.part_of(file) == standard_library.NAME]:
+            return standard_library.with_companions(copies[0], given)
+        texts = [self.name, *self._texts().values()]
+        if not any(map(standard_library.is_named_in, texts)):
+            return given
+        return standard_library.with_companions(standard_library.find(standard_library.version_used(texts)), given)
+
+    @property
+    def data_files(self) -> list[tuple[str, Path]]:
+        """The files that the user's text names, each with the name that it has there."""
+        return [named for file, text in self._texts().items() for named in named_files(text, self._own, file)]
+
+    @property
+    def _own(self) -> list[Path]:
+        return [file for file in self.sources if not standard_library.part_of(file)]
+
+    def _texts(self) -> dict[Path, str]:
+        files = (file for entry in self._own for file in (entry, *sorted(_classes(entry))))
+        return {file: file.read_text("utf-8", "replace") for file in dict.fromkeys(files)}
 
     def digest(self) -> str:
         """Changes whenever anything that the class may be made from does."""
         digest = hashlib.sha256(self.name.encode())
         for entry in self.files:
-            for file in sorted(_contents(entry)):
-                digest.update(file.relative_to(entry.parent).as_posix().encode())
-                digest.update(hashlib.sha256(file.read_bytes()).digest())
+            digest.update(_listing(entry.parent, _contents(entry)))
+        for name, file in self.data_files:
+            digest.update(name.encode() + _listing(file.parent, [file]))
+        for entry in self.standard_files:
+            digest.update(_remembered_digest(entry))
         return digest.hexdigest()
 
 
@@ -93,10 +122,35 @@ def _entry_files(source: Path) -> list[Path]:
     return found
 
 
+def _listing(folder: Path, files: Iterable[Path]) -> bytes:
+    names = {file: file.relative_to(folder).as_posix().encode() for file in sorted(files)}
+    return b"".join(name + hashlib.sha256(file.read_bytes()).digest() for file, name in names.items())
+
+
+def _remembered_digest(entry: Path) -> bytes:
+    """A large library's classes are read only when the size or date of one has changed."""
+    tree = (
+        os.walk(entry.parent, followlinks=True)
+        if entry.name == "package.mo"
+        else [(str(entry.parent), [], [entry.name])]
+    )
+    files = [f"{folder}/{name}" for folder, _, names in tree for name in names if name.endswith(".mo")]
+    stamps = [(file, (status := os.stat(file)).st_size, status.st_mtime_ns) for file in sorted(files)]  # noqa: PTH116
+
+    def make(folder: Path) -> None:
+        (folder / "digest").write_bytes(hashlib.sha256(_listing(entry.parent, map(Path, files))).digest())
+
+    return (cached("digests", hashlib.sha256(repr(stamps).encode()).hexdigest()[:24], make) / "digest").read_bytes()
+
+
+def _classes(entry: Path) -> Iterable[Path]:
+    return (file for file in _files(entry.parent) if file.suffix == ".mo") if entry.name == "package.mo" else [entry]
+
+
 def _contents(entry: Path) -> Iterator[Path]:
     """A package's classes or a lone file, with the C code and data that Modelica looks for beside them."""
     folder = entry.parent
-    yield from (file for file in _files(folder) if file.suffix == ".mo") if entry.name == "package.mo" else [entry]
+    yield from _classes(entry)
     yield from _files(folder / "Resources")
     yield from folder.glob("*.[ch]")
 

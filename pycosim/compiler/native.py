@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -35,7 +36,7 @@ def simulate_natively(
     Each real input needs a curve, and values are Modelica text.
     """
     with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
+        folder = _with_data(model, Path(name))
         options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
         if outputs:
             options += f", variableFilter={quoted('|'.join(re.sub(r'[^A-Za-z0-9_]', '.', name) for name in outputs))}"
@@ -53,6 +54,17 @@ def simulate_natively(
         except ModelicaSystemError as error:
             raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error
         return {str(key): column.to_numpy() for key, column in pd.read_csv(folder / "result.txt").items()}
+
+
+def _with_data(model: Model, scratch: Path) -> Path:
+    """A folder to work in, from which the model's relative paths lead to copies of their files."""
+    relative = {name: file for name, file in model.data_files if "://" not in name and not Path(name).is_absolute()}
+    folder = scratch.joinpath(*["inner"] * max((Path(name).parts.count("..") for name in relative), default=0))
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, file in relative.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, folder / name)
+    return folder
 
 
 def _set_up(runner: ModelicaSystemRunner, description: Path) -> None:

@@ -2,11 +2,12 @@
 
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from pycosim.compiler.model import Model
+from pycosim.compiler.standard_library import RESOURCE_LOADER, part_of
 from pycosim.compiler.syntax import quoted
 from pycosim.compiler.toolchain import environment, find_omc
 from pycosim.errors import InputError, SimulationError
@@ -15,11 +16,15 @@ _BREAK = "--- pycosim ---"
 _LOCATION = re.compile(r"\[(.+?):(\d+):(\d+)-\d+:\d+:\w+\]")
 
 
-def run(model: Model, calls: Sequence[str], folder: Path, variables: Mapping[str, str] = {}) -> list[Any]:
+def run(model: Model, calls: Sequence[str], folder: Path) -> list[Any]:
     """Load a model's files, make the calls in a folder, and give their replies. Any Modelica error raises."""
     from OMPython.OMTypedParser import om_parser_typed
 
-    loads = [f"loadFile({quoted(file.as_posix())})" for file in model.files]
+    standard = model.standard_files
+    loads = [f"loadFile({quoted(file.as_posix())}, uses=false)" for file in standard]
+    if any(part_of(file) == "ModelicaServices" for file in standard):
+        loads.append(f"loadString({quoted(RESOURCE_LOADER)})")
+    loads += [f"loadFile({quoted(file.as_posix())})" for file in model.files]
     mark = f'print("{_BREAK}\\n");'
     report = f";\n{mark}\nprint(getErrorString());\n{mark}\n"
     # Asked for a class that it lacks, omc would search the internet.
@@ -29,7 +34,7 @@ def run(model: Model, calls: Sequence[str], folder: Path, variables: Mapping[str
     done = subprocess.run(
         [find_omc(), "--locale=C", "script.mos"],
         cwd=folder,
-        env=environment() | dict(variables),
+        env=environment(),
         capture_output=True,
         encoding="utf-8",
         errors="replace",
@@ -54,6 +59,4 @@ def _raise_errors(model: Model, messages: str) -> None:
     if "Build log:" in text:
         lines = text.splitlines()[1:]
         text = "\n".join([line for line in lines if re.search(r"\berror\b|undefined", line)][:10] or lines[-10:])
-    if re.search(r"package Modelica\b|Class Modelica\.", text):
-        text += "\nThe Modelica Standard Library is not installed. Add it with OMEdit's library manager."
     raise InputError(f"{model.name} does not compile:\n{text}")

@@ -13,6 +13,7 @@ _LOADED = re.compile(rb'#define _OMC_LIT_RESOURCE_\d+_dir_data "(.+)"')
 _MODEL_FOLDER = re.compile(rb'->modelDir = "(.+)"')
 # The folder of any Modelica file, such as one behind a symbolic link.
 _SOURCE_FOLDER = rb'(?<=[\0"\[])(?:[A-Z]:)?/(?!/)[^\0"\n]*/(?=[^/\0"\n]+\.mo[\0":])'
+_VERBATIM = re.compile("sources/.*/|sources/config|resources/tables/")  # The runtime, and the user's data.
 _END = rb'(?=\0|\\?")'
 
 
@@ -25,8 +26,8 @@ class PathRemover:
     def __init__(self, fmu: Path, folders: Iterable[Path]) -> None:
         with zipfile.ZipFile(fmu, metadata_encoding="utf-8") as source:
             names = [name for name in source.namelist() if not name.endswith(("/", "static.log"))]
-            self._files = {name: source.read(name) for name in names}
-        code = self._files[f"sources/{fmu.stem}.c"]
+            self.files = {name: source.read(name) for name in names}
+        code = self.files[f"sources/{fmu.stem}.c"]
         self._roots = sorted({root.decode() for root in _LOADED.findall(code)}, key=len, reverse=True)
         homes = [home.decode() for home in _MODEL_FOLDER.findall(code)]
         self._patterns = [
@@ -36,6 +37,10 @@ class PathRemover:
             _SOURCE_FOLDER,
         ]
 
+    def carries(self, path: str) -> bool:
+        """Whether OpenModelica has packed the file that had this path."""
+        return _carried(path).removesuffix("/") in self.files
+
     def clean(self, content: bytes) -> bytes:
         for pattern in self._patterns:
             content = re.sub(pattern, _blank, content)
@@ -44,14 +49,14 @@ class PathRemover:
     def write(self, target: Path, added: dict[str, bytes]) -> None:
         """Write a clean copy of the FMU, with files added."""
         with zipfile.ZipFile(target, "w") as copy:
-            for name, content in (self._files | added).items():
+            for name, content in (self.files | added).items():
                 if root := next((root for root in self._roots if name.startswith(_carried(root))), None):
                     name = f"resources{_kept(root)}/{name.removeprefix(_carried(root))}"
                 elif name.endswith(".json"):
                     content = re.sub(rb'("file": ?")/+', rb"\1", self.clean(content))
-                else:
+                elif not _VERBATIM.match(name):
                     content = self.clean(content)
-                copy.writestr(_entry(name), content)
+                copy.writestr(_entry(name), content, compresslevel=3)
 
 
 def _blank(match: re.Match[bytes]) -> bytes:

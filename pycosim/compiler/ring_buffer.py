@@ -7,17 +7,20 @@ import io
 import re
 import zipfile
 
-_RING_SOURCE = "sources/util/ringbuffer.c"
+RING_SOURCE = "sources/util/ringbuffer.c"
 _RING_GROWTH = re.compile(rb"(void expandRingBuffer\(RINGBUFFER \*rb\)\s*\{(?:(?!mem(?:cpy|move))[^}])*)\}")
 _UNWRAP = b"  memcpy((char*)rb->buffer + rb->bufferSize/2*rb->itemSize, rb->buffer, rb->firstElement*rb->itemSize);\n}"
+
+
+def mended(ring: bytes) -> bytes:
+    return _RING_GROWTH.sub(lambda found: found[1] + _UNWRAP, ring)
 
 
 def mended_sources(content: bytes, identifier: str) -> dict[str, bytes]:
     """Files to replace in an FMU. There are none unless its sources show both a delay and the fault."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            delays, ring = map(archive.read, (f"sources/{identifier}_07dly.c", _RING_SOURCE))
+            delays, ring = map(archive.read, (f"sources/{identifier}_07dly.c", RING_SOURCE))
     except KeyError:
         return {}
-    mended = _RING_GROWTH.sub(lambda found: found[1] + _UNWRAP, ring)
-    return {_RING_SOURCE: mended} if b"storeDelayedExpression(" in delays and mended != ring else {}
+    return {RING_SOURCE: mended(ring)} if b"storeDelayedExpression(" in delays and mended(ring) != ring else {}

@@ -8,6 +8,7 @@ _KEYWORDS = """
     impure in initial inner input loop model not operator or outer output package parameter partial protected public
     pure record redeclare replaceable return stream then true type when while within
 """
+_TEXT = re.compile(r'"([^"\\]*(?:\\.[^"\\]*)*)"|//[^\n]*|/\*.*?\*/', re.DOTALL)
 
 
 def is_identifier(name: str) -> bool:
@@ -17,3 +18,13 @@ def is_identifier(name: str) -> bool:
 def quoted(text: object) -> str:
     """A Modelica string literal."""
     return '"' + str(text).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def literals(code: str) -> list[str]:
+    """The values of the string literals of one line that stand in some code."""
+    return [re.sub(r"\\(.)", r"\1", text) for text in _TEXT.findall(code) if text and "\n" not in text]
+
+
+def without_text(code: str) -> str:
+    """Without its comments and string literals."""
+    return _TEXT.sub(" ", code)

@@ -1,11 +1,13 @@
 """Add a Windows binary to an FMU, by compiling its sources with MinGW."""
 
 import logging
+import re
 import shutil
 import zipfile
 from pathlib import Path
 
 from pycosim.compiler import cmake
+from pycosim.compiler.sources import STANDARD_C_FOLDER, STANDARD_C_LIBRARIES, STEP, amended_runtime, unpack
 from pycosim.compiler.toolchain import environment
 from pycosim.errors import InputError, SimulationError
 
@@ -19,6 +21,7 @@ _SETTINGS = (
     "CMAKE_SHARED_LINKER_FLAGS=-static -s",
     "CMAKE_C_FLAGS_RELEASE=-O1 -DNDEBUG",
 )
+_STANDARD_CODE = "FFT IO Internal MatIO Random StandardTables StandardTablesDummyUsertab Strings"
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +38,7 @@ def find_mingw() -> str:
 
 def recipe() -> str:
     """All that the binary depends on, besides the FMU."""
-    return repr((_SETTINGS, _INTEGRATOR.read_bytes()))
+    return repr((_SETTINGS, _INTEGRATOR.read_bytes(), STEP.read_bytes()))
 
 
 def add_win64(fmu: Path, folder: Path) -> Path:
@@ -43,13 +46,15 @@ def add_win64(fmu: Path, folder: Path) -> Path:
     log.info("Compiling %s for Windows", fmu.stem)
     unpacked = folder / "fmu"
     shutil.unpack_archive(fmu, unpacked, "zip")
-    if not (unpacked / "sources" / "fmi-export").is_dir():
+    if not (unpacked / "sources" / "fmi-export" / "fmu2_model_interface.c").is_file():
         raise InputError(f"{fmu.name} has no Windows binary, and no sources by OpenModelica. Export it for Windows.")
+    unpack(amended_runtime(lambda name: (unpacked / name).read_bytes()), unpacked)
+    _compile_standard_code(unpacked)
     settings = [*_SETTINGS, f"CMAKE_C_COMPILER={find_mingw()}"]
     # OpenModelica has CVODE for its own platform only, so our integrator answers the runtime's calls to it.
     if has_solver := (unpacked / "sources" / "sundials").is_dir():
         shutil.copy(_INTEGRATOR, unpacked / "sources" / "fmi-export")
-        settings.append("CMAKE_C_FLAGS=-DWITH_SUNDIALS")
+        settings.append("CMAKE_C_FLAGS=-DWITH_SUNDIALS -DOWN_INTEGRATOR")
     # These are meant for the host's compiler.
     variables = {name: value for name, value in environment().items() if name not in ("CFLAGS", "CPPFLAGS", "LDFLAGS")}
     try:
@@ -62,3 +67,16 @@ def add_win64(fmu: Path, folder: Path) -> Path:
         if has_solver:
             archive.write(_INTEGRATOR, f"documentation/win64-{_INTEGRATOR.name}")
     return result
+
+
+def _compile_standard_code(unpacked: Path) -> None:
+    """OpenModelica has the standard library's C code compiled for its own platform only, so that joins the project."""
+    project, folder = unpacked / "sources" / "CMakeLists.txt", unpacked / STANDARD_C_FOLDER
+    linking = rf"(?s)find_library\(({'|'.join(STANDARD_C_LIBRARIES)})\s.*?RUNTIME_DEPENDS \$\{{\1\}}\)"
+    text, count = re.subn(linking, "", project.read_text("utf-8"))
+    if count:
+        names = ["snprintf.c", *(f"Modelica{name}.c" for name in _STANDARD_CODE.split())]
+        files = " ".join(f"{folder.name}/{name}" for name in names if (folder / name).is_file())
+        text += f"\ntarget_sources(${{FMU_NAME_HASH}} PRIVATE {files})"
+        text += f"\ntarget_include_directories(${{FMU_NAME_HASH}} PRIVATE {folder.name})\n"
+        project.write_text(text, "utf-8")

@@ -12,29 +12,40 @@ from pycosim.errors import InputError
 from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
 from pycosim.numerics.curves import Polyline
+from pycosim.report.provenance import provenance
 from pycosim.solver import simulation
 from pycosim.solver.engines.choice import ENGINES
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.ports import derivative_of, describe
+from pycosim.workflows.fmpy_master import cosimulate
 from pycosim.workflows.simulate import input_curves
 
 # OpenModelica's own steps can pass over a pulse, and its delays are only as fine as its rows, so it gets many.
 _REFERENCE_ROWS = 50_000
 # A result must not depend on the rows that are asked for.
 _ROWS = (2000, 16)
+# Long steps hold events. This number is a prime, so that few steps end on a sample or another event of the clock.
+_COMMUNICATION_STEPS = 37
 _LIMIT = 1e-3
+
+Columns = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
 class Verification(Result):
+    """How far an FMU's results are from OpenModelica's own, and whether all are within the limit."""
+
     errors: dict[str, float]  # Each output's RMS error over its RMS variation.
     limit: float
     passed: bool
+    cosimulation_errors: dict[str, float]  # The same for the Co-Simulation side, which other tools use.
+    provenance: Mapping[str, Any]
 
     def _data(self) -> Mapping[str, Any]:
-        return {"output": list(self.errors), "error": list(self.errors.values())}
+        others = [self.cosimulation_errors.get(name) for name in self.errors]
+        return {"output": list(self.errors), "error": list(self.errors.values()), "cosimulation_error": others}
 
 
 @checked
@@ -47,8 +58,9 @@ def verify(
 ) -> Verification:
     """Compare a class's FMU, stepped by pycosim, with OpenModelica's own simulation of it.
 
-    It is run by each engine, with many rows and with few, and the worst error counts. Without an input table, each
-    real input gets a mix of sines.
+    It is run by each engine, with many rows and with few, and the worst error counts. Its Co-Simulation side is
+    run too, through FMPy and with long steps. Without an input table, each real input gets a mix of sines. A class
+    without outputs is compared by its states.
     """
     model = Model.of(name, sources)
     fmu = Fmu.open(cached_fmu(model))
@@ -70,17 +82,25 @@ def verify(
 
     # Exactly at an event or a jump, either side's value is right.
     jumps = np.concatenate([t[:-1][np.diff(t) == 0] for t in (theirs["time"], *(c.knots for c in curves.values()))])
+    if not (errors := _errors(runs, theirs, jumps, 1e-6 * stop)):
+        raise InputError(f"{name} has nothing to compare. Give it an output.")
+    stepped = cosimulate(fmu, np.linspace(0, stop, _COMMUNICATION_STEPS + 1), curves, values, list(errors))
+    cosimulation = _errors([stepped], theirs, jumps, 1e-6 * stop)
+    passed = all(error <= _LIMIT for error in (*errors.values(), *cosimulation.values()))
+    return Verification(errors, _LIMIT, passed, cosimulation, provenance(fmu, values, "auto", stop=stop))
+
+
+def _errors(runs: Sequence[Columns], theirs: Columns, jumps: np.ndarray, margin: float) -> dict[str, float]:
+    """Each output's worst among the runs, over the rows that are clear of the jumps."""
     jumps, errors = np.r_[-np.inf, np.sort(jumps), np.inf], dict[str, float]()
     for ours in runs:
-        time, margin = ours.pop("time"), 1e-6 * stop
+        time = ours["time"]
         clear = jumps[np.searchsorted(jumps, time - margin)] > time + margin
-        for key in filter(theirs.__contains__, ours if clear.any() else ()):
+        for key in (key for key in ours if key in theirs and key != "time" and clear.any()):
             spread = max(theirs[key].std(), 1e-4 * np.abs(theirs[key]).max(), 1e-9)
             miss = ours[key][clear] - np.interp(time[clear], theirs["time"], theirs[key])
-            errors[key] = max(errors.get(key, 0.0), float(np.sqrt(np.mean(miss**2)) / spread))
-    if not errors:
-        raise InputError(f"{name} has nothing to compare. Give it an output.")
-    return Verification(errors, _LIMIT, all(error <= _LIMIT for error in errors.values()))
+            errors[key] = float(np.maximum(errors.get(key, 0.0), np.sqrt(np.mean(miss**2)) / spread))
+    return errors
 
 
 def _real_inputs(fmu: Fmu) -> list[str]:

@@ -31,7 +31,7 @@ def use_compiler(monkeypatch, cache, finish=lambda fmu: None):
     """Stand in for omc, with an empty cache and a model to build. Give a list of what it compiles."""
     compiled = []
 
-    def run(model, calls, folder, variables):
+    def run(model, calls, folder):
         if "platforms=" in calls[-1]:
             return ["cc"]
         compiled.append(model)
@@ -146,7 +146,7 @@ def test_an_fmu_holds_no_path_of_its_builder_needs_none_and_flushes_its_files(li
     scripts, run = [], omc.run
     monkeypatch.setattr(omc, "run", lambda *given: scripts.append(given) or run(*given))
     (path,) = pycosim.build("Lab.Top", [linked_package], "Top.fmu")
-    assert len(scripts) <= 1, "the build with the shared runtime failed, and OpenModelica's own took over"
+    assert len(scripts) <= 1, "our own build failed, and OpenModelica's own took over"
     shutil.rmtree(linked_package.parent)
     with zipfile.ZipFile(path) as archive:
         content = b"".join(name.encode() + archive.read(name) for name in archive.namelist())
@@ -348,7 +348,9 @@ def test_verify_agrees_through_a_bump_stop_hit_and_lift_off():
 
 
 def test_verify_agrees_on_events():
-    assert pycosim.verify("Cases.Events", [CASES], stop=1.4).passed
+    result = pycosim.verify("Cases.Events", [CASES], stop=1.4)
+    assert result.passed
+    assert result.cosimulation_errors.keys() == result.errors.keys()
 
 
 def test_verify_notices_a_wrong_fmu(monkeypatch):
@@ -379,6 +381,10 @@ def check_in(master, name, platform=None):
             inputs = {"compression": 0.02 * np.sin(9 * time), "compressionVelocity": 0.18 * np.cos(9 * time)}
             outputs = ["force", "pressure"]
         inputs["valve"] = np.where(time < 1, 1.0, 0)
+        if name.endswith(("HalfCar", "FullCar")):
+            known = {port.name for port in pycosim.inspect(path).inputs}
+            inputs = {f"{key}[1]": values for key, values in inputs.items() if f"{key}[1]" in known}
+            outputs = ["travel[1]", "travel[2]"]
         expected = masters.in_pycosim(path, inputs)
     # PyFMI's solver steps across the jumps, since it cannot be told of them.
     share = 1e-2 if master is masters.in_pyfmi_model_exchange else 2e-3

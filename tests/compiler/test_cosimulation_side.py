@@ -1,0 +1,70 @@
+"""Our FMUs as other tools step them: with communication steps far longer than the time between events."""
+
+import math
+
+import fmpy
+import masters
+import numpy as np
+import pytest
+from conftest import CASES
+
+import pycosim
+from pycosim.compiler import Model, cached_fmu
+
+
+def in_fmpy(path, stop, step, **values):
+    return fmpy.simulate_fmu(path, stop_time=stop, output_interval=step, fmi_type="CoSimulation", start_values=values)
+
+
+def ball(time, restitution=0.8):
+    """The height and the number of bounces."""
+    speed, landing, bounces = np.sqrt(2 * 9.81), np.sqrt(2 / 9.81), 0
+    while landing < time:
+        speed *= restitution
+        landing, bounces = landing + 2 * speed / 9.81, bounces + 1
+    return speed * (landing - time) - 9.81 / 2 * (landing - time) ** 2, bounces
+
+
+@pytest.mark.parametrize("step", [0.1, 0.7, 2.8])
+def test_bounces_and_samples_are_taken_when_they_happen(case, capfd, step):
+    result = in_fmpy(case("Events"), 2.8, step)
+    heights, bounces = np.transpose([ball(time) for time in result["time"]])
+    assert result["height"] == pytest.approx(heights, abs=2e-4)
+    assert result["bounces"].tolist() == bounces.tolist()
+    assert result["ticks"][-1] == 9
+    assert capfd.readouterr().out == ""
+
+
+def test_a_pulse_between_two_looks_is_not_passed_over(case):
+    last = in_fmpy(case("Switches"), 3, 1)[-1]
+    assert last["blown"] == pytest.approx(1, rel=1e-5)
+
+
+def test_chattering_friction_sticks_and_hides_no_other_event(case):
+    # Each half swing loses 2*friction/64 of its size, until the spring is weaker than the friction.
+    last = in_fmpy(case("Switches"), 2.5, 0.1, friction=2)[-1]
+    assert last["x"] == pytest.approx(-(0.21 - 3 / 16), abs=1e-4)
+    assert last["blown"] == pytest.approx(1, rel=1e-5)
+
+
+def test_a_delay_is_followed_within_a_step(case):
+    exact = sum((-60 * (0.1 - 0.02 * (k - 1))) ** k / math.factorial(k) for k in range(6))
+    assert in_fmpy(case("Delays"), 0.1, 0.1)["z"][-1] == pytest.approx(exact, abs=1e-4)
+
+
+def test_verify_notices_a_cosimulation_side_that_is_late(monkeypatch):
+    do_step = fmpy.fmi2.FMU2Slave.doStep
+    monkeypatch.setattr(fmpy.fmi2.FMU2Slave, "doStep", lambda fmu, time, step: do_step(fmu, time, 0.99 * step))
+    result = pycosim.verify("Cases.Events", [CASES], stop=1.4)
+    assert not result.passed
+    assert result.errors["height"] < 1e-4 < 1e-3 < result.cosimulation_errors["height"]
+
+
+@pytest.mark.soak
+@masters.needs_wine
+def test_the_windows_binary_locates_events_too(monkeypatch):
+    monkeypatch.setattr(masters, "STEP", 0.7)
+    path = cached_fmu(Model.of("Cases.Switches", [CASES]), "win64")
+    x, blown = masters.in_wine(path, {"friction": np.full(4, 2.0)}, ["x", "blown"]).T
+    assert x[0] == pytest.approx(-1 / 32 - (0.21 - 3 / 32) * np.cos(8 * 0.7 - np.pi), abs=1e-5)
+    assert (x[-1], blown[-1]) == pytest.approx((-(0.21 - 3 / 16), 1), abs=1e-3)
