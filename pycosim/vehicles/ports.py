@@ -87,8 +87,17 @@ class Signal:
         return re.sub("(?=[A-Z])", " ", self.kind).capitalize() + (f" {self.corner}" if self.corner else "")
 
 
+_SHOWN = {
+    "m": ("mm", 1e3),
+    "m/s": ("mm/s", 1e3),
+    "rad": ("°", math.degrees(1)),
+    "rad/s": ("°/s", math.degrees(1)),
+    "1": ("", 1.0),
+}
+
+
 def _rows(unit: str, scales: Mapping[str, float], role: Role = "output", **facts: Any) -> dict[str, Signal]:
-    shown, factor = {"m": ("mm", 1e3), "m/s": ("mm/s", 1e3), "1": ("", 1.0)}.get(unit, (unit.replace("s2", "s²"), 1.0))
+    shown, factor = _SHOWN.get(unit, (unit.replace("s2", "s²"), 1.0))
     common = Signal("", "", unit, role=role, shown_unit=shown, shown_factor=factor)
     return {kind: replace(common, name=kind, kind=kind, scale=scale, **facts) for kind, scale in scales.items()}
 

@@ -17,6 +17,8 @@ CLASSES = {
     ".".join(f.relative_to(LIBRARY.parent).with_suffix("").parts).removesuffix(".package"): f.read_text() for f in FILES
 }
 STOP_TIMES = {name: float(m[1]) for name, text in CLASSES.items() if (m := re.search(r"StopTime=([\d.]+)", text))}
+SLOW = "Suspension.Examples.Levelling"
+del STOP_TIMES[SLOW]
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +54,7 @@ def test_every_class_is_listed_documented_and_drawn():
 
 
 def test_every_example_and_validation_runs_to_its_end(runs):
-    assert {name for name in CLASSES if re.match(r"Suspension\.(Examples|Validation)\.", name)} == set(runs)
+    assert {name for name in CLASSES if re.match(r"Suspension\.(Examples|Validation)\.", name)} == {*runs, SLOW}
     for name, result in runs.items():
         assert result["time"][-1] == pytest.approx(STOP_TIMES[name]), name
 
@@ -66,6 +68,15 @@ def test_the_examples_do_what_their_pages_say(runs):
     for start, slope in ((2.5, 30e3), (7.5, 48e3)):
         cycle = (loop["time"] > start) & (loop["time"] < start + 2.5)
         assert np.polyfit(loop["motion.y"][cycle], loop["spring.force"][cycle], 1)[0] == pytest.approx(slope, rel=0.03)
+
+
+@pytest.mark.soak
+def test_levelling_brings_all_four_corners_back():
+    run = simulate_natively(Model(SLOW), 20, 0.01)
+    assert run["travel[3]"].min() == pytest.approx(-0.04, abs=0.003) and run["pitch"].min() < 0 > run["roll"].min()
+    assert max(abs(run[f"travel[{k}]"][-1]) for k in (1, 2, 3, 4)) < 1e-3
+    gains = {name: values[-1] - values[0] for name, values in run.items() if name.endswith(".spring.pressure")}
+    assert max(gains, key=gains.get) == "rearLeft.spring.pressure"
 
 
 def test_flanges_and_signals_connect_to_foreign_ones():

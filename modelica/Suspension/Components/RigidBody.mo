@@ -59,7 +59,7 @@ protected
     "About the common centre of mass";
 initial equation
   assert(mass > 0 and pitchInertia > 0 and rollInertia > 0, "A body's mass and inertias must be positive");
-  assert(min(load) > 0, "The car would tip over: its centre of mass, with the payload, must lie well between the wheels");
+  assert(min(load) > 0, "The car would tip over. Put its centre of mass, with the payload, between the wheels");
 equation
   flange.s = fill(s, size(x, 1)) - x*pitch + y*roll;
   der(s) = v;

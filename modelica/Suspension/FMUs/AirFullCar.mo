@@ -17,17 +17,17 @@ model AirFullCar "The air-sprung full car, with ports for external parts"
   Interfaces.RealOutput actuatorForce[n](each unit="N") =
     {frontLeft.actuator.force, frontRight.actuator.force, rearLeft.actuator.force, rearRight.actuator.force}
     "The force that the actuator really exerts"
-    annotation (Placement(transformation(origin={400,-102}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-102}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={20,-106}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput stopForce[n](each unit="N") =
     -{frontLeft.stops.tension, frontRight.stops.tension, rearLeft.stops.tension, rearRight.stops.tension}
     "Force of the stops; positive on the bump stop"
-    annotation (Placement(transformation(origin={400,-116}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-116}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={50,-106}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput pressure[n](each unit="Pa") =
     {frontLeft.spring.pressure, frontRight.spring.pressure, rearLeft.spring.pressure, rearRight.spring.pressure}
     "Pressure in the bellows, gauge"
-    annotation (Placement(transformation(origin={400,-130}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-130}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={80,-106}, extent={{-6,-6},{6,6}})));
 equation
   relief[1].force = (if externalDamper[1] then frontLeft.damper.flange_b.f else 0);
@@ -39,7 +39,7 @@ equation
   connect(outside.flange_b, body.flange)
     annotation (Line(points={{300,34},{300,44},{228,44},{228,55}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-330,-140},{480,170}})),
+    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
     Documentation(info="<html>
 <p>The FMU behind the preset <code>air-full-car</code>.</p>
 <p>With <code>externalSpring[i]</code> the arm of that corner disengages. Its air spring then neither moves nor acts,

@@ -7,7 +7,7 @@ partial model ExternalParts "The ports for external springs and dampers of a car
     annotation (Dialog(group="Suspension"));
   RealInput springForce[corners](each unit="N")
     "Force of an external spring and damper at the wheel, beyond the static load"
-    annotation (Placement(transformation(origin={-320,130}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,130}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,-40}, extent={{-6,-6},{6,6}})));
   Components.Actuator outside[corners] "Where external parts act"
     annotation (Placement(transformation(origin={300,24}, extent={{-10,10},{10,-10}}, rotation=90)));
@@ -15,13 +15,13 @@ partial model ExternalParts "The ports for external springs and dampers of a car
     annotation (Placement(transformation(origin={320,-20}, extent={{-10,10},{10,-10}}, rotation=90)));
 equation
   connect(springForce, outside.force)
-    annotation (Line(points={{-320,130},{276,130},{276,24},{288,24}}, color={0,0,127}));
+    annotation (Line(points={{-390,130},{276,130},{276,24},{288,24}}, color={0,0,127}));
   connect(relief.flange_a, outside.flange_a)
     annotation (Line(points={{320,-30},{320,-46},{300,-46},{300,14}}, color={0,127,0}));
   connect(relief.flange_b, outside.flange_b)
     annotation (Line(points={{320,-10},{320,44},{300,44},{300,34}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-330,-140},{480,170}})),
+    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
     Documentation(info="<html>
 <p>A class in <code>FMUs</code> extends this and a car. It connects <code>outside</code> to the body and the wheels,
 and gives <code>relief</code> the force of each part that is replaced.</p>

@@ -26,52 +26,52 @@ partial model Chassis "Body that heaves and pitches, with the signals of a car t
   final parameter Units.Force sprungWeight[n] = body.load "Weight on each suspension";
 
   Interfaces.RealInput force[n](each unit="N") "Actuator force; positive lifts the body"
-    annotation (Placement(transformation(origin={-320,-126}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,-126}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,30}, extent={{-6,-6},{6,6}})));
   Interfaces.RealInput road[n](each unit="m") "Road height"
-    annotation (Placement(transformation(origin={-320,-78}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,-78}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,-60}, extent={{-6,-6},{6,6}})));
   Interfaces.RealInput roadVelocity[n](each unit="m/s") "Derivative of the road height"
-    annotation (Placement(transformation(origin={-320,-62}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,-62}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,-85}, extent={{-6,-6},{6,6}})));
   Interfaces.RealInput longitudinalAcceleration(unit="m/s2") "Of the car; braking is negative"
-    annotation (Placement(transformation(origin={-320,92}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,92}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,85}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput bodyPosition(unit="m") = body.s "Body position"
-    annotation (Placement(transformation(origin={400,160}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,160}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,92}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput bodyVelocity(unit="m/s") = body.v "Body velocity"
-    annotation (Placement(transformation(origin={400,146}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,146}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,79}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput bodyAcceleration(unit="m/s2") = body.a "Body acceleration"
-    annotation (Placement(transformation(origin={400,132}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,132}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,66}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput pitch(unit="rad") = body.pitch "Pitch; positive lowers the nose"
-    annotation (Placement(transformation(origin={400,118}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,118}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,53}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput pitchRate(unit="rad/s") = body.pitchRate "Pitch rate"
-    annotation (Placement(transformation(origin={400,104}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,104}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,40}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput pitchAcceleration(unit="rad/s2") = body.pitchAcceleration "Pitch acceleration"
-    annotation (Placement(transformation(origin={400,90}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,90}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,27}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput travel[n](each unit="m") "Body position at the corner minus wheel position"
-    annotation (Placement(transformation(origin={400,4}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,4}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-27}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput wheelPosition[n](each unit="m") "Wheel position"
-    annotation (Placement(transformation(origin={400,-32}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-32}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-40}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput wheelVelocity[n](each unit="m/s") "Wheel velocity"
-    annotation (Placement(transformation(origin={400,-46}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-46}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-53}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput wheelAcceleration[n](each unit="m/s2") "Wheel acceleration"
-    annotation (Placement(transformation(origin={400,-60}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-60}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-66}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput tireDeflection[n](each unit="m") "Wheel position minus road height"
-    annotation (Placement(transformation(origin={400,-74}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-74}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-79}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput tireLoad[n](each unit="N") "Force of the road on the tire, static load included"
-    annotation (Placement(transformation(origin={400,-88}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,-88}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-92}, extent={{-6,-6},{6,6}})));
 
   Components.RigidBody body(
@@ -89,7 +89,7 @@ partial model Chassis "Body that heaves and pitches, with the signals of a car t
     annotation (Placement(transformation(origin={340,4}, extent={{-10,-10},{10,10}}, rotation=90)));
 equation
   connect(longitudinalAcceleration, body.longitudinalAcceleration)
-    annotation (Line(points={{-320,92},{-260,92}}, color={0,0,127}));
+    annotation (Line(points={{-390,92},{-260,92}}, color={0,0,127}));
   connect(travelSensor.flange_b, body.flange)
     annotation (Line(points={{340,14},{340,44},{228,44},{228,55}}, color={0,127,0}));
   connect(travelSensor.flange_a, wheelSensor.flange)
@@ -110,7 +110,7 @@ equation
       Ellipse(extent={{32,-44},{72,-4}}, lineColor={0,0,0}, fillColor={64,64,64}, fillPattern=FillPattern.Solid),
       Line(points={{-90,-44},{90,-44}}, color={0,0,0}),
       Text(extent={{-150,105},{150,135}}, textString="%name", textColor={0,0,255})}),
-    Diagram(coordinateSystem(extent={{-330,-140},{480,170}})),
+    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
     Documentation(info="<html>
 <p>To draw a car, extend this and add <code>n</code> of the <code>Corners</code>. Connect corner i to
 <code>body.flange[i]</code>, <code>wheelSensor[i]</code> and its three inputs, give it <code>sprungWeight[i]</code>,

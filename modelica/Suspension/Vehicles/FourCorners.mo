@@ -26,7 +26,8 @@ partial model FourCorners "A saloon's body on four corners of any kind, with two
   Components.AntiRollBar rearBar(stiffness=rearBarStiffness, track=cornerY[3] - cornerY[4]) "Rear anti-roll bar"
     annotation (Placement(transformation(origin={150,0}, extent={{-30,-30},{30,30}})));
 equation
-  tireDeflection = {frontLeft.tire.extension, frontRight.tire.extension, rearLeft.tire.extension, rearRight.tire.extension};
+  tireDeflection =
+    {frontLeft.tire.extension, frontRight.tire.extension, rearLeft.tire.extension, rearRight.tire.extension};
   tireLoad = {frontLeft.tire.load, frontRight.tire.load, rearLeft.tire.load, rearRight.tire.load};
   connect(frontLeft.bodyFlange, body.flange[1])
     annotation (Line(points={{-220,30},{-220,55}}, color={0,127,0}));
@@ -45,29 +46,29 @@ equation
   connect(rearRight.wheelFlange, wheelSensor[4].flange)
     annotation (Line(points={{220,-8},{185,-8},{185,-46},{350,-46}}, color={0,127,0}));
   connect(force[1], frontLeft.force)
-    annotation (Line(points={{-320,-126},{-284,-126},{-284,18},{-253,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-126},{-284,-126},{-284,18},{-253,18}}, color={0,0,127}));
   connect(force[2], frontRight.force)
-    annotation (Line(points={{-320,-126},{-16,-126},{-16,18},{-47,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-126},{-16,-126},{-16,18},{-47,18}}, color={0,0,127}));
   connect(force[3], rearLeft.force)
-    annotation (Line(points={{-320,-126},{16,-126},{16,18},{47,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-126},{16,-126},{16,18},{47,18}}, color={0,0,127}));
   connect(force[4], rearRight.force)
-    annotation (Line(points={{-320,-126},{284,-126},{284,18},{253,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-126},{284,-126},{284,18},{253,18}}, color={0,0,127}));
   connect(road[1], frontLeft.road)
-    annotation (Line(points={{-320,-78},{-266,-78},{-266,-15},{-253,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-78},{-266,-78},{-266,-15},{-253,-15}}, color={0,0,127}));
   connect(road[2], frontRight.road)
-    annotation (Line(points={{-320,-78},{-34,-78},{-34,-15},{-47,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-78},{-34,-78},{-34,-15},{-47,-15}}, color={0,0,127}));
   connect(road[3], rearLeft.road)
-    annotation (Line(points={{-320,-78},{34,-78},{34,-15},{47,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-78},{34,-78},{34,-15},{47,-15}}, color={0,0,127}));
   connect(road[4], rearRight.road)
-    annotation (Line(points={{-320,-78},{266,-78},{266,-15},{253,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-78},{266,-78},{266,-15},{253,-15}}, color={0,0,127}));
   connect(roadVelocity[1], frontLeft.roadVelocity)
-    annotation (Line(points={{-320,-62},{-260,-62},{-260,-24},{-253,-24}}, color={0,0,127}));
+    annotation (Line(points={{-390,-62},{-260,-62},{-260,-24},{-253,-24}}, color={0,0,127}));
   connect(roadVelocity[2], frontRight.roadVelocity)
-    annotation (Line(points={{-320,-62},{-40,-62},{-40,-24},{-47,-24}}, color={0,0,127}));
+    annotation (Line(points={{-390,-62},{-40,-62},{-40,-24},{-47,-24}}, color={0,0,127}));
   connect(roadVelocity[3], rearLeft.roadVelocity)
-    annotation (Line(points={{-320,-62},{40,-62},{40,-24},{47,-24}}, color={0,0,127}));
+    annotation (Line(points={{-390,-62},{40,-62},{40,-24},{47,-24}}, color={0,0,127}));
   connect(roadVelocity[4], rearRight.roadVelocity)
-    annotation (Line(points={{-320,-62},{260,-62},{260,-24},{253,-24}}, color={0,0,127}));
+    annotation (Line(points={{-390,-62},{260,-62},{260,-24},{253,-24}}, color={0,0,127}));
   connect(frontBar.leftWheel, frontLeft.wheelFlange)
     annotation (Line(points={{-180,-8},{-220,-8}}, color={0,127,0}));
   connect(frontBar.leftBody, body.flange[1])
@@ -85,7 +86,7 @@ equation
   connect(rearBar.rightBody, body.flange[4])
     annotation (Line(points={{162,30},{162,55}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-330,-140},{480,170}})),
+    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
     Documentation(info="<html>
 <p>Extend this and redeclare <code>Wheel</code> as one of the <code>Corners</code>. The masses, places, tires and
 bars are those of the saloon in the CommonRoad vehicle models of TU Munich. The height of the centre of mass is an

@@ -13,22 +13,22 @@ partial model RollingChassis "Body that also rolls, on two tracks"
     annotation (Dialog(group="Payload"));
 
   Interfaces.RealInput lateralAcceleration(unit="m/s2") "Of the car; positive in a turn to the left"
-    annotation (Placement(transformation(origin={-320,68}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={-390,68}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,60}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput roll(unit="rad") = body.roll "Roll; positive lifts the left side"
-    annotation (Placement(transformation(origin={400,76}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,76}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,14}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput rollRate(unit="rad/s") = body.rollRate "Roll rate"
-    annotation (Placement(transformation(origin={400,62}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,62}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,1}, extent={{-6,-6},{6,6}})));
   Interfaces.RealOutput rollAcceleration(unit="rad/s2") = body.rollAcceleration "Roll acceleration"
-    annotation (Placement(transformation(origin={400,48}, extent={{-6,-6},{6,6}}),
+    annotation (Placement(transformation(origin={400,48}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={106,-12}, extent={{-6,-6},{6,6}})));
 equation
   connect(lateralAcceleration, body.lateralAcceleration)
-    annotation (Line(points={{-320,68},{-260,68}}, color={0,0,127}));
+    annotation (Line(points={{-390,68},{-260,68}}, color={0,0,127}));
   annotation (
-    Diagram(coordinateSystem(extent={{-330,-140},{480,170}})),
+    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
     Documentation(info="<html>
 <p>A <a href=\"modelica://Suspension.Vehicles.Chassis\">Chassis</a> with wheels on both sides. Set <code>n=6</code>
 for three axles.</p>
