@@ -34,7 +34,6 @@ _AXIS = {
     **{"gridcolor": "#e6e9ee", "linecolor": "#aab3c0", "showline": True, "zeroline": False, "automargin": True},
     **{"exponentformat": "power", "minexponent": 5, "tickfont": {"size": 12}},
 }
-_LOGARITHMIC = {"type": "log", "tickformat": "~g", "nticks": 6}
 
 
 @dataclass(frozen=True)
@@ -101,6 +100,13 @@ def grid(panels: Sequence[Panel], columns: int) -> list[list[Panel | None]]:
     return [padded[k : k + columns] for k in range(0, len(padded), columns)]
 
 
+def around(values: ArrayLike) -> tuple[float, float]:
+    """An axis for a few positive values. It is wide enough that a trifling difference does not look large."""
+    low, high = float(np.min(values)), float(np.max(values))
+    margin = max(0.2 * (high - low), 0.1 * high, 1e-9)
+    return max(0, low - margin), high + margin
+
+
 def extremes(values: np.ndarray, most: int) -> np.ndarray:
     """The indices of about `most` points: both ends, and the lowest and highest of each stretch, so no peak is lost."""
     if len(values) <= most:
@@ -143,7 +149,7 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
                 heading = {"yshift": _LINE - 2, "font": {"weight": 600, "size": 14}}
                 layout["annotations"].append(_title(chart.row_titles[k], x, y, 0.8 * WIDTH) | heading)
             mark = {"type": "line", "xref": x, "yref": f"{y} domain", "y0": 0, "y1": 1, "layer": "below"}
-            dotted = {"color": "#4a5565", "width": 1, "dash": "dot"}
+            dotted = {"color": "#8a929c", "width": 1, "dash": "dot"}
             layout["shapes"] += [mark | {"x0": place, "x1": place, "line": dotted} for place in panel.x_marks]
             for series in panel.series:
                 listing = {"showlegend": series.name in unlisted}
@@ -183,20 +189,27 @@ def _axis_name(stem: str, count: int) -> str:
 def _axes(panel: Panel, is_labelled: bool, width: float) -> list[dict[str, Any]]:
     axes = []
     for letter, span in (("x", panel.x_range), ("y", panel.y_range)):
-        axis: dict[str, Any] = _AXIS | (_LOGARITHMIC if letter in panel.logarithmic else {"type": "linear"})
+        axis: dict[str, Any] = _AXIS | (
+            _logarithmic(panel, letter, span) if letter in panel.logarithmic else {"type": "linear"}
+        )
         if span:
             axis["range"] = (np.log10(span) if letter in panel.logarithmic else np.array(span, float)).tolist()
         axes.append(axis)
-    if "y" in panel.logarithmic:
-        heights = np.concatenate([np.ravel(series.y) for series in panel.series])
-        if (decades := np.ptp(np.log10(heights[heights > 0])) if (heights > 0).any() else 0) > 2.5:
-            axes[1] |= {"tickformat": "", "dtick": math.ceil(decades / 6)}  # Labels such as 0.00002 would crowd.
     if is_labelled:
         axes[0]["title"] = {"text": _text(_cut(panel.x_label, width)), "standoff": 6, "font": {"size": 13}}
     if panel.x_names:
         ticks = [_text(_cut(name, max(130, width / len(panel.x_names)))) for name in panel.x_names]
         axes[0] |= {"tickvals": list(range(len(ticks))), "ticktext": ticks, "range": [-0.5, len(ticks) - 0.5]}
     return axes
+
+
+def _logarithmic(panel: Panel, letter: str, span: tuple[float, float] | None) -> dict[str, Any]:
+    """Plotly's own choice of ticks crowds a small panel."""
+    values = np.concatenate([np.ravel(span or getattr(series, letter)) for series in panel.series])
+    decades = np.ptp(np.log10(values[values > 0])) if (values > 0).any() else 0
+    if decades > 2.4:
+        return {"type": "log", "dtick": math.ceil(decades / 6), "tickformat": "~g" if letter == "x" else ""}
+    return {"type": "log", "tickformat": "~g"} | ({"dtick": "D2"} if decades > 0.8 else {"nticks": 5})
 
 
 def _title(title: str, x: str, y: str, width: float) -> dict[str, Any]:

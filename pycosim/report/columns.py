@@ -1,5 +1,6 @@
 """Fitting a table of text into a page or a terminal."""
 
+import itertools
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -7,18 +8,21 @@ from typing import NamedTuple
 Rows = Sequence[Sequence[str]]
 
 _LONGEST_NAME = 22
-_LONGEST_WORD = 22  # A longer one may be broken.
+LONGEST_WORD = 22  # A longer one may be broken.
 _GAP = 2
 
 
 def short_names(names: Iterable[str]) -> dict[str, str]:
     """Names that can head a column. A long one is cut, and is told from the others by its number."""
-    return {name: name if len(name) <= _LONGEST_NAME else f"#{k} {name[:9]}…" for k, name in enumerate(names, start=1)}
+    return {name: name if len(name) <= _LONGEST_NAME else f"#{k}:{name[:8]}…" for k, name in enumerate(names, start=1)}
 
 
 def full_names(names: Iterable[str]) -> dict[str, str]:
     """The same names whole, with any number that `short_names` gives them."""
-    return {name: name if name == short else f"{short.split()[0]} {name}" for name, short in short_names(names).items()}
+    return {
+        name: name if name == short else f"{short.partition(':')[0]}:{name}"
+        for name, short in short_names(names).items()
+    }
 
 
 class ColumnBlock(NamedTuple):
@@ -43,12 +47,15 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
 
     def block(chosen: Sequence[int]) -> ColumnBlock:
         widths, left = {k: least[k] for k in chosen}, spare(chosen)
-        # Spare room keeps cells on one line first, and then headings.
-        for first in (1, 0):
-            wanted = {k: max(map(len, columns[k][first:]), default=0) - widths[k] for k in chosen}
-            for k in sorted(chosen, key=wanted.__getitem__):
-                more = max(0, min(left, wanted[k]))
-                widths[k], left = widths[k] + more, left - more
+        labels = {k: min(max(map(len, columns[k])), room // 2) for k in chosen if k in text_columns}
+        # Spare room keeps labels on one line first, then the other cells, and then the headings.
+        for wanted in (
+            labels,
+            *({k: max(map(len, columns[k][first:]), default=0) for k in chosen} for first in (1, 0)),
+        ):
+            while left > 0 and (narrow := [k for k in wanted if widths[k] < wanted[k]]):
+                widths[min(narrow, key=widths.__getitem__)] += 1
+                left -= 1
         return ColumnBlock(
             [[row[k] for k in chosen] for row in rows], [*widths.values()], [k in text_columns for k in chosen]
         )
@@ -57,15 +64,15 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
     leading = leading if spare(range(leading)) > room / 3 else 1
     others = [k for k in filled if k >= leading]
     for count in range(1, len(others) + 1):
-        size = -(-len(others) // count)
-        parts = [[*range(leading), *others[k : k + size]] for k in range(0, len(others), size)]
-        if size == 1 or min(map(spare, parts)) >= 0:
+        ends = [-(-k * len(others) // count) for k in range(count + 1)]
+        parts = [[*range(leading), *others[start:end]] for start, end in itertools.pairwise(ends)]
+        if count == len(others) or min(map(spare, parts)) >= 0:
             return list(map(block, parts))
-    return [block([0])]
+    return [block(range(leading))]
 
 
 def _least_width(column: Sequence[str], is_text: bool) -> int:
     """Headings and words may wrap at a space, and a figure stays on one line."""
-    words = [min(len(word), _LONGEST_WORD) for cell in column for word in cell.split(" ")]
-    cells = [min(len(cell), _LONGEST_WORD if is_text or cell[:1] in "+-0123456789" else 0) for cell in column[1:]]
+    words = [min(len(word), LONGEST_WORD) for cell in column for word in cell.split(" ")]
+    cells = [min(len(cell), LONGEST_WORD if is_text or cell[:1] in "+-0123456789" else 0) for cell in column[1:]]
     return max(1, *words, *cells)

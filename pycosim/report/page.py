@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import jinja2
 
 from pycosim.report.charts import WIDTH, Chart, plotly_figure
-from pycosim.report.columns import ColumnBlock, Rows, blocks
+from pycosim.report.columns import LONGEST_WORD, ColumnBlock, Rows, blocks
 
 _LETTERS = 132  # That fit across a table.
 _PRINTED_HEIGHT = 1450  # The pixels of a chart that fit on a sheet of paper.
@@ -72,11 +72,14 @@ def _table(block: ColumnBlock) -> dict[str, Any]:
     """Each cell as its text and any change in brackets after it, which is set apart so that the figures line up."""
     header, *body = block.rows
     cells = [[match.groups("") for match in map(_CHANGE.fullmatch, row) if match] for row in body]
-    columns = [
-        {"heading": heading, "share": 100 * width / sum(block.widths), "is_text": is_text}
-        | {"room": 0.68 * max((len(row[k][1]) for row in cells), default=0)}
-        for k, (heading, width, is_text) in enumerate(zip(header, block.widths, block.is_text, strict=True))
-    ]
+    columns = []
+    for k, (heading, width, is_text) in enumerate(zip(header, block.widths, block.is_text, strict=True)):
+        is_wordy = any(len(word) > min(width, LONGEST_WORD) for row in block.rows for word in row[k].split(" "))
+        columns.append(
+            {"heading": heading, "share": 100 * width / sum(block.widths), "is_text": is_text}
+            | {"classes": "text " * is_text + "wordy" * is_wordy}
+            | {"room": 0.68 * max((len(row[k][1]) for row in cells), default=0)}
+        )
     return {"columns": columns, "cells": cells, "is_narrow": sum(block.widths) < _LETTERS / 2}
 
 

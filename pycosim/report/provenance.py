@@ -26,7 +26,10 @@ def provenance(
     """The record for a report and a JSON result. `values` are those set on the FMU, and `engine` was asked for."""
     call = CALL.get() or UserCall()
     given = ", ".join(f"{name}={_as_typed(value)}" for name, value in call.arguments.items())
-    record: dict[str, Any] = {"version": code_version(), "command": call.line or f"pycosim.{call.function}({given})"}
+    record: dict[str, Any] = {
+        "version": code_version(),
+        "command": call.line or (f"pycosim.{call.function}({given})" if call.function else None),
+    }
     named = _named_files([value for name, value in call.arguments.items() if name not in ("out", "report")])
     record["files"] = {str(file): _sha256(file) for file in named}
     if fmu:
@@ -144,10 +147,10 @@ def _plain(value: Any) -> Any:
     """As JSON holds it. An object such as a road gives its kind and its fields, and a long array its checksum."""
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return {"kind": type(value).__name__} | {
-            f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value)
+            f.name: _plain(getattr(value, f.name)) for f in dataclasses.fields(value) if f.init
         }
     if isinstance(value, np.ndarray) and value.size > 100:
-        return {"size": value.size, "sha256": hashlib.sha256(value.tobytes()).hexdigest()}
+        return {"size": value.size, "sha256": hashlib.sha256(np.ascontiguousarray(value).data).hexdigest()}
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, Mapping):

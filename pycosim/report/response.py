@@ -13,7 +13,8 @@ from pycosim.report.page import Card, Section, write_page
 from pycosim.report.response_result import FrequencyResponse
 from pycosim.vehicles.ports import describe
 
-_MOST_CARDS = 4
+_MOST_CARDS = 3
+_SHORT = 10  # A table with more rows comes after the plots.
 
 
 def write_response_report(path: Path, result: FrequencyResponse) -> None:
@@ -21,10 +22,10 @@ def write_response_report(path: Path, result: FrequencyResponse) -> None:
         Card(mode.name, f"{number(mode.frequency)} Hz", f"with a damping ratio of {mode.damping:.3f}")
         for mode in result.modes[:_MOST_CARDS]
     ]
-    modes = Section(
-        "Modes", "Of the passive car.", result.mode_table() if result.modes[_MOST_CARDS:] else (), cards=cards
-    )
-    sections = [*([modes] if cards else []), Section("Gains", table=result.gain_table()), *_curves(result)]
+    table = result.mode_table() if result.modes[_MOST_CARDS:] else ()
+    modes = [Section("Modes", "Of the passive car.", table, cards=cards)] if cards else []
+    gains = Section("Gains", table=result.gain_table())
+    sections = [*modes, *_curves(result), gains] if len(gains.table) > _SHORT else [*modes, gains, *_curves(result)]
     summary = " ".join([f"{result.description}.", *result.notes])
     write_page(path, "Frequency response", summary, sections, result.warnings, result.provenance)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pycosim.report.charts import BLACK, Chart, Panel, Series
+from pycosim.report.charts import BLACK, Chart, Panel, Series, around
 from pycosim.report.columns import full_names
 from pycosim.report.corners import by_kind, corner_key, corner_names, with_unit
 from pycosim.report.figures import STATISTICS, Optima, baseline_of, change, number, pooled, reported
@@ -50,11 +50,9 @@ def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
         note = "One-sided power spectral densities" + (", averaged over the corners." if ride.corner_table() else ".")
         yield Section("Spectra", note, charts=[spectrum_chart(ride.traces)])
     if corners := ride.corner_table():
-        yield Section(
-            "At each corner", ("RMS values." if ride.statistic == "rms" else "Peak values.") + _key(ride), corners
-        )
-    pooled = " An RMS value is over all corners, and a peak is the largest at any." if corners else ""
-    yield Section("All figures", changes + pooled, ride.table(short=True))
+        yield Section("At each corner", table=corners)
+    pooling = " An RMS value is over all corners, and a peak is the largest at any." if corners else ""
+    yield Section("All figures", changes + pooling, ride.table(short=True))
     names = full_names(ride)
     if chosen := [
         [names[name], ", ".join(f"{k} = {x:.4g}" for k, x in found.items())]
@@ -95,8 +93,9 @@ def _trade_off(ride: Ride, optima: Optima) -> Section:
             series.append(Series(f"active {name}", x, y, BLACK, style))
             # A line that passed below the axes would seem to be missing.
             heights.append(min(ys.min(), np.interp(xs.min(), x, y)))
-        panels.append(Panel(title, series, label, x_range=_around(xs)))
-    panels = [dataclasses.replace(panel, y_range=_around(np.array(heights))) for panel in panels]
+        # The axes fit the controllers, since an optimum's ends lie far from any that one would use.
+        panels.append(Panel(title, series, label, x_range=around(xs)))
+    panels = [dataclasses.replace(panel, y_range=around(heights)) for panel in panels]
     note = "Lower left is better."
     if optima:
         note += (
@@ -104,12 +103,6 @@ def _trade_off(ride: Ride, optima: Optima) -> Section:
             "delay, with exact readings and any force. It is a yardstick only for controllers that command a force."
         )
     return Section("Comfort against road holding", note, charts=[Chart([panels], 290, share_y=True)])
-
-
-def _around(values: np.ndarray) -> tuple[float, float]:
-    """The axis fits the controllers, since the ends of an optimum lie far from any that one would use."""
-    margin = max(0.25 * np.ptp(values), 0.1 * max(values), 1e-9)
-    return max(0, min(values) - margin), max(values) + margin
 
 
 def _undominated(points: np.ndarray) -> np.ndarray:
@@ -135,12 +128,8 @@ def _over_time(ride: Ride) -> Iterator[Section]:
         "Click on a pale name to add that controller." if hidden else "",
         "Long lines are thinned without losing a peak, and the CSV files have every sample.",
     ]
-    note = " ".join(filter(None, notes)) + _key(ride)
+    note = " ".join(filter(None, notes)) + corner_key(corner_names(ride[baseline_of(ride)].summary.rms))
     yield Section("Over time", note, charts=[history_chart(traces, rows, window, hidden)])
-
-
-def _key(ride: Ride) -> str:
-    return corner_key(corner_names(ride[baseline_of(ride)].summary.rms))
 
 
 def _hardest_stretch(ride: Ride) -> Window | None:

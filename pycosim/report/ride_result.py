@@ -13,8 +13,8 @@ from pycosim.errors import InputError, check_known
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.charts import plotly_figure
 from pycosim.report.columns import full_names, short_names
-from pycosim.report.corners import by_kind, corner_label, corner_names, with_unit
-from pycosim.report.figures import Figure, baseline_of, comparison, margin_rows, number, reported
+from pycosim.report.corners import by_kind, corner_names, with_unit
+from pycosim.report.figures import STATISTICS, Figure, baseline_of, comparison, margin_rows, number, reported
 from pycosim.report.histories import history_chart, usual_rows
 from pycosim.roads import Road
 from pycosim.roads.random import RandomRoad
@@ -139,16 +139,16 @@ class Ride(Result, Mapping[str, ControllerRide]):
         return [["", *header], *rows, *margin_rows([ride.margins for ride in self.values()])]
 
     def corner_table(self) -> list[list[str]]:
-        """A row for each controller with its `statistic` at each corner, if the car has several."""
+        """A column for each corner, if the car has several, and a row for each kind of signal and controller."""
         signals, names = self[baseline_of(self)].summary.rms, short_names(self)
-        kinds = by_kind(signals, ("travel", "tireDeflection", *["force"] * self.is_active))
-        places, shown = corner_names(signals), [describe(name) for own in kinds.values() for name in own]
-        rows = [
-            [names[name], *(number(row.shown_factor * getattr(summary, self.statistic)[row.name]) for row in shown)]
-            for name, summary in self.summaries.items()
-        ]
-        header = [with_unit(corner_label(row.name, places), row.shown_unit) for row in shown]
-        return [["Controller", *header], *rows] if places else []
+        places, rows = corner_names(signals), []
+        for kind, own in by_kind(signals, ("travel", "tireDeflection", *["force"] * self.is_active)).items():
+            signal = describe(kind)
+            for name, summary in self.summaries.items():
+                values = [signal.shown_factor * getattr(summary, self.statistic)[one] for one in own]
+                label = with_unit(f"{signal.label}, {STATISTICS[self.statistic]}", signal.shown_unit)
+                rows += [[f"{label}: {names[name]}", *map(number, values)]] if any(values) else []
+        return [["Corner", *places.values()], *rows] if places else []
 
     @functools.cached_property
     def _compared(self) -> dict[str, Figure]:

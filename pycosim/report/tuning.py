@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from pycosim.control.cost import rms_of_kind
-from pycosim.report.charts import BLACK, Chart, Panel, Series
+from pycosim.report.charts import BLACK, Chart, Panel, Series, around
 from pycosim.report.figures import number
 from pycosim.report.page import Card, Section, write_page
 from pycosim.report.tuning_result import Setting, Tuning, rms_label
@@ -63,7 +63,8 @@ def _trade_off(result: Tuning) -> Section:
         )
     if limit := result.limits.get("bodyAcceleration"):
         drawn.append(Series("limit on bodyAcceleration", [0.95 * x.min(), 1.05 * x.max()], [limit] * 2, 7, "dashed"))
+    spans = [around(np.concatenate([getattr(one, axis) for one in drawn])) for axis in "xy"]
     note = "Lower left is better."
     note += " The line joins the best compromises that the search found within these ranges." if result.front else ""
-    panel = Panel(rms_label("bodyAcceleration"), drawn, rms_label("tireDeflection"))
+    panel = Panel(rms_label("bodyAcceleration"), drawn, rms_label("tireDeflection"), "", *spans)
     return Section("Comfort against road holding", note, charts=[Chart([[panel]], 340)])

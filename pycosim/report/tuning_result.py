@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pycosim.control.cost import rms_of_kind
 from pycosim.control.search import Knob
 from pycosim.report.figures import number
 from pycosim.tables.results import Result
@@ -72,19 +73,18 @@ class Tuning(Result):
             return shown
 
         rows = [["", *settings, "Limit"], ["Cost", *cells([one.cost for one in settings.values()]), ""]]
-        for name in self.tuned.rms:
+        for name in self._pooled():
             factor, limit = describe(name).shown_factor, self.limits.get(name)
             verdict = "" if limit is None else f"{number(factor * limit)}, {'kept' if self.kept[name] else 'BROKEN'}"
-            rows.append([rms_label(name), *cells([factor * one.rms[name] for one in settings.values()]), verdict])
+            if any(values := [factor * _rms(one, name) for one in settings.values()]) or verdict:
+                rows.append([rms_label(name), *cells(values), verdict])
         return rows if self.limits else [row[:-1] for row in rows]
 
     def front_table(self) -> list[list[str]]:
-        signals = [
-            name for name in self.tuned.rms if describe(name).kind in ("bodyAcceleration", "tireDeflection", "travel")
-        ]
+        signals = ("bodyAcceleration", "travel", "tireDeflection")
         rows = [
             [*(f"{x:.10g}" for x in one.values.values()), number(one.cost)]
-            + [number(describe(name).shown_factor * one.rms[name]) for name in signals]
+            + [number(describe(name).shown_factor * _rms(one, name)) for name in signals]
             for one in self.front
         ]
         return [[*map(self._label, self.knobs), "Cost", *map(rms_label, signals)], *rows]
@@ -105,6 +105,11 @@ class Tuning(Result):
             "provenance": self.provenance,
         }
 
+    def _pooled(self) -> list[str]:
+        """Each kind of signal once, but for one that has a limit, which holds at each corner."""
+        limited = {describe(name).kind for name in self.limits}
+        return [*dict.fromkeys(row.name if row.kind in limited else row.kind for row in map(describe, self.tuned.rms))]
+
     def _label(self, name: str) -> str:
         return f"{name} [{unit}]" if (unit := self.units.get(name, "")) not in ("", "1") else name
 
@@ -115,6 +120,10 @@ class Tuning(Result):
     def _headline(self) -> str:
         broken = "".join(f"; rms.{name} is beyond its limit" for name, kept in self.kept.items() if not kept)
         return ", ".join(f"{name}={value:g}" for name, value in self.best.items()) + f"; cost {self.cost:.4g}{broken}"
+
+
+def _rms(setting: Setting, name: str) -> float:
+    return setting.rms[name] if name in setting.rms else rms_of_kind(setting.rms, name)
 
 
 def rms_label(name: str) -> str:

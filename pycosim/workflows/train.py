@@ -83,6 +83,8 @@ def train(
         threads, *_ = (stated.pop(key, None) for key in ("threads", "isolated", "engine"))  # They may change.
         identity = RunIdentity(stated, inputs, known, any(road.extent for road in scenario.setup.roads))
 
+        made = ride_provenance(scenario.setup, seed, device=device, inputs=inputs, recipe=as_stored(plan.sections()))
+
         episodes = scenario.episodes(plan.learner.envs, reward=plan.learner.training_reward)
         with episodes.batch, _resumable(out), seeded_on_one_thread(seed):
             learner = learner_class(plan.method)(episodes, plan.learner, place, threads or 2)
@@ -104,7 +106,6 @@ def train(
             seconds, failures, unseen = preparation + trainer.seconds, int(learner.failures), scenario.setup.holds_out
             result = Training(out, seconds, prior, costs, failures, unseen, warnings, limits.measure(policy, test))
 
-            made = ride_provenance(scenario.setup, seed, method=plan.method, learner=plan.learner, device=device)
             with folder.replacing() as draft:
                 policy.save(draft)
                 scenario.vehicle.save(draft)

@@ -166,7 +166,7 @@ def test_designs_take_a_car_with_three_corners():
     ride = pycosim.ride(fmu, controllers=laws, duration=4)
     passive, skyhook, lqr, preview, lqg = ride.costs.values()
     assert preview < lqr < skyhook < passive and lqg < passive
-    assert ride["lqr"].margins.stable and "Force 3 [N]" in ride.corner_table()[0]
+    assert ride["lqr"].margins.stable and ride.corner_table()[0][1:] == ["1", "2", "3"]
     assert ["crosswind" in text for text in ride.warnings] == [True]
 
 
