@@ -38,11 +38,13 @@ class Figure:
     def cell(self, name: str) -> str:
         if self.form:
             return format(self.values[name], self.form)
+        return number(self.values[name]) + (f" ({change})" if (change := self.change(name)) else "")
+
+    def change(self, name: str) -> str:
+        """From the baseline, unless that has next to nothing of this figure."""
         baseline = baseline_of(self.values)
-        is_compared = name != baseline and self.values[baseline]
-        return number(self.values[name]) + (
-            f" ({change(self.values[name], self.values[baseline])})" if is_compared else ""
-        )
+        value, base = self.values[name], self.values[baseline]
+        return f"{round(value / base - 1, 2) + 0.0:+.0%}" if name != baseline and value < 100 * base else ""
 
 
 def reported(signals: Iterable[str], kinds: Sequence[str] = REPORTED[1:]) -> list[str]:
@@ -58,10 +60,6 @@ def pooled(summary: Summary, statistic: str, names: Sequence[str]) -> float:
     """The RMS over these signals, or their largest peak."""
     values = [getattr(summary, statistic)[name] for name in names]
     return max(values) if statistic == "peak" else math.hypot(*values) / math.sqrt(len(values))
-
-
-def change(value: float, base: float) -> str:
-    return f"{round(value / base - 1, 2) + 0.0:+.0%}"
 
 
 def baseline_of(names: Iterable[str]) -> str:

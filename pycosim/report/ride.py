@@ -9,7 +9,7 @@ import numpy as np
 from pycosim.report.charts import BLACK, Chart, Panel, Series, around
 from pycosim.report.columns import full_names
 from pycosim.report.corners import by_kind, corner_key, corner_names, with_unit
-from pycosim.report.figures import STATISTICS, Optima, baseline_of, change, number, pooled, reported
+from pycosim.report.figures import STATISTICS, Optima, baseline_of, number, pooled, reported
 from pycosim.report.histories import (
     Window,
     colours_of,
@@ -70,7 +70,7 @@ def _cards(ride: Ride) -> list[Card]:
     cards = [Card("Lowest cost", best, f"of {len(ride)}, with these figures")] if len(ride) > 1 else []
     for figure in ride.deciding():
         value, base = figure.values[best], figure.values[baseline]
-        note = f"{change(value, base)}, from {number(base)}" if base and best != baseline else ""
+        note = f"{figure.change(best)}, from {number(base)}" if figure.change(best) else ""
         cards.append(Card(figure.label, f"{number(value)} {figure.unit}".strip(), note))
     return cards
 

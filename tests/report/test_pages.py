@@ -18,15 +18,18 @@ LONG = "laws.py:adaptive_skyhook_with_gain_scheduling:c=3000,soft=0.2,hard=0.9,v
 # Text that is cut off or leaves the page, tick labels that overlap, and legends that scroll or cover a panel.
 FAULTS = """() => {
   const faults = [], box = (element) => element.getBoundingClientRect();
-  const overlap = (a, b) => a.left + 1 < b.right && b.left + 1 < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
+  const overlap = (a, b) =>
+    a.left + 1 < b.right && b.left + 1 < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
   const page = box(document.body);
   for (const element of document.querySelectorAll("h1, p, td, th, dt, dd, .card"))
-    if (element.scrollWidth > element.clientWidth + 1 || box(element).right > page.right) faults.push(element.innerText);
+    if (element.scrollWidth > element.clientWidth + 1 || box(element).right > page.right)
+      faults.push(element.innerText);
   for (const chart of document.querySelectorAll(".chart")) {
     const outer = box(chart), texts = [...chart.querySelectorAll("svg text")].filter((text) => text.textContent);
     const boxes = texts.map(box);
     boxes.forEach((own, k) => {
-      const isOut = own.left < outer.left || own.right > outer.right || own.top < outer.top || own.bottom > outer.bottom;
+      const isOut =
+        own.left < outer.left || own.right > outer.right || own.top < outer.top || own.bottom > outer.bottom;
       if (isOut || boxes.slice(0, k).some((other) => overlap(own, other))) faults.push(texts[k].textContent);
     });
     if (Number(chart.querySelector(".scrollbar")?.getAttribute("height"))) faults.push("a legend that scrolls");

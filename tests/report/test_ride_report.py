@@ -129,7 +129,8 @@ def test_a_spectrum_has_the_right_level_and_no_false_peak():
 
     noise = density(np.random.default_rng(0).normal(size=60_001))
     assert noise.mean() == pytest.approx(2 / 1000, rel=0.05)
-    # A sine whose frequency rises evenly spreads its power of 1/2 evenly, here over 50 Hz.
+    # A sine whose frequency rises evenly spreads its power of 1/2 evenly, here over 50 Hz. The ends of a record
+    # count for less, which lifts its middle by a tenth.
     swept = density(np.sin(np.pi * 50 / 60 * (np.arange(60_001) / 1000) ** 2))
     assert swept == pytest.approx(swept.mean(), rel=0.02) and swept.mean() == pytest.approx(0.5 / 50, rel=0.15)
 
