@@ -35,8 +35,11 @@ def ride(
 def response(
     conditions: dict[str, Any],
     controllers: Controllers = None,
-    amplitude: Annotated[str | None, option("--amplitude", "A", "Of the sine road.  [default: 5mm]")] = None,
-    frequencies: Annotated[Texts, option("--frequencies", "F,F,...", "[default: 60 from 0.5 to 25 Hz]")] = None,
+    amplitude: Annotated[str | None, option("--amplitude", "A", "The height of the sine road.  [default: 5mm]")] = None,
+    frequencies: Annotated[
+        Texts,
+        option("--frequencies", "F,F,...", "The frequencies of the sine road, in Hz.  [default: 60 from 0.5 to 25 Hz]"),
+    ] = None,
     motions: Annotated[
         Texts, option("--motion", "M", "heave, pitch, roll or warp. Repeatable.  [default: all]")
     ] = None,
@@ -62,10 +65,15 @@ def tune(
         Texts, option("--vary", "NAME=LOW:HIGH", "A parameter or a controller's option. Repeatable.")
     ] = None,
     controller: Annotated[str, option("--controller", "C", f"{CONTROLLERS}.")] = "passive",
-    limits: Annotated[Texts, option("--limit", "rms.SIGNAL=VALUE", "The most that it may be. Repeatable.")] = None,
+    limits: Annotated[
+        Texts, option("--limit", "rms.SIGNAL=VALUE", "The most that an RMS value may be. Repeatable.")
+    ] = None,
     weights: Annotated[Texts, option("--weight", "SIGNAL=W", "Change a weight of the cost. Repeatable.")] = None,
     front: Annotated[bool, option("--front", None, "Also find the front of comfort against road holding.")] = False,
-    effort: Annotated[float | None, option("--effort", "X", "Scales the number of roads.  [default: 1]")] = None,
+    effort: Annotated[
+        float | None,
+        option("--effort", "X", "Scales the number of roads.  [default: 1, or 0.1 for a co-simulated car]"),
+    ] = None,
     seed: Seed = 0,
     out: Report = None,
     overwrite: Overwrite = False,

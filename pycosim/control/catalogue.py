@@ -69,23 +69,23 @@ def make_controller(
         return PythonController(load_law(choice), setup, sensors, text)
     if choice.file:
         return for_the_car(FmuController.open(choice, setup.vehicle.ports, setup.period), setup.vehicle)
-    if choice.kind not in _KINDS and (Path(text).exists() or len(Path(choice.kind).parts) > 1):
+    if choice.kind not in KINDS and (Path(text).exists() or len(Path(choice.kind).parts) > 1):
         raise InputError(f"'{text}' is not the folder of a finished training run. Give the --out of pycosim train.")
-    check_known("controller", choice.kind, _KINDS)
+    check_known("controller", choice.kind, KINDS)
     held = held_commands(choice.options, setup.vehicle.ports)
     ports = setup.vehicle.ports
     free = [name for name in ports.of(*commands) if name in ports.commands and name not in (*held, *ports.forces)]
     request = ControllerRequest(
         text, choice.kind, choice.values, choice.options, problem.changed(held), weights, sensors, prove, free
     )
-    return _KINDS[choice.kind](request).holding(held)
+    return KINDS[choice.kind](request).holding(held)
 
 
 def is_run(spec: object) -> bool:
     """A classical controller's name wins over a folder of that name, which `./lqr` reaches."""
     if not isinstance(spec, str | os.PathLike):
         return False
-    return os.fspath(spec).lower() not in _KINDS and os.path.isfile(Path(spec) / SETTINGS_FILE)  # noqa: PTH113
+    return os.fspath(spec).lower() not in KINDS and os.path.isfile(Path(spec) / SETTINGS_FILE)  # noqa: PTH113
 
 
 def name_of(spec: ControllerLike) -> str:
@@ -279,7 +279,7 @@ def _self_tuning(request: ControllerRequest, own_options: Sequence[str] = ()) ->
     return replace(plain, limits=request.limits(), weights=request.cost_weights([*own_options, "effort"]))
 
 
-_KINDS: dict[
+KINDS: dict[
     str, Callable[[ControllerRequest], LinearController | semi_active.SemiActiveLaw | predictive.PredictiveController]
 ] = {
     "passive": _passive,

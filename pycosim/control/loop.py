@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pycosim.control.controller import Controller
+from pycosim.control.cost import default_weights
 from pycosim.control.objective import Objective
 from pycosim.control.scored_batch import ScoredBatch
 from pycosim.errors import InputError, SimulationError, check_known
@@ -18,7 +19,6 @@ from pycosim.vehicles.sensors import Sensors
 
 MAX_SAMPLES = 15_000_000
 _RUNAWAY_TRAVEL = 10.0
-_DEFAULT = Objective()
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,7 +43,7 @@ def close_loop(
     setup: CarOnRoad,
     controllers: Sequence[Controller],
     seeds: Sequence[Seed],
-    objective: Objective = _DEFAULT,
+    objective: Objective | None = None,
     record: bool = False,
     *,
     parameters: Mapping[str, Sequence[float]] = {},
@@ -57,6 +57,7 @@ def close_loop(
     """
     if not len(seeds):
         raise InputError("There are no seeds. Give at least one, such as [(0,)].")
+    objective = objective or Objective(default_weights(setup.vehicle.ports))
     if not callable(objective.reward):
         objective = replace(objective, prior=None)
     results: dict[int, LoopResult] = {}

@@ -50,7 +50,9 @@ _ADDED = {"network_memory": 0, "observes_prior": False, "checksums": {}}
 
 @dataclass(frozen=True, repr=False)
 class Policy:
-    """[actions, its next memory] = network([observations over their scales, its memory]).
+    """A trained controller. `Policy.load(folder)` opens that of a training run, and `ride` takes it.
+
+    [actions, its next memory] = network([observations over their scales, its memory]).
 
     The policy's memory is the network's, and then the prior's. With `observes_prior` the network is given both, as
     they are before the prior acts.

@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 
 from pycosim.control.controller import Controller
-from pycosim.control.cost import default_weights
 from pycosim.control.loop import close_loop
-from pycosim.control.objective import Objective
 from pycosim.control.scored_batch import ScoredBatch
 from pycosim.metrics.trace import quadrature
 from pycosim.roads.shapes import Sine
@@ -69,11 +67,11 @@ def sine_responses(
             for road, curve in zip(ports.roads, posts[lane % len(sines)], strict=True):
                 batch.drive(lane, road, curve)
 
-    seeds, objective = [(0, RIDE)] * len(sines), Objective(default_weights(ports))
+    seeds = [(0, RIDE)] * len(sines)
     for period in dict.fromkeys(law.period for law in laws):
         group = {k: law for k, law in enumerate(laws) if law.period == period}
         windows = _Windows(ports, np.tile(frequencies, len(group)), period, shares)
-        results = close_loop(sampled, list(group.values()), seeds, objective, adjust=drive, watch=windows)
+        results = close_loop(sampled, list(group.values()), seeds, adjust=drive, watch=windows)
         for k, result, lanes in zip(group, results, np.arange(windows.size).reshape(len(group), -1), strict=True):
             found[k] = windows.response(lanes, result.failure)
     return [found[k] for k in range(len(laws))]

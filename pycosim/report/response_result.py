@@ -21,7 +21,10 @@ Ratios = Mapping[str, Mapping[str, np.ndarray]]
 
 @dataclass(frozen=True)
 class FrequencyResponse(Result):
-    """Its frame has a row for each motion, controller and frequency, with `gain.SIGNAL` and `phase.SIGNAL`."""
+    """The result of `response`: the passive car's `modes`, and a `gain` and a `phase` at each of the `frequencies`.
+
+    Its frame has a row for each motion of the posts, controller and frequency, with `gain.SIGNAL` and `phase.SIGNAL`.
+    """
 
     description: str
     modes: Sequence[Mode]

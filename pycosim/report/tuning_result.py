@@ -26,7 +26,10 @@ class Setting:
 
 @dataclass(frozen=True)
 class Tuning(Result):
-    """Its frame has a row for each baseline, for the tuned setting, and for each point of the front."""
+    """The result of `tune`: the `best` values and their `cost`, beside the `baselines` and any `front`.
+
+    Its frame has a row for each baseline, for the tuned setting, and for each point of the front.
+    """
 
     description: str
     tuned: Setting
@@ -43,10 +46,12 @@ class Tuning(Result):
 
     @property
     def best(self) -> Mapping[str, float]:
+        """The value that was found for each name that varied."""
         return self.tuned.values
 
     @property
     def cost(self) -> float:
+        """The mean cost of those values on the test roads."""
         return self.tuned.cost
 
     @property

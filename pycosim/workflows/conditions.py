@@ -7,6 +7,7 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from pycosim.control.catalogue import KINDS as CONTROLLERS
 from pycosim.control.catalogue import ControllerLike, is_run, make_controller, name_of
 from pycosim.control.controller import Controller
 from pycosim.control.cost import by_signal
@@ -15,10 +16,12 @@ from pycosim.control.python import PythonController
 from pycosim.errors import InputError, check_range
 from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.roads import Road, parse_road
+from pycosim.roads.catalogue import KINDS as ROADS
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.draws import Drawn, split_draws
 from pycosim.vehicles.on_road import CarOnRoad
+from pycosim.vehicles.parts.storage import by_corners
 from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -135,12 +138,15 @@ class RideConditions:
             if items
         ]
         given = {fault: table for fault, table in faults.items() if table} | ({"parts": parts} if parts else {})
-        return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes + setup.notes
+        return {"parameters": dict(car.values), "delay": setup.delay, "noise": {}} | given, notes
 
 
 def inputs_of(arguments: Mapping[str, Any]) -> list[Any]:
     """Those that may be files or folders, which the command's output must not replace."""
-    return [*map(arguments.get, ("vehicle", "road", "spring", "damper")), *arguments["controllers"]]
+    kinds = [(arguments["road"], ROADS), *((spec, CONTROLLERS) for spec in arguments["controllers"])]
+    named = [spec for spec, known in kinds if not (isinstance(spec, str) and spec.partition(":")[0].lower() in known)]
+    parts = [part for kind in ("spring", "damper") for part in by_corners(kind, arguments.get(kind)).values()]
+    return [arguments["vehicle"], *parts, *named]
 
 
 def _part_name(given: Any) -> str:

@@ -86,6 +86,7 @@ def ride(
         description = f"{setup.vehicle.name} on {conditions.drive}, simulated for {setup.duration:.4g} s"
         own = [ports[name] for name in ports.outputs if not ports[name].is_known]
         values, notes = conditions.stated()
+        notes += setup.notes
         if copied := [name for name, law in laws.items() if isinstance(law, AtEachCorner)]:
             notes.append(f"Each corner has its own copy of {', '.join(copied)}, with the body's motion above it.")
         result = Ride(description, rides, warnings, values, notes, setup.road, ride_provenance(setup, seed), own)

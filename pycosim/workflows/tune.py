@@ -114,7 +114,7 @@ def tune(
             _unbeaten(others),
             _warnings(tuner, tuned, idle),
             values,
-            [*notes, _test_note(setup, len(tuner.test_seeds))],
+            [*notes, *setup.notes, _test_note(setup, len(tuner.test_seeds))],
             ride_provenance(setup, seed, weights=tuner.weights, effort=tuner.effort),
         )
         for warning in result.warnings:

@@ -12,7 +12,10 @@ from pycosim.control.design.plant import SampledPlant
 
 @dataclass(frozen=True)
 class Margins:
-    """None stands for no bound. An unstable loop has no margins."""
+    """How far a linear controller's loop is from instability: in gain, in `phase` and in `delay`.
+
+    None stands for no bound. A loop that is not `stable` has no margins.
+    """
 
     stable: bool
     gain_up: float | None = None  # The force may be multiplied by up to this,

@@ -18,6 +18,7 @@ from pycosim.vehicles.ports import STATES, describe, road_ahead, scale_of
 MAX_AHEAD = 1000  # Periods. Each is a signal.
 #: In N. A filter that trusts the model fully costs a little less on a linear car, and has almost no gain margin.
 FORCE_ERROR = 50.0
+_CHEAPEST = 1e-4  # The least price of a pattern of forces, over that of the dearest.
 _DRIFT_POLE = 1.0  # In rad/s, well below the body's mode.
 _FORGETTING = 0.3  # In 1/s. The rate at which `lqr` comes to take the road's present height for level.
 
@@ -36,13 +37,16 @@ def regulator(plant: SampledPlant, weights: Mapping[str, float], ahead: Ahead = 
     early, form = np.zeros_like(a), cost[: w.start, : w.start]
     for _ in range(plant.lag):
         early, form = early + form[z, z], step.T @ form[z, z] @ step
-    inverse = np.linalg.pinv(form[u, u])
+    # Forces that only twist the body move none of it. If nothing else prices them, they would grow without bound.
+    prices, directions = np.linalg.eigh(form[u, u])
+    surcharge = directions * np.maximum(_CHEAPEST * prices[-1] - prices, 0) @ directions.T
+    inverse = np.linalg.pinv(form[u, u] + surcharge)
     cross = inverse @ form[u, z]
     complaint = "No LQR stabilises this vehicle with these weights. Check that its force acts, and weight the force."
     if np.linalg.matrix_rank(inverse) < len(inverse):
         raise InputError(complaint)
     riccati = early + _riccati(a - b @ cross, b @ inverse @ b.T, form[z, z] - form[z, u] @ cross, complaint)
-    curvature = cost[u, u] + b.T @ riccati @ b
+    curvature = cost[u, u] + surcharge + b.T @ riccati @ b
     gain = np.linalg.solve(curvature, b.T @ riccati @ a + cost[u, z])
     # `slope` is how one period's w tilts the cost to go. It is carried back through the closed loop.
     slope, direct, pulls = riccati @ plant.e, cost[:, w], np.zeros((np.max(ahead), *cost[u, w].shape))

@@ -4,6 +4,7 @@ With u = the LQR's + c in each period, the cost over all time is the LQR's plus 
 curvature of the LQR's cost in u. So the quadratic program is small, and is needed only when a limit would be broken.
 """
 
+import functools
 import logging
 import math
 from collections.abc import Mapping
@@ -13,17 +14,16 @@ from typing import NoReturn
 import numpy as np
 
 from pycosim.control.controller import LinearController
-from pycosim.control.cost import default_weights
 from pycosim.control.design import optimal
 from pycosim.control.design.plant import SampledPlant
 from pycosim.control.loop import close_loop
-from pycosim.control.objective import Objective
 from pycosim.errors import InputError
 from pycosim.metrics.trace import peak
 from pycosim.vehicles.on_road import CarOnRoad, Seed
 
 MAX_HORIZON = 200  # Periods.
 _EXCESS_PRICE = 1e6  # Passing a limit by all of itself costs as much as this many usual corrections.
+_ROUNDING = 1e-6  # As a share of a limit.
 _USUAL_FORCE = 1000.0
 # In seconds. With no preview the plan lets the road keep its slope for this long. Longer made it overreact on bumps.
 _PERSISTENCE = 0.01
@@ -79,18 +79,32 @@ class PredictiveController:
         before[:] = heights
         bounds = np.where(self.is_soft, self.aim, 1.0)
         for lane in np.flatnonzero((np.abs(plans) > bounds).any(axis=1) & np.isfinite(plans).all(axis=1)):
-            forces[lane] += _USUAL_FORCE * self._corrections(plans[lane], bounds)[:count]
+            forces[lane] += _USUAL_FORCE * self._corrections(plans[lane], bounds)
         return np.hstack([forces.clip(-self.force_limits, self.force_limits), held])
 
+    @functools.cached_property
+    def _program(self) -> tuple[np.ndarray, np.ndarray]:
+        """The constraints on unknowns whose cost is their squared length, and the corrections from those."""
+        unscaling = np.linalg.inv(np.linalg.cholesky(self.curvature)).T
+        rows = np.column_stack([np.vstack([self.effects, -self.effects]), -1.0 * np.tile(self.is_soft, 2)])
+        return rows @ unscaling, unscaling[: len(self.force_limits)]
+
     def _corrections(self, plan: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """Those of this period. Few limits bind, so each joins the program only when a solution has broken it."""
         import daqp
 
-        rows = np.column_stack([np.vstack([self.effects, -self.effects]), -1.0 * np.tile(self.is_soft, 2)])
-        found, _, status, _ = daqp.solve(
-            self.curvature, np.zeros(rows.shape[1]), rows, np.r_[bounds - plan, bounds + plan]
-        )
-        # The program always has a solution. Should rounding hide it, the clipped LQR acts for this period.
-        return found if status > 0 else np.zeros(rows.shape[1])
+        (rows, unscaling), room = self._program, np.r_[bounds - plan, bounds + plan]
+        found, is_in = np.zeros(rows.shape[1]), np.zeros(len(room), bool)
+        while (is_broken := (rows @ found > room + _ROUNDING) & ~is_in).any():
+            is_in |= is_broken
+            # The shortest solution lies in the span of its constraints.
+            basis, factors = np.linalg.qr(rows[is_in].T)
+            size = basis.shape[1]
+            short, _, status, _ = daqp.solve(np.eye(size), np.zeros(size), factors.T.copy(), room[is_in])
+            if status <= 0:  # There always is a solution. Should rounding hide it, the clipped LQR acts for now.
+                return np.zeros(len(unscaling))
+            found = basis @ short
+        return unscaling @ found
 
 
 def predictive(
@@ -137,7 +151,7 @@ def with_margin(
     if not (soft := {name: most for name, most in limits.items() if name not in ports.forces}):
         return law
     for aim in _AIMS:
-        (result,) = close_loop(trials, [replace(law, aim=aim)], seeds, Objective(default_weights(ports)), record=True)
+        (result,) = close_loop(trials, [replace(law, aim=aim)], seeds, record=True)
         result.raise_failure()
         excesses[aim] = max(
             (peak(trace.signals[name] - (ports[name].rest is None) * trace.signals[name][0, 0]) / most, name)

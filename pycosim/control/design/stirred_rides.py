@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.control.cost import default_weights
 from pycosim.control.loop import close_loop
-from pycosim.control.objective import Objective
 from pycosim.control.scored_batch import ScoredBatch
 from pycosim.roads import parse_road
 from pycosim.roads.base import SPEED
@@ -42,8 +40,8 @@ def stirred_rides(setup: CarOnRoad, sensors: Sequence[str] = ()) -> StirredRides
         true = cars.batch.outputs[:, [cars.batch.column[name] for name in names]]
         rows.append(np.hstack([true, cars.sensors.readings[:, cars.sensors.columns(sensors)]]))
 
-    seeds, objective = [(3, k, DESIGN) for k in range(_RIDES)], Objective(default_weights(setup.vehicle.ports))
-    (result,) = close_loop(setup, [_RandomCommands(setup, sensors)], seeds, objective, watch=watch)
+    seeds = [(3, k, DESIGN) for k in range(_RIDES)]
+    (result,) = close_loop(setup, [_RandomCommands(setup, sensors)], seeds, watch=watch)
     if not (is_whole := np.isfinite(result.costs)).any():
         result.raise_failure()
     columns = np.moveaxis(np.array(rows)[:, is_whole], -1, 0)

@@ -42,9 +42,15 @@ def skyhook(car: Vehicle, plant: SampledPlant, weights: Gains) -> LinearControll
         costs = [plant.stationary_cost(skyhook_law(car, plant.period, {"c": c}), cost) for c in candidates]
         damping = float(candidates[best := int(np.argmin(costs))])
         candidates = np.linspace(candidates[max(best - 1, 0)], candidates[min(best + 1, len(candidates) - 1)], 11)
-    gains = {"c": damping} | dict.fromkeys(tilts, 1.0)
+
+    def shared(rates: Gains) -> dict[str, float]:
+        return {name: rate / rates["c"] if name in tilts else rate for name, rate in rates.items()}
+
+    gains = {"c": damping}
     if tilts:
-        gains = _refined(lambda x: skyhook_law(car, plant.period, x), plant, cost, gains, {"c": max(damping, 100.0)})
+        # Each motion's own rate is searched, since one may want much where another wants none.
+        rates = dict.fromkeys(("c", *tilts), max(damping, 100.0))
+        gains = shared(_refined(lambda x: skyhook_law(car, plant.period, shared(x)), plant, cost, rates, rates))
     return replace(skyhook_law(car, plant.period, gains), tuned=gains)
 
 
