@@ -32,7 +32,8 @@ _FLAGS = [
 _LAPACK = "dgesv dgetrf dgetrs dgetf2 dgemm dger dtrsm dlaswp dscal dswap idamax"
 _LAPACK_HELPERS = "dlamch ilaenv ieeeck iparmq lsame xerbla s_cmp s_copy pow_di i_nint"
 _CVODE = ["simulation/solver/cvode_solver.c", "simulation/solver/sundials_error.c"]
-_STEPPED = ("", "_02nls", "_03lsy", "_05evt", "_07dly", "_09alg", "_12jac", "_FMU")
+_STEPPED = re.compile(r"(|_02nls|_03lsy|_05evt|_07dly|_09alg|_12jac|_FMU)(_part\d+)?\.c")
+_STEPPED_LEVEL = "-O2"
 _INTERFACE = "fmi-export/fmu2_model_interface.c"
 _CLASHES = "#undef GC_collect_a_little_or_not\n#undef nofree\n"  # Macros with the names of the memory pool's functions.
 _SELDOM_CALLED = re.compile(
@@ -62,10 +63,7 @@ def compile_binary(unpacked: Path, name: str, compiler: str, variables: Mapping[
     command = [compiler, *_FLAGS, *shlex.split(variables.get("CFLAGS", ""))]
 
     def run(*arguments: object) -> None:
-        line = [*command, *map(str, arguments)]
-        done = subprocess.run(line, cwd=sources, env=variables, capture_output=True, text=True, errors="replace")
-        if done.returncode:
-            raise SimulationError(done.stderr.strip()[-2000:])
+        _run([*command, *arguments], sources, variables)
 
     def compile_all(units: Mapping[str, Sequence[str]], folder: Path) -> None:
         def one(file: str) -> None:
@@ -99,24 +97,39 @@ def compile_binary(unpacked: Path, name: str, compiler: str, variables: Mapping[
     shutil.move(own / binary.name, binary)
 
 
+def compile_simulation(folder: Path, name: str, variables: Mapping[str, str]) -> None:
+    """Make the program of OpenModelica's own simulation with its makefile. Its minor files are mostly headers."""
+    functions = f"{name}_functions.c"
+    _join(folder, "other-files.c", sorted({file.name for file in folder.glob(f"{name}_*.c")} - {functions}), name)
+    command = ["make", "--jobs=3", "-f", f"{name}.makefile", f"CFILES={functions} other-files.c"]
+    _run([*command, "--eval=other-files.o: DEBUG_FLAGS=-O0"], folder, variables)
+
+
+def _run(command: Sequence[object], folder: Path, variables: Mapping[str, str]) -> None:
+    done = subprocess.run(list(map(str, command)), cwd=folder, env=variables, capture_output=True, errors="replace")
+    if done.returncode:
+        raise SimulationError(done.stderr.strip()[-2000:])
+
+
+def _join(folder: Path, unit: str, files: Iterable[str], name: str, ending: str = "") -> None:
+    (folder / unit).write_text("".join(f'{_CLASHES}#include "{file}"\n' for file in files) + ending)
+    for header in folder.glob(f"{name}_*.h"):
+        header.write_bytes(b"#pragma once\n" + header.read_bytes())
+
+
 def _units(sources: Path, name: str) -> dict[str, str]:
     """Join the model's files into a few, and give each of those with its level of optimisation."""
     functions = f"{name}_functions.c"  # It stays apart, since it includes the user's own C code.
-    stepped = [*(f"{name}{part}.c" for part in _STEPPED), _INTERFACE, "gc/memory_pool.c", "util/ringbuffer.c"]
-    own = sorted(file.name for file in sources.glob(f"{name}_*.c"))
-    rest = [
-        *(file for file in own if file not in (*stepped, functions, f"{name}_info.c")),
-        "fmi-export/fmu_read_flags.c",
-    ]
-    for unit, files in {"stepped-files.c": stepped, "other-files.c": rest}.items():
-        (sources / unit).write_text("".join(f'{_CLASHES}#include "{file}"\n' for file in files))
-    helpers = _SMALL_HELPERS.findall((sources / "simulation" / "solver" / "model_help.c").read_text())
-    with (sources / "stepped-files.c").open("a") as unit:
-        unit.writelines(f"extern inline __attribute__((gnu_inline)) {helper}\n" for helper in helpers)
-    for file in sources.glob(f"{name}*.[ch]"):
-        code = _INDEX_TABLE.sub(rb"\1", file.read_bytes())
-        if file.name in stepped:
+    own = {f"{name}.c", *(file.name for file in sources.glob(f"{name}_*.c"))} - {functions, f"{name}_info.c"}
+    stepped = sorted(file for file in own if _STEPPED.fullmatch(file.removeprefix(name)))
+    for file in own:
+        code = _INDEX_TABLE.sub(rb"\1", (sources / file).read_bytes())
+        if file in stepped:
             code = _EQUATION_LOOP.sub(lambda loop: b"".join(_CALL % k for k in range(int(loop[1]))), code)
-        file.write_bytes(b"#pragma once\n" * (file.suffix == ".h") + code)
+        (sources / file).write_bytes(code)
     (sources / _INTERFACE).write_bytes(_SELDOM_CALLED.sub(b"OMC_DISABLE_OPT ", (sources / _INTERFACE).read_bytes()))
-    return {"stepped-files.c": "-O2", "other-files.c": "-O0", functions: "-O3"}
+    helpers = _SMALL_HELPERS.findall((sources / "simulation" / "solver" / "model_help.c").read_text())
+    inlined = "".join(f"extern inline __attribute__((gnu_inline)) {helper}\n" for helper in helpers)
+    _join(sources, "stepped-files.c", [*stepped, _INTERFACE, "gc/memory_pool.c", "util/ringbuffer.c"], name, inlined)
+    _join(sources, "other-files.c", [*sorted(own.difference(stepped)), "fmi-export/fmu_read_flags.c"], name)
+    return {"stepped-files.c": _STEPPED_LEVEL, "other-files.c": "-O0", functions: "-O3"}

@@ -1,9 +1,11 @@
 """OpenModelica's own simulation of a model, run through OMPython."""
 
+import contextlib
 import logging
 import os
 import re
 import shutil
+import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,9 +15,10 @@ import numpy as np
 import pandas as pd
 from OMPython import ModelicaSystemError, ModelicaSystemRunner
 
-from pycosim.compiler import omc
+from pycosim.compiler import linux, omc
 from pycosim.compiler.model import Model
 from pycosim.compiler.syntax import quoted
+from pycosim.compiler.toolchain import environment
 from pycosim.errors import SimulationError
 from pycosim.numerics.curves import Polyline
 
@@ -40,7 +43,7 @@ def simulate_natively(
         options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
         if outputs:
             options += f", variableFilter={quoted('|'.join(re.sub(r'[^A-Za-z0-9_]', '.', name) for name in outputs))}"
-        omc.run(model, [f'buildModel({model.name}, {options}, fileNamePrefix="native")'], folder)
+        _build(model, f'({model.name}, {options}, fileNamePrefix="native")', folder)
         flags = {"maxStepSize": repr(step)}
         if values:
             (folder / "values.txt").write_text("".join(f"{k}={value}\n" for k, value in values.items()), "utf-8")
@@ -54,6 +57,15 @@ def simulate_natively(
         except ModelicaSystemError as error:
             raise SimulationError(f"OpenModelica's own simulation of {model.name} failed: {error}") from error
         return {str(key): column.to_numpy() for key, column in pd.read_csv(folder / "result.txt").items()}
+
+
+def _build(model: Model, arguments: str, folder: Path) -> None:
+    if sys.platform == "linux":
+        omc.run(model, [f"translateModel{arguments}"], folder)
+        with contextlib.suppress(SimulationError, OSError):
+            return linux.compile_simulation(folder, "native", environment())
+    # This takes longer, but says what is wrong with a model's C code.
+    omc.run(model, [f"buildModel{arguments}"], folder)
 
 
 def _with_data(model: Model, scratch: Path) -> Path:

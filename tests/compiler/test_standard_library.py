@@ -1,5 +1,6 @@
 """Models that use the Modelica Standard Library. OpenModelica runs with no network throughout."""
 
+import itertools
 import json
 import os
 import shutil
@@ -14,7 +15,7 @@ import pytest
 from conftest import CASES
 
 import pycosim
-from pycosim.compiler import Model, cached_fmu, omc, toolchain
+from pycosim.compiler import Model, cached_fmu, linux, omc, toolchain
 
 CARS = CASES.with_name("StandardCars.mo")
 # Nothing here uses these, and they are most of the time that loading takes.
@@ -231,3 +232,35 @@ def test_a_missing_library_is_installed_once_from_the_package_index(library, emp
     packed.unlink()
     assert user_of(None).standard_files == model.standard_files
     assert (offline.count("install.mos"), list(index.parent.iterdir())) == (1, [index])
+
+
+# Why each of these does not pass is in docs/standard-library.md.
+DO_NOT_PASS = set()
+NEED_THE_WHOLE_LIBRARY = ("ActuatorWithNoise", "pulseFFT")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("package", ["Mechanics.Translational", "Mechanics.Rotational", "Blocks"])
+def test_the_librarys_own_examples_build_and_verify(data, tmp_path, monkeypatch, package):
+    most = unpack(data, tmp_path / "most", {*UNUSED.split(), "Electrical"})
+    monkeypatch.setenv("MODELICAPATH", str(most))
+    # These runs are short, so optimising would take longer than it saves.
+    monkeypatch.setattr(linux, "_STEPPED_LEVEL", "-O0")
+    listing = f"getClassNames(Modelica.{package}.Examples, recursive=true, qualified=true)"
+    calls = [f"classes := {listing}", "{isExperiment(name) for name in classes}"]
+    names = list(itertools.compress(*omc.run(Model(f"Modelica.{package}"), calls, tmp_path)))
+    faults = {}
+    for name in names:
+        sources = (
+            [unpack(data, tmp_path / "whole", {"Fluid", "Media"})] if name.endswith(NEED_THE_WHOLE_LIBRARY) else []
+        )
+        try:
+            pycosim.build(name, sources)
+            result = pycosim.verify(name, sources)
+            if not result.passed:
+                faults[name] = [max(side.values()) for side in (result.errors, result.cosimulation_errors)]
+        except (pycosim.InputError, pycosim.SimulationError) as error:
+            faults[name] = str(error)
+        print(name, faults.get(name, "passes"), flush=True)
+    assert len(names) >= 12
+    assert {name.rpartition(".")[2] for name in faults} == DO_NOT_PASS & {name.rpartition(".")[2] for name in names}
