@@ -7,7 +7,7 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo lint test soak fmus browser edit docs pictures benchmark
 
-demo: fmus
+demo: $(READY)
 	$(BIN)/pycosim train quickstart --out runs/demo/policy --overwrite
 	$(BIN)/pycosim ride --road iso:C --duration 20 --out runs/demo/ride --overwrite \
 		--controller passive --controller skyhook --controller lqr --controller runs/demo/policy
