@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pycosim.control.controller import Controller
+from pycosim.control.controller import Controller, LinearController
 from pycosim.control.cost import default_weights
 from pycosim.control.objective import Objective
 from pycosim.control.scored_batch import ScoredBatch
@@ -112,10 +112,11 @@ class _SideBySide:
         cars.start(np.arange(cars.size), [np.random.default_rng(seed) for seed in seeds], prepare)
         self._fail({lane: batch.failure(lane) for lane in np.flatnonzero(batch.status).tolist()})
         totals, travels = np.zeros(cars.size), [batch.column[name] for name in self._setup.vehicle.ports.of("travel")]
+        changing = [driver for driver in self._drivers if not driver.is_constant]
         for step in range(self._steps):
             if cars.prior:
                 cars.ask_prior()
-            for driver in self._drivers:
+            for driver in changing if step else self._drivers:
                 driver.command()
             any_over = cars.advance()
             totals += cars.rewards
@@ -164,6 +165,7 @@ class _Driver:
         for name in controller.commands:
             check_known("command", name, limits)
         self.lanes, self._act = lanes, copy.copy(controller).act
+        self.is_constant = isinstance(controller, LinearController) and not controller.matrix.size
         self._readings, self._inputs = cars.sensors.readings[lanes], cars.batch.inputs[lanes]
         self._read = cars.sensors.columns(controller.signals)
         self._written = np.array([cars.batch.input_column[name] for name in controller.commands], int)
@@ -171,5 +173,5 @@ class _Driver:
         self._memory = np.zeros((len(self._inputs), controller.memory_size))
 
     def command(self) -> None:
-        commands = self._act(self._readings[:, self._read], self._memory)
+        commands = self._act(self._readings.take(self._read, axis=1), self._memory)
         self._inputs[:, self._written] = np.minimum(np.maximum(commands, self._lows), self._highs)
