@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.metadata
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -115,12 +116,15 @@ def _named_files(value: Any) -> Iterator[Path]:
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from () if isinstance(item, float | int) else _named_files(item)
-    elif file := named_file(value):
-        yield file[0]
-    elif isinstance(value, str | os.PathLike) and os.path.isdir(value):  # noqa: PTH112  Path raises on a long text.
-        yield from (
-            file for file in sorted(Path(value).iterdir()) if file.suffix.lower() in _OF_A_FOLDER and file.is_file()
-        )
+    elif isinstance(value, str | os.PathLike):
+        # One text may name several, as in `front=soft.csv,rear=hard.csv`.
+        for text in dict.fromkeys([os.fspath(value), *re.findall(r"=([^,]+)", os.fspath(value))]):
+            if file := named_file(text):
+                yield file[0]
+            elif os.path.isdir(text):  # noqa: PTH112  Path raises on a long text.
+                yield from (
+                    one for one in sorted(Path(text).iterdir()) if one.suffix.lower() in _OF_A_FOLDER and one.is_file()
+                )
 
 
 def _sha256(path: Path) -> str:
