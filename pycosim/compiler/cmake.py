@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from pycosim.compiler.toolchain import find_program
 from pycosim.errors import SimulationError
 
 
@@ -14,7 +15,7 @@ def run(folder: Path, settings: Iterable[str], variables: Mapping[str, str]) -> 
         ["-S", "fmu/sources", "-B", "build", *(f"-D{setting}" for setting in settings)],
         ["--build", "build", "--target", "install", "--parallel", str(min(os.cpu_count() or 1, 8))],
     ):
-        command = ["cmake", *arguments]
+        command = [find_program("cmake"), *arguments]
         done = subprocess.run(command, cwd=folder, env=variables, capture_output=True, text=True, errors="replace")
         if done.returncode:
             raise SimulationError(done.stderr.strip()[-2000:])

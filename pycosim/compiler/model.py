@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pycosim.compiler import standard_library
 from pycosim.compiler.syntax import is_identifier
-from pycosim.compiler.table_files import named_files
+from pycosim.compiler.table_files import may_read_files, named_files
 from pycosim.errors import InputError
 from pycosim.storage.cache import cached
 from pycosim.storage.formats import PathLike
@@ -69,14 +69,17 @@ class Model:
         if copies := [file for file in given if standard_library.part_of(file) == standard_library.NAME]:
             return standard_library.with_companions(copies[0], given)
         texts = [self.name, *self._texts().values()]
-        if not any(map(standard_library.is_named_in, texts)):
+        if not standard_library.is_needed_by(texts):
             return given
         return standard_library.with_companions(standard_library.find(standard_library.version_used(texts)), given)
 
     @property
     def data_files(self) -> list[tuple[str, Path]]:
         """The files that the user's text names, each with the name that it has there."""
-        return [named for file, text in self._texts().items() for named in named_files(text, self._own, file)]
+        texts = self._texts()
+        if not any(map(may_read_files, texts.values())):
+            return []
+        return [named for file, text in texts.items() for named in named_files(text, self._own, file)]
 
     @property
     def _own(self) -> list[Path]:

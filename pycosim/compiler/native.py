@@ -33,6 +33,7 @@ def simulate_natively(
     curves: Mapping[str, Polyline] = {},
     values: Mapping[str, str] = {},
     outputs: Sequence[str] = (),
+    start: float = 0.0,
 ) -> dict[str, np.ndarray]:
     """These outputs, or else all variables, with extra rows at events.
 
@@ -40,7 +41,8 @@ def simulate_natively(
     """
     with tempfile.TemporaryDirectory(prefix="pycosim-", ignore_cleanup_errors=True) as name:
         folder = _with_data(model, Path(name))
-        options = f'stopTime={stop!r}, numberOfIntervals={round(stop / step)}, tolerance=1e-10, outputFormat="csv"'
+        options = f"startTime={start!r}, stopTime={stop!r}, numberOfIntervals={round((stop - start) / step)}"
+        options += ', tolerance=1e-10, outputFormat="csv"'
         if outputs:
             options += f", variableFilter={quoted('|'.join(re.sub(r'[^A-Za-z0-9_]', '.', name) for name in outputs))}"
         _build(model, f'({model.name}, {options}, fileNamePrefix="native")', folder)
@@ -51,7 +53,7 @@ def simulate_natively(
         try:
             runner = ModelicaSystemRunner(work_directory=folder)
             _set_up(runner, folder / "native_init.xml")
-            inputs: dict[str, Any] = {key: _points(curve, stop) for key, curve in curves.items()}
+            inputs: dict[str, Any] = {key: _points(curve, start, stop) for key, curve in curves.items()}
             runner.setInputs(**inputs)
             runner.simulate(resultfile="result.txt", simargs=dict(flags))
         except ModelicaSystemError as error:
@@ -63,7 +65,8 @@ def _build(model: Model, arguments: str, folder: Path) -> None:
     if sys.platform == "linux":
         omc.run(model, [f"translateModel{arguments}"], folder)
         with contextlib.suppress(SimulationError, OSError):
-            return linux.compile_simulation(folder, "native", environment())
+            linux.compile_simulation(folder, "native", environment())
+            return
     # This takes longer, but says what is wrong with a model's C code.
     omc.run(model, [f"buildModel{arguments}"], folder)
 
@@ -87,8 +90,8 @@ def _set_up(runner: ModelicaSystemRunner, description: Path) -> None:
     description.write_bytes(original)
 
 
-def _points(curve: Polyline, stop: float) -> list[tuple[float, float]]:
+def _points(curve: Polyline, start: float, stop: float) -> list[tuple[float, float]]:
     """OMPython merges the two rows of a jump, so a jump becomes a very steep ramp."""
     jumps = curve.knots[:-1][np.diff(curve.knots) == 0]
-    time = np.unique(np.r_[0, curve.knots, jumps - 1e-9 * stop, stop].clip(0, stop))
+    time = np.unique(np.r_[start, curve.knots, jumps - 1e-9 * (stop - start), stop].clip(start, stop))
     return list(zip(time.tolist(), curve(time).tolist(), strict=True))

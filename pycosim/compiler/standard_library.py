@@ -39,8 +39,10 @@ def part_of(entry: Path) -> str | None:
     return name if name in _PARTS else None
 
 
-def is_named_in(text: str) -> bool:
-    return NAME in text and bool(re.search(rf"(?<![\w.])\.?{NAME}\s*[.;(]", without_text(text)))
+def is_needed_by(texts: Iterable[str]) -> bool:
+    """A model that was saved whole holds its own extract of the library."""
+    code = " ".join(without_text(text) for text in texts if NAME in text)
+    return bool(re.search(rf"(?<![\w.])\.?{NAME}\s*[.;(]", code)) and not re.search(rf"\bpackage\s+{NAME}\b", code)
 
 
 def version_used(texts: Iterable[str]) -> str:
@@ -76,10 +78,10 @@ def find(version: str) -> Path:
 
 def _search_path() -> list[Path]:
     listed = os.pathsep.join(os.environ.get(name, "") for name in ("MODELICAPATH", "OPENMODELICALIBRARY"))
-    return [*(Path(folder).absolute() for folder in listed.split(os.pathsep) if folder), _users_libraries()]
+    return [*(Path(folder).absolute() for folder in listed.split(os.pathsep) if folder), users_libraries()]
 
 
-def _users_libraries() -> Path:
+def users_libraries() -> Path:
     return Path(os.environ.get(_HOME) or Path.home()) / _LIBRARIES
 
 
@@ -123,7 +125,7 @@ def _install(home: Path, version: str, present: Sequence[Path]) -> None:
     attempts = [f"installPackage({NAME}, {quoted(version)}, exactMatch={exact})" for exact in ("true", "false")]
     script = f"if not {' then if not '.join(attempts[not version :])} then "
     # The user's index may name a mirror. It may also be too old to know this version.
-    if (index := _users_libraries() / "index.json").is_file():
+    if (index := users_libraries() / "index.json").is_file():
         shutil.copyfile(index, home / _LIBRARIES / index.name)
         script += f"updatePackageIndex(); {attempts[-1]}; "
     script += "print(getErrorString()); " + "end if; " * (1 + bool(version))
@@ -134,7 +136,7 @@ def _install(home: Path, version: str, present: Sequence[Path]) -> None:
     shutil.rmtree(home / _LIBRARIES.with_name("cache"), ignore_errors=True)
     if {part_of(entry) for entry in _entries(home / _LIBRARIES)} != set(_PARTS):
         cause = re.search(r"Error: (.*)", done.stdout)
-        others = "".join(f" The copy in '{entry.parent}' is of another version." for entry in present)
+        others = f" Only another version is here, in '{present[-1].parent}'." if present else ""
         raise InputError(
             f"The model needs {title}, which is not installed, and OpenModelica could not fetch it"
             f"{f' ({cause[1].strip()})' if cause else ''}.{others} Get a copy from "

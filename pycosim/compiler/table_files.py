@@ -12,6 +12,10 @@ _ADDRESS = re.compile(r"modelica://([\w.]+)/(.*)", re.IGNORECASE)
 log = logging.getLogger(__name__)
 
 
+def may_read_files(text: str) -> bool:
+    return bool(re.search("fileName|loadResource|uriToFilename", text))
+
+
 def named_files(text: str, entries: Sequence[Path], own: Path) -> Iterator[tuple[str, Path]]:
     """Each literal in the file `own`, with each file that it leads to. A name may be built on a folder's address."""
     for literal in dict.fromkeys(literals(text)):

@@ -67,15 +67,16 @@ def environment() -> dict[str, str]:
     # It would lead the chosen compiler to the runtime of one that was passed over.
     if Path(variables.get("OPENMODELICAHOME", ""), "bin").absolute() != folder:
         variables.pop("OPENMODELICAHOME", None)
-    return variables | {"PATH": os.pathsep.join([str(folder), os.environ.get("PATH", "")])}
+    # The Windows installer keeps its compilers in an MSYS tree.
+    msys = [place for tree in ("*64", "usr") for place in folder.parent.glob(f"tools/msys/{tree}/bin")]
+    path = os.pathsep.join([str(folder), *map(str, msys), os.environ.get("PATH", "")])
+    return variables | {"PATH": path} | ({"CMAKE_GENERATOR": "MSYS Makefiles"} if msys else {})
 
 
 def find_program(*names: str) -> str:
     """The first of these that comes with OpenModelica, or is on PATH."""
-    # The Windows installer keeps its compilers in an MSYS tree.
-    folders = [environment()["PATH"], *map(str, find_omc().parents[1].glob("tools/msys/*64/bin"))]
     for name in names:
-        if found := shutil.which(name, path=os.pathsep.join(folders)):
+        if found := shutil.which(name, path=environment()["PATH"]):
             return found
     raise SimulationError(f"This OpenModelica has no {names[0]}. Install it, and put it on PATH.")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pycosim.compiler import LIBRARY, Model, copy_library
 from pycosim.compiler.model import IS_INSTALLED
+from pycosim.compiler.standard_library import users_libraries
 from pycosim.compiler.toolchain import environment, find_program
 from pycosim.errors import SimulationError
 from pycosim.errors.arguments import checked
@@ -20,11 +21,14 @@ log = logging.getLogger(__name__)
 @checked
 def edit(sources: Sequence[PathLike] = ()) -> None:
     """Open the library and any further files in OMEdit, and wait until it is closed."""
-    files, variables = Model.of(LIBRARY.name, sources).files, environment()
+    model, variables = Model.of(LIBRARY.name, sources), environment()
+    files = model.files
     editor = find_program("OMEdit")
     if IS_INSTALLED and files[0].parent == LIBRARY:
         log.info("The installed library opens read-only. To change it, copy it out with pycosim library FOLDER.")
         files[0] = _read_only_library() / "package.mo"
+    # OMEdit opens the user's own installation by itself.
+    files[:0] = [file for file in model.standard_files if not file.is_relative_to(users_libraries())]
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         # OMEdit shows documentation with Chromium, which refuses to start its sandbox as root.
         variables["QTWEBENGINE_DISABLE_SANDBOX"] = "1"

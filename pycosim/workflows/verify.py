@@ -64,28 +64,31 @@ def verify(
     """
     model = Model.of(name, sources)
     fmu = Fmu.open(cached_fmu(model))
-    declared = getattr(fmu.description.defaultExperiment, "stopTime", None)
-    stop = quantity("stop", (declared or 1.0) if stop is None else stop, "s")
+    start = fmu.experiment.start or 0.0
+    stop = quantity("stop", (fmu.experiment.stop or start + 1) if stop is None else stop, "s")
+    span = stop - start
     values = fmu.checked(parameters)
     if held := set(values).intersection(fmu.names("input")):
         raise InputError(f"{min(held)} is an input. To verify with it, give it a column in the --input table.")
-    curves = _probing(fmu, stop) if input is None else input_curves(fmu, input)
+    curves = _probing(fmu, start, span) if input is None else input_curves(fmu, input)
     if whole := set(curves).difference(_real_inputs(fmu)):
         raise InputError(f"OpenModelica's own simulation takes only real inputs. Leave {min(whole)} out of the table.")
-    runs = [simulation.run(fmu, stop, stop / rows, curves, values, engine=e) for e in ENGINES for rows in _ROWS]
+    runs = [
+        simulation.run(fmu, stop, span / rows, curves, values, start=start, engine=e) for e in ENGINES for rows in _ROWS
+    ]
     texts = {
         key: str(bool(v)).lower() if fmu.variables[key].kind == "Boolean" else f"{v:.17g}" for key, v in values.items()
     }
     # OMPython would put the inputs that it is not given at zero.
     resting = {key: Polyline.constant(fmu.variables[key].start or 0) for key in _real_inputs(fmu)}
-    theirs = simulate_natively(model, stop, stop / _REFERENCE_ROWS, resting | curves, texts, list(runs[0])[1:])
+    theirs = simulate_natively(model, stop, span / _REFERENCE_ROWS, resting | curves, texts, list(runs[0])[1:], start)
 
     # Exactly at an event or a jump, either side's value is right.
     jumps = np.concatenate([t[:-1][np.diff(t) == 0] for t in (theirs["time"], *(c.knots for c in curves.values()))])
-    if not (errors := _errors(runs, theirs, jumps, 1e-6 * stop)):
+    if not (errors := _errors(runs, theirs, jumps, 1e-6 * span)):
         raise InputError(f"{name} has nothing to compare. Give it an output.")
-    stepped = cosimulate(fmu, np.linspace(0, stop, _COMMUNICATION_STEPS + 1), curves, values, list(errors))
-    cosimulation = _errors([stepped], theirs, jumps, 1e-6 * stop)
+    stepped = cosimulate(fmu, np.linspace(start, stop, _COMMUNICATION_STEPS + 1), curves, values, list(errors))
+    cosimulation = _errors([stepped], theirs, jumps, 1e-6 * span)
     passed = all(error <= _LIMIT for error in (*errors.values(), *cosimulation.values()))
     return Verification(errors, _LIMIT, passed, cosimulation, provenance(fmu, values, "auto", stop=stop))
 
@@ -107,12 +110,14 @@ def _real_inputs(fmu: Fmu) -> list[str]:
     return [name for name in fmu.names("input") if fmu.variables[name].kind == "Real"]
 
 
-def _probing(fmu: Fmu, stop: float) -> dict[str, Polyline]:
+def _probing(fmu: Fmu, start: float, span: float) -> dict[str, Polyline]:
     """Inputs that leave their start values smoothly, by about their usual size, and stay within their ranges."""
-    time, curves = np.linspace(0, stop, 501), {}
+    time, curves = np.linspace(start, start + span, 501), {}
     for k, name in enumerate(_real_inputs(fmu)):
         variable = fmu.variables[name]
-        wave = np.mean([np.sin(2 * np.pi * (cycles + 0.37 * k) * time / stop) for cycles in (1, 3.3, 11.7)], axis=0)
+        wave = np.mean(
+            [np.sin(2 * np.pi * (cycles + 0.37 * k) * (time - start) / span) for cycles in (1, 3.3, 11.7)], axis=0
+        )
         usual = 0.02 if variable.unit == "m" else 0.1 * abs(variable.start or 10)
         size = describe(name).scale if describe(name).kind in ("force", "road") else usual
         curves[name] = Polyline(time, np.clip((variable.start or 0) + size * wave, variable.low, variable.high))

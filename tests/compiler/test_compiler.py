@@ -15,7 +15,6 @@ import masters
 import numpy as np
 import pytest
 import truth
-from conftest import CASES
 from fmpy.validation import validate_fmu
 
 import pycosim
@@ -279,6 +278,24 @@ def test_an_error_in_a_models_c_code_is_shown():
         pycosim.build("Bad", ["Bad.mo"])
 
 
+@pytest.mark.soak
+def test_a_model_with_its_own_library_and_a_late_start_verifies_and_takes_that_library_along(caplog):
+    folder = Path("Lab", "Resources", "Library")
+    folder.mkdir(parents=True)
+    command = ["cc", "-shared", "-fPIC", "-xc", "-", "-Wl,-soname,libtwice.so", "-o", folder / "libtwice.so"]
+    subprocess.run(command, input="double twice(double x) { return 2 * x; }", text=True, check=True)
+    Path("Lab", "package.mo").write_text(
+        """package Lab model M function twice input Real x; output Real y; external "C" annotation(Library="twice");
+        end twice; input Real u; output Real x(start=0, fixed=true);
+        equation der(x) = twice(u + time); when x > 1 then reinit(x, 0); end when;
+        annotation(experiment(StartTime=2, StopTime=3)); end M; end Lab;"""
+    )
+    assert pycosim.verify("Lab.M", ["Lab"]).passed
+    with zipfile.ZipFile(pycosim.build("Lab.M", ["Lab"])[0]) as archive:
+        assert "binaries/linux64/libtwice.so" in archive.namelist()
+    assert "as OpenModelica exports it" not in caplog.text
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     [("Suspension.Nope", "no class"), ("end", "not a class name"), ('A); system("x"', "not a class name")],
@@ -347,15 +364,9 @@ def test_verify_agrees_through_a_bump_stop_hit_and_lift_off():
     assert pycosim.verify("Suspension.FMUs.AirCar", stop=2, input=inputs).passed
 
 
-def test_verify_agrees_on_events():
-    result = pycosim.verify("Cases.Events", [CASES], stop=1.4)
-    assert result.passed
-    assert result.cosimulation_errors.keys() == result.errors.keys()
-
-
 def test_verify_notices_a_wrong_fmu(monkeypatch):
-    def heavier(model, stop, step, curves, values, outputs):
-        return simulate_natively(model, stop, step, curves, {"bodyMass": "370"}, outputs)
+    def heavier(model, stop, step, curves, values, outputs, start):
+        return simulate_natively(model, stop, step, curves, {"bodyMass": "370"}, outputs, start)
 
     monkeypatch.setattr("pycosim.workflows.verify.simulate_natively", heavier)
     assert not pycosim.verify("Suspension.FMUs.QuarterCar").passed
@@ -400,6 +411,6 @@ def test_our_fmus_are_right_in_other_tools(master, name):
 
 @pytest.mark.soak
 @masters.needs_wine
-@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("name", ["QuarterCar", "AirCar", "AirSpring"])
 def test_our_windows_binaries_are_right_under_wine(name):
     check_in(masters.in_wine, name, "win64")

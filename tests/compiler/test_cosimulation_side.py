@@ -10,6 +10,7 @@ from conftest import CASES
 
 import pycosim
 from pycosim.compiler import Model, cached_fmu
+from pycosim.compiler.native import simulate_natively
 
 
 def in_fmpy(path, stop, step, **values):
@@ -52,7 +53,15 @@ def test_a_delay_is_followed_within_a_step(case):
     assert in_fmpy(case("Delays"), 0.1, 0.1)["z"][-1] == pytest.approx(exact, abs=1e-4)
 
 
-def test_verify_notices_a_cosimulation_side_that_is_late(monkeypatch):
+def test_verify_agrees_on_events_and_notices_a_cosimulation_side_that_is_late(monkeypatch):
+    kept = []
+    monkeypatch.setattr(
+        "pycosim.workflows.verify.simulate_natively",
+        lambda *given: kept[0] if kept else kept.append(simulate_natively(*given)) or kept[0],
+    )
+    result = pycosim.verify("Cases.Events", [CASES], stop=1.4)
+    assert result.passed
+    assert result.cosimulation_errors.keys() == result.errors.keys()
     do_step = fmpy.fmi2.FMU2Slave.doStep
     monkeypatch.setattr(fmpy.fmi2.FMU2Slave, "doStep", lambda fmu, time, step: do_step(fmu, time, 0.99 * step))
     result = pycosim.verify("Cases.Events", [CASES], stop=1.4)

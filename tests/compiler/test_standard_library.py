@@ -142,9 +142,10 @@ def test_an_fmu_follows_its_table(cars):
 
 @pytest.mark.soak
 @masters.needs_wine
-def test_tables_work_on_windows(cars, monkeypatch):
+def test_tables_work_on_windows(cars, monkeypatch, tmp_path):
     path = cached_fmu(Model.of("StandardCars.Tabled", [cars]), "win64")
-    monkeypatch.setenv("HOME", str(Path.cwd()))
+    monkeypatch.undo()  # Wine has its set-up in the real home folder.
+    monkeypatch.chdir(tmp_path)
     inputs = {"force": np.full(50, 1000.0)}
     expected = masters.in_pycosim(path, inputs)["travel"]
     assert masters.in_wine(path, inputs, ["travel"])[:, 0] == pytest.approx(expected, abs=1e-5)
@@ -188,6 +189,11 @@ def test_a_mention_in_a_comment_or_a_description_needs_no_library(empty_cache):
     assert Model.of("M", ["M.mo"]).standard_files == []
 
 
+def test_a_model_that_was_saved_whole_needs_no_library(empty_cache):
+    Path("M.mo").write_text("package Modelica type T = Real; end Modelica; model M Modelica.T x; end M;")
+    assert Model.of("M", ["M.mo"]).standard_files == []
+
+
 @pytest.mark.parametrize("is_a_source", [False, True])
 def test_the_library_is_read_again_only_after_an_edit(empty_cache, monkeypatch, is_a_source):
     part = stand_in("libraries", "4.0.0").with_name("Part.mo")
@@ -207,7 +213,7 @@ def test_offline_one_message_says_how_to_point_at_a_copy(empty_cache):
     stand_in("home/.openmodelica/libraries", "3.2.3")
     user_of("4.0.0")
     with pytest.raises(
-        pycosim.InputError, match=r"Library 4\.0\.0.*3\.2\.3.*another version.*MODELICAPATH.*--source"
+        pycosim.InputError, match=r"Library 4\.0\.0.*another version.*3\.2\.3.*MODELICAPATH.*--source"
     ) as caught:
         pycosim.build("User", ["User.mo"])
     assert "\n" not in str(caught.value)
