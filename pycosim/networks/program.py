@@ -6,15 +6,15 @@ from typing import Annotated
 import numpy as np
 
 from pycosim.networks.operations import OPERATIONS, UNARY
-from pycosim.numerics.jit import Matrix, Struct, Vector, dot, inlined, kernel, routine
-
-#: Rows that go through the network together.
-CHUNK = 16
+from pycosim.numerics.jit import Matrix, Struct, Vector, inlined, kernel, routine
+from pycosim.numerics.jit.lanes import WIDTH, Lanes
+from pycosim.numerics.jit.tiles import row_at, tile_of
 
 _TANH, _SIGMOID, _RELU, _EXP, _LOG, _ABS, _SQRT, _SIGN = range(len(UNARY))
 _ADD, _SUB, _MUL, _DIV, _MIN, _MAX, _LINEAR, _TAKE, _JOIN, _CONSTANT = range(len(UNARY), len(OPERATIONS) + 1)
-# Values lie one after another in the scratch memory, each with a row for every sample. `a` and `b` are where the
-# arguments start, in a sample's share of that memory, or else in `numbers`.
+# A tile of samples goes through the network together. Values lie one after another in the scratch memory, where each
+# of their columns is a row with a lane for every sample. `a` and `b` are the arguments' first rows, or places in
+# `numbers`.
 _INSTRUCTION = np.dtype([(name, np.int64) for name in ("operation", "result", "width", "a", "a_width", "b")])
 
 
@@ -23,7 +23,7 @@ class Program(Struct):
     numbers: Vector
     inputs: int  # They come first in the scratch memory, and the outputs last.
     outputs: int
-    size: int  # Scratch memory for one sample.
+    size: int  # Rows of scratch memory.
 
     @staticmethod
     def of(nodes: Sequence[Sequence[str]], weights: Mapping[str, np.ndarray], widths: Mapping[str, int]) -> "Program":
@@ -35,9 +35,12 @@ class Program(Struct):
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), self.outputs))
-        scratch = np.empty(self.size * min(CHUNK, len(inputs)))
-        _apply(self.address, np.array(inputs, float, order="C"), outputs, scratch)
+        _apply(self.address, np.array(inputs, float, order="C"), outputs, self.scratch())
         return outputs
+
+    def scratch(self) -> Vector:
+        """With room to align it, and for the padding of a last linear layer."""
+        return np.empty((self.size + WIDTH + 1) * WIDTH)
 
 
 class _Builder:
@@ -55,8 +58,7 @@ class _Builder:
         elif code in (_LINEAR, _TAKE):
             given, table = self.widths[arguments[0]], self._weights[arguments[1]]
             if code == _LINEAR:
-                bias = self._weights[arguments[2]] if arguments[2:] else np.zeros(width)
-                table = np.concatenate([bias, np.ravel(table.T if width >= given else table)])
+                table = _in_blocks(table, self._weights[arguments[2]] if arguments[2:] else 0.0)
             parts = [(self._place(arguments[0], given), given, self._store(table))]
         else:
             parts = [(self._place(arguments[0], width), width, self._place(arguments[-1], width))]
@@ -82,70 +84,119 @@ class _Builder:
         return self._stored - len(array)
 
 
+def _in_blocks(matrix: np.ndarray, bias: np.ndarray | float) -> np.ndarray:
+    """In the order in which `_linear` reads them, padded with zeros to whole blocks."""
+    outputs, inputs = matrix.shape
+    table = np.zeros((-(-outputs // WIDTH) * WIDTH, 1 + inputs))
+    table[:outputs, 0], table[:outputs, 1:] = bias, matrix
+    return table.reshape(-1, WIDTH, 1 + inputs).swapaxes(1, 2).ravel()
+
+
 _program = Program.at
 
 
 @kernel
-def _apply(address: int, inputs: Matrix, outputs: Matrix, scratch: Vector) -> None:
-    program = _program(address)
-    for first in range(0, len(inputs), CHUNK):
-        count = min(CHUNK, len(inputs) - first)
+def _apply(address: int, inputs: Matrix, outputs: Matrix, memory: Vector) -> None:
+    program, lanes = _program(address), lanes_for(len(inputs))
+    scratch = memory[prepare(program, memory) :]
+    results = scratch[(program.size - program.outputs) * lanes :]
+    for first in range(0, len(inputs), lanes):
+        count = min(lanes, len(inputs) - first)
         for k in range(count):
             for j in range(program.inputs):
-                scratch[k * program.inputs + j] = inputs[first + k, j]
-        run(program, scratch, count)
-        results = scratch[(program.size - program.outputs) * count :]
+                scratch[np.uint64(j * lanes + k)] = inputs[first + k, j]
+        run(program, scratch, lanes)
         for k in range(count):
             for j in range(program.outputs):
-                outputs[first + k, j] = results[k * program.outputs + j]
+                outputs[first + k, j] = results[np.uint64(j * lanes + k)]
+
+
+@inlined
+def lanes_for(samples: int) -> int:
+    """A lone sample goes faster with no empty lanes beside it."""
+    return WIDTH if samples > 1 else 1
+
+
+@inlined
+def prepare(program: Program, memory: Vector) -> int:
+    """Where the scratch memory starts, so that its rows lie on cache lines. Unused lanes get zeros as inputs."""
+    start = -np.int64(memory.ctypes.data) // 8 % WIDTH
+    for k in range(program.inputs * WIDTH):
+        memory[np.uint64(start + k)] = 0
+    return start
 
 
 @routine
-def run(program: Program, scratch: Vector, count: int) -> None:
-    """Turn the rows of inputs at the start of the scratch memory into rows of outputs at its end."""
+def run(program: Program, scratch: Vector, lanes: int) -> None:
+    """Turn the inputs in the first rows of the scratch memory into outputs in its last."""
     for step in program.code:
-        operation, width, given = step.operation, step.width, step.a_width
-        out, a = scratch[step.result * count : (step.result + width) * count], scratch[step.a * count :]
+        operation, width, given, numbers = step.operation, step.width, step.a_width, program.numbers[step.b :]
+        out, a = scratch[step.result * lanes : (step.result + width) * lanes], scratch[step.a * lanes :]
         if operation < _ADD:
             _unary(operation, a, out)
         elif operation < _LINEAR:
-            _binary(operation, a, scratch[step.b * count :], out)
+            _binary(operation, a, scratch[step.b * lanes :], out)
         elif operation == _LINEAR:
-            for k in range(count):
-                _linear(program.numbers[step.b :], a[k * given : (k + 1) * given], out[k * width : (k + 1) * width])
+            # The padding of the last block lands on values that are yet to be computed.
+            for j in range(0, width, WIDTH):
+                if lanes == 1:
+                    _linear_alone(numbers[j * (1 + given) :], a, given, out[j:])
+                else:
+                    _linear(numbers[j * (1 + given) :], a, given, out[j * WIDTH :])
         elif operation == _JOIN:
             for j in range(given):
-                _copy_column(a[j:], given, out[step.b + j :], width, count)
+                _copy(a, j, out, step.b + j, lanes)
         elif operation == _TAKE:
             for j in range(width):
-                _copy_column(a[int(program.numbers[step.b + j]) :], given, out[j:], width, count)
+                _copy(a, int(numbers[j]), out, j, lanes)
+        elif lanes == 1:
+            for j in range(width):
+                out[j] = numbers[j]
         else:
             for j in range(width):
-                _copy_column(program.numbers[step.b + j :], 0, out[j:], width, count)
+                _put(out, j, numbers[j])
 
 
 @inlined
-def _copy_column(source: Vector, source_width: int, target: Vector, target_width: int, count: int) -> None:
-    for k in range(count):
-        target[np.uint64(k * target_width)] = source[np.uint64(k * source_width)]
+def _row(rows: Vector, j: int) -> Lanes:
+    return row_at(np.int64(rows.ctypes.data) + 8 * WIDTH * j)[tile_of(0)]
 
 
 @inlined
-def _linear(numbers: Vector, x: Vector, out: Vector) -> None:
-    """The inner loop runs along the longer side. The weights are stored to suit."""
-    inputs, outputs = len(x), len(out)
-    if outputs >= inputs:
-        for j in range(outputs):
-            out[j] = numbers[j]
-        for i in range(inputs):
-            # After a ReLU, about half are zero.
-            if x[i] != 0:
-                value, row = x[i], numbers[(i + 1) * outputs :]
-                for j in range(outputs):
-                    out[j] += value * row[j]
+def _put(rows: Vector, j: int, value: Lanes) -> None:
+    row_at(np.int64(rows.ctypes.data) + 8 * WIDTH * j)[tile_of(0)] = value
+
+
+@inlined
+def _copy(source: Vector, row: int, target: Vector, to: int, lanes: int) -> None:
+    if lanes == 1:
+        target[to] = source[row]
     else:
-        for j in range(outputs):
-            out[j] = numbers[j] + dot(x, numbers[outputs + j * inputs :])
+        _put(target, to, _row(source, row))
+
+
+@inlined
+def _linear_alone(w: Vector, x: Vector, inputs: int, out: Vector) -> None:
+    """The lanes hold a block of outputs. Each sum is formed as in `_linear`, so it is the same to the last bit."""
+    total = _row(w, 0)
+    for i in range(inputs):
+        total += x[i] * _row(w, 1 + i)
+    _put(out, 0, total)
+
+
+@inlined
+def _linear(w: Vector, x: Vector, inputs: int, out: Vector) -> None:
+    """A block of outputs, whose sums stay in registers."""
+    for j in range(WIDTH):
+        _put(out, j, w[j])
+    a, b, c, d = _row(out, 0), _row(out, 1), _row(out, 2), _row(out, 3)
+    e, f, g, h = _row(out, 4), _row(out, 5), _row(out, 6), _row(out, 7)
+    for i in range(inputs):
+        v, w = _row(x, i), w[WIDTH:]
+        a, b, c, d = a + v * w[0], b + v * w[1], c + v * w[2], d + v * w[3]
+        e, f, g, h = e + v * w[4], f + v * w[5], g + v * w[6], h + v * w[7]
+    for j, total in enumerate((a, b, c, d, e, f, g, h)):
+        _put(out, j, total)
 
 
 @inlined

@@ -7,8 +7,9 @@ solves that exactly, with both taken at its middle. That is of second order, and
 import numpy as np
 
 from pycosim.networks.graph import Graph
-from pycosim.networks.program import CHUNK, Program, run
+from pycosim.networks.program import Program, lanes_for, prepare, run
 from pycosim.numerics.jit import Indices, Matrix, Vector, inlined, kernel
+from pycosim.numerics.jit.lanes import WIDTH
 
 _program = Program.at
 
@@ -17,8 +18,8 @@ def follow(network: Graph, middles: Matrix, steps: Vector, lengths: Indices, ini
     """The states after each step. Runs of these lengths lie end to end, and `middles` has each step's inputs."""
     program = network.program(middles.shape[1] + initial.shape[1])
     order = np.argsort(-lengths)
-    states, scratch = np.empty((len(steps), initial.shape[1])), np.empty(program.size * CHUNK)
-    for group in np.split(order, range(CHUNK, len(order), CHUNK)):
+    states, scratch = np.empty((len(steps), initial.shape[1])), program.scratch()
+    for group in np.split(order, range(WIDTH, len(order), WIDTH)):
         starts, now = (np.cumsum(lengths) - lengths)[group], initial[group]
         _follow(program.address, middles, steps, starts, lengths[group], now, 0 * now, 0 * now, scratch, states)
     return states
@@ -34,28 +35,30 @@ def _follow(
     now: Matrix,
     drives: Matrix,
     rates: Matrix,
-    scratch: Vector,
+    memory: Vector,
     states: Matrix,
 ) -> None:
     """The runs come longest first, and go through the network side by side."""
     program, given, size, count = _program(address), middles.shape[1], now.shape[1], len(lengths)
+    scratch = memory[prepare(program, memory) :]
     for n in range(lengths[0]):
         while lengths[count - 1] <= n:
             count -= 1
+        lanes = lanes_for(count)
+        guesses, answers = scratch[given * lanes :], scratch[(program.size - 2 * size) * lanes :]
         for k in range(count):
-            row, inputs = starts[k] + n, scratch[k * program.inputs :]
+            row = starts[k] + n
             for j in range(given):
-                inputs[j] = middles[row, j]
+                scratch[j * lanes + k] = middles[row, j]
             for j in range(size):
                 half = steps[row] / 2
-                inputs[given + j] = (now[k, j] + half * drives[k, j]) / (1 + half * rates[k, j])
-        run(program, scratch, count)
+                guesses[j * lanes + k] = (now[k, j] + half * drives[k, j]) / (1 + half * rates[k, j])
+        run(program, scratch, lanes)
         for k in range(count):
-            row, guess = starts[k] + n, scratch[k * program.inputs + given :]
-            answer = scratch[(program.size - program.outputs) * count + (k + 1) * program.outputs - 2 * size :]
+            row = starts[k] + n
             for j in range(size):
-                rate = rates[k, j] = answer[size + j]
-                drive = drives[k, j] = answer[j] + rate * guess[j]
+                rate = rates[k, j] = answers[(size + j) * lanes + k]
+                drive = drives[k, j] = answers[j * lanes + k] + rate * guesses[j * lanes + k]
                 now[k, j] += steps[row] * _share(rate * steps[row]) * (drive - rate * now[k, j])
                 states[row, j] = now[k, j]
 
