@@ -1,4 +1,4 @@
-"""The settings that learners share. docs/training.md explains each."""
+"""The settings that learners share. docs/learners.md explains each."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -15,7 +15,7 @@ _NAMES = {"truediv": "div", "minimum": "min", "maximum": "max"}
 def to_graph(module: nn.Module) -> Graph:
     """Trace a forward pass from one [batch, width] tensor to another, and copy its weights.
 
-    Beside the graph's own operations it may use negation, `clamp`, `x[:, a:b]` and `torch.cat(..., 1)`.
+    Beside the graph's own operations it may use negation, `clamp`, `x[:, columns]` and `torch.cat(..., 1)`.
     """
     tracer, builder, values = fx.Tracer(), GraphBuilder(), dict[fx.Node, Any]()
     tracer.proxy_buffer_attributes = True
@@ -43,7 +43,8 @@ def _translate(node: Any, arguments: Any, module: nn.Module, builder: GraphBuild
     if name == "cat":
         return builder.apply("join", *first)
     if name == "getitem":
-        return first.take(range(arguments[1][1].start or 0, arguments[1][1].stop))
+        columns = arguments[1][1]
+        return first.take(range(columns.start or 0, columns.stop) if isinstance(columns, slice) else columns)
     if name == "clamp":
         limits = dict(zip(("min", "max"), arguments[1:], strict=False)) | dict(node.kwargs)
         return first.clip(limits.get("min"), limits.get("max"))

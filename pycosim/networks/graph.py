@@ -63,6 +63,11 @@ class Graph:
             self._programs[inputs] = Program.of(self.nodes, self.weights, self.widths(inputs))
         return self._programs[inputs]
 
+    def reload_layers(self) -> None:
+        """Take up changes that were made in place to linear layers' weights. That is far quicker than a new graph."""
+        for program in self._programs.values():
+            program.reload_layers(self.weights)
+
     @functools.cached_property
     def _programs(self) -> dict[int, "Program"]:
         return {}

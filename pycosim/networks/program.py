@@ -31,7 +31,14 @@ class Program(Struct):
         for node in nodes:
             builder.add(*node)
         code, numbers = np.array(builder.code, _INSTRUCTION), np.concatenate([np.zeros(0), *builder.numbers])
-        return Program(code, numbers, widths["input"], widths[nodes[-1][0]], builder.size)
+        program = Program(code, numbers, widths["input"], widths[nodes[-1][0]], builder.size)
+        vars(program)["_layers"] = builder.layers
+        return program
+
+    def reload_layers(self, weights: Mapping[str, np.ndarray]) -> None:
+        for names, start in vars(self)["_layers"].items():
+            table = _in_blocks(*(weights[name] for name in names))
+            self.numbers[start : start + len(table)] = table
 
     def __call__(self, inputs: np.ndarray) -> np.ndarray:
         outputs = np.empty((len(inputs), self.outputs))
@@ -48,6 +55,7 @@ class _Builder:
         self.widths, self._weights, inputs = widths, weights, widths["input"]
         self.code: list[tuple[int, ...]] = []
         self.numbers: list[np.ndarray] = []
+        self.layers: dict[tuple[str, ...], int] = {}  # Where each matrix lies with its bias, however often it is used.
         self.size, self._stored, self._places = inputs, 0, {("input", inputs): 0}
 
     def add(self, result: str, operation: str, *arguments: str) -> None:
@@ -56,10 +64,11 @@ class _Builder:
             sizes = [self.widths[name] for name in arguments]
             parts = list(zip(map(self._place, arguments, sizes), sizes, np.cumsum([0, *sizes]), strict=False))
         elif code in (_LINEAR, _TAKE):
-            given, table = self.widths[arguments[0]], self._weights[arguments[1]]
-            if code == _LINEAR:
-                table = _in_blocks(table, self._weights[arguments[2]] if arguments[2:] else 0.0)
-            parts = [(self._place(arguments[0], given), given, self._store(table))]
+            given, names = self.widths[arguments[0]], arguments[1:]
+            if code == _LINEAR and names not in self.layers:
+                self.layers[names] = self._store(_in_blocks(*(self._weights[name] for name in names)))
+            table = self.layers[names] if code == _LINEAR else self._store(self._weights[names[0]])
+            parts = [(self._place(arguments[0], given), given, table)]
         else:
             parts = [(self._place(arguments[0], width), width, self._place(arguments[-1], width))]
         self._emit(result, width, code, parts)
@@ -84,7 +93,7 @@ class _Builder:
         return self._stored - len(array)
 
 
-def _in_blocks(matrix: np.ndarray, bias: np.ndarray | float) -> np.ndarray:
+def _in_blocks(matrix: np.ndarray, bias: np.ndarray | float = 0.0) -> np.ndarray:
     """In the order in which `_linear` reads them, padded with zeros to whole blocks."""
     outputs, inputs = matrix.shape
     table = np.zeros((-(-outputs // WIDTH) * WIDTH, 1 + inputs))

@@ -43,8 +43,12 @@ SENSED = {"observations": ["bodyAcceleration", "travel", "force", "roadAhead50ms
             SENSED | {"delay": "10ms", "vehicle": "air-sedan", "actions": ["damperCommand", "valve"]},
             {"memory": 2, "dwell": 0},
         ),
+        (
+            {"vehicle": "half-car", "delay": "10ms", "observations": ["pitchAcceleration", "travel", "force"]},
+            {"shared": True, "history": 1, "memory": 2},
+        ),
     ],
-    ids=["clipped", "with a prior", "filtered", "semi-active"],
+    ids=["clipped", "with a prior", "filtered", "semi-active", "shared by the corners"],
 )
 def test_the_gradient_is_that_of_the_envs_own_reward(env, own, monkeypatch):
     """Across the ends of episodes, and through the sensors, the prior and the policy's memory."""
@@ -65,7 +69,7 @@ def test_the_gradient_is_that_of_the_envs_own_reward(env, own, monkeypatch):
         return learner._play(learner._network(), 40)
 
     played = play(start)
-    by_output = np.concatenate(learner._unrolled.gradients(played, learner._network(), learner._weights))
+    by_output = np.concatenate(learner._unrolled.gradients(played, learner._back, learner._weights))
     trained = [parameter for parameter in learner.actor.parameters() if parameter.requires_grad]
     parts = torch.autograd.grad(learner.actor(learner._inputs(played)), trained, torch.tensor(by_output).float())
     gradient = torch.cat([part.ravel() for part in parts])

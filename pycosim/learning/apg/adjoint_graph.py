@@ -28,9 +28,10 @@ _SLOPES: dict[str, Callable[..., tuple[Any, ...]]] = {
 
 
 def adjoint_graph(graph: Graph, inputs: int) -> Graph:
-    """From [the inputs, a gradient in the outputs] to the gradient in the inputs."""
+    """From [the inputs, a gradient in the outputs] to the gradient in the inputs. The two share their weights."""
     builder, widths = GraphBuilder(), graph.widths(inputs)
-    values: dict[str, Any] = {"input": builder.input.take(range(inputs)), **graph.weights}
+    values: dict[str, Any] = {name: builder.weight(f"{name}.", array) for name, array in graph.weights.items()}
+    values["input"] = builder.input.take(range(inputs))
     for result, operation, *arguments in graph.nodes:
         values[result] = builder.apply(operation, *(values[name] for name in arguments))
     adjoints = {result: builder.input.take(range(inputs, inputs + widths[result]))}
@@ -41,10 +42,15 @@ def adjoint_graph(graph: Graph, inputs: int) -> Graph:
     for result, operation, *arguments in reversed(graph.nodes):
         if (adjoint := adjoints.get(result)) is None:
             continue
-        if operation in ("linear", "take"):
-            table = values[arguments[1]]
+        if operation == "take" and len(set(columns := graph.weights[arguments[1]].tolist())) == len(columns):
+            # Each column goes back to its place, and the others get the zero after them.
+            places = np.full(widths[arguments[0]], len(columns))
+            places[columns] = range(len(columns))
+            add(arguments[0], builder.apply("join", adjoint, 0.0).take(places.tolist()))
+        elif operation in ("linear", "take"):
+            table = graph.weights[arguments[1]]
             matrix = table if operation == "linear" else np.eye(widths[arguments[0]])[table]
-            add(arguments[0], builder.apply("linear", adjoint, matrix.T))
+            add(arguments[0], builder.apply("linear", adjoint, builder.weight(f"{arguments[1]}.T", matrix.T)))
         elif operation == "join":
             for name, end in zip(arguments, np.cumsum([widths[name] for name in arguments]), strict=True):
                 add(name, adjoint.take(range(end - widths[name], end)))

@@ -10,7 +10,9 @@ from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
 from pycosim.errors import InputError
 from pycosim.learning.adam import Adam
-from pycosim.learning.apg.networks import ApgActor
+from pycosim.learning.apg.adjoint_graph import adjoint_graph
+from pycosim.learning.apg.corner_views import corner_views
+from pycosim.learning.apg.networks import ApgActor, SharedActor
 from pycosim.learning.apg.settings import ApgSettings
 from pycosim.learning.apg.solenoids import Solenoids
 from pycosim.learning.apg.unrolled import PlayedStep, Unrolled
@@ -19,7 +21,7 @@ from pycosim.learning.limits import Standing
 from pycosim.networks.from_torch import to_graph
 from pycosim.networks.graph import Graph
 from pycosim.tables.units import quantity
-from pycosim.vehicles.ports import describe
+from pycosim.vehicles.ports import Ports, describe
 
 _BETAS = (0.8, 0.95)  # A run has hundreds of updates, so Adam's memory is short.
 _WARM_UP, _STIRRING = 100, 0.25
@@ -46,9 +48,15 @@ class Apg(Learner):
                 "this one is a function. Give weights as the reward or as training_reward, or learn with [ppo]."
             )
         of_prior = self.observe_prior(settings.observe_prior)
-        self.actor = ApgActor(self.observed, of_prior, episodes.resting_actions, settings).to(device)
+        if settings.shared:
+            views = corner_views(episodes.task, Ports(episodes.batch.fmu))
+            self.actor = SharedActor(views, episodes.resting_actions, settings)
+        else:
+            self.actor = ApgActor(self.observed, of_prior, episodes.resting_actions, settings)
+        self.actor.to(device)
         trained = (parameter for parameter in self.actor.parameters() if parameter.requires_grad)
         self.actor_adam, self._traced = Adam(trained, settings.gradient_limit, _BETAS), to_graph(self.actor)
+        self._back = adjoint_graph(self._traced, self.observed + self.actor.memory_size + of_prior)
         self.register_buffer("usual_cost", torch.tensor(1.0))
         self.register_buffer("prices", torch.zeros(len(settings.rms), dtype=torch.float64))
 
@@ -82,7 +90,7 @@ class Apg(Learner):
             return
         played = self._played + self._play(network, s.horizon + s.lookahead - len(self._played))
         weights = (self._weights + self.prices.numpy() @ self._limited) / float(self.usual_cost)
-        by_step = self._unrolled.gradients(played, network, weights)
+        by_step = self._unrolled.gradients(played, self._back, weights)
         gradients = np.concatenate((_evened(by_step) if self._solenoids.is_switched.any() else by_step)[: s.horizon])
         inputs, self._played = self._inputs(played[: s.horizon]), played[s.horizon :]
         by_output = self.tensor(gradients / len(gradients)).float()
@@ -116,10 +124,12 @@ class Apg(Learner):
         self.usual_cost.fill_(cost if cost > 0 else 1.0)
 
     def _network(self) -> Graph:
-        """The actor as it is now. Tracing it again would take longer."""
-        now: Mapping[str, torch.Tensor] = self.actor.state_dict()
-        weights = {name: now[name].cpu().numpy() if name in now else old for name, old in self._traced.weights.items()}
-        return Graph(self._traced.nodes, weights)
+        """The actor as it is now, with its adjoint brought up to date. Tracing it again would take longer."""
+        for name, parameter in self.actor.named_parameters():
+            self._traced.weights[name][:] = parameter.detach().cpu().numpy()
+        self._traced.reload_layers()
+        self._back.reload_layers()
+        return self._traced
 
     def _play(self, network: Callable[[np.ndarray], np.ndarray], count: int) -> list[PlayedStep]:
         played = [self._unrolled.play(network, self.reset) for _ in range(count)]

@@ -1,4 +1,4 @@
-"""A recipe's [apg] table. docs/training.md explains each setting."""
+"""A recipe's [apg] table. docs/learners.md explains each setting."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,13 +21,16 @@ class ApgSettings(LearnerSettings):
     history: int = 0  # How many earlier observations the policy keeps.
     memory: int = 0  # How many states of its own it learns to keep.
     observe_prior: bool = False
+    shared: bool = False  # Whether one network serves each corner of the car, with `memory` states for each.
     dwell: Quantity = DWELL  # The least time for which a valve stays open or shut. With zero it is proportional.
     rms: Mapping[str, Quantity] = field(default_factory=dict)  # Limits, each a value or a controller's name.
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._check_counts("horizon")
-        self._check_flags("gated", "observe_prior")
+        self._check_flags("gated", "observe_prior", "shared")
+        if self.shared and self.observe_prior:
+            raise InputError("A prior's memory belongs to no corner, so set shared or observe_prior to false.")
         check_count("lookahead", self.lookahead, 0)
         check_range("envs times the sum of horizon and lookahead", self.envs * (self.horizon + self.lookahead), 1, 1e6)
         check_count("history", self.history, 0, 64)

@@ -90,12 +90,14 @@ class Unrolled:
         return step
 
     @np.errstate(invalid="ignore", over="ignore")
-    def gradients(self, steps: Sequence[PlayedStep], network: Graph, weights: np.ndarray) -> np.ndarray:
-        """Of the cost of all these steps, in the network's outputs at each. An env whose car failed has none."""
+    def gradients(self, steps: Sequence[PlayedStep], back: Graph, weights: np.ndarray) -> np.ndarray:
+        """Of the cost of all these steps, in the network's outputs at each. An env whose car failed has none.
+
+        `back` is the network's adjoint.
+        """
         batch, observed = self._episodes.batch, len(self._observing)
         lanes, samples, columns = batch.samples.shape
         count, remembered = len(self._spans), observed + self._memory.shape[1]
-        back = adjoint_graph(network, steps[0].inputs.shape[1])
         slopes = 2 * np.outer(quadrature(samples - 1), weights)
         commands = np.array([step.commands for step in steps])
         # An on-off prior sits on its limits. An untrained residual, which is zero, could never leave them otherwise.

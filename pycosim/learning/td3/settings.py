@@ -1,4 +1,4 @@
-"""A recipe's [td3] table. docs/training.md explains each setting."""
+"""A recipe's [td3] table. docs/learners.md explains each setting."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
