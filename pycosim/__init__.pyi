@@ -30,6 +30,9 @@ from pycosim.envs.quarter_car import Scenario as Scenario
 from pycosim.envs.rollout import score as score
 from pycosim.learning.torch_step import TorchStep as TorchStep
 from pycosim.control.policy import Policy as Policy
+from pycosim.systems.description import System as System
+from pycosim.systems.description import Component as Component
+from pycosim.systems.description import Connection as Connection
 from pycosim.systems.function_block import FunctionBlock as FunctionBlock
 from pycosim.systems.fmu_block import FmuBlock as FmuBlock
 from pycosim.vehicles.parts.curves import DamperCurves as DamperCurves

@@ -11,7 +11,6 @@ from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.batch import Batch
 from pycosim.storage.formats import PathLike
-from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.choices import Choice
 from pycosim.vehicles.ports import COMMANDS, Ports, describe
 from pycosim.vehicles.source import in_si, open_fmu
@@ -101,7 +100,7 @@ class FmuController:
     def _open(self, size: int) -> Batch:
         interval = self.period * (1 if self.fmu.is_cosimulated else _LEAD)
         ports: dict[str, Any] = {"inputs": self.signals, "outputs": self.commands, "values": self._values}
-        batch = Batch(self.fmu, size, interval=interval, blocks=attached_blocks(self.fmu), **ports)
+        batch = Batch(self.fmu, size, interval=interval, **ports)
         self._read = np.array([batch.input_column[name] for name in self.signals], int)
         self._written = np.array([batch.column[name] for name in self.commands], int)
         return batch

@@ -21,7 +21,7 @@ from pycosim.solver.batch import Batch
 from pycosim.solver.blocks import Block
 from pycosim.solver.tuning import tuned
 from pycosim.storage.formats import PathLike
-from pycosim.systems.fmu_block import attached_blocks
+from pycosim.systems.fmu_block import FmuBlock, with_fmu_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, bounds, draw_parameters, split_draws
 from pycosim.vehicles.on_road import periods_in
@@ -41,7 +41,7 @@ class FmuSettings(TypedDict, total=False):
     duration: Quantity | None
     parameters: Mapping[str, Any]
     terminate: Callable[[Signals], Any] | None
-    blocks: Sequence[Block]
+    blocks: Sequence[Block | FmuBlock]
     noise: Mapping[str, Quantity]
     delay: Delay
     bias: Mapping[str, Drawn]
@@ -58,6 +58,7 @@ class FmuSettings(TypedDict, total=False):
 
 
 def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) -> Episodes:
+    fmu, blocks = with_fmu_blocks(fmu, s.get("blocks", ()))
     fmu, drawn = fmu.configured(s.get("parameters", {}))
     parameters = fmu.names("parameter")
     fmu = tuned(fmu.adapted(step=s.get("communication_step")), s["actions"])
@@ -97,7 +98,7 @@ def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) 
         inputs=actions,
         outputs=[*fmu.names("output"), *actions, *scales, *(reward if isinstance(reward, Mapping) else ())],
         values={**preset, **middles},
-        blocks=[*map(copy.copy, s.get("blocks", ())), *attached_blocks(fmu)],
+        blocks=list(map(copy.copy, blocks)),
         tolerance=s.get("tolerance", 1e-6),
         threads=s.get("threads"),
         isolated=s.get("isolated", False),

@@ -18,6 +18,7 @@ import numpy as np
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi import openmodelica
+from pycosim.fmi.composition import SYSTEM_FILE, Composition, Link, Member, archived, around, composed, unarchived
 from pycosim.fmi.configuration import Configuration, is_configured, reshape
 from pycosim.fmi.files import MAX_UNPACKED_BYTES, SETTINGS, checked_names, compiled, excerpt, read, unpacked
 from pycosim.fmi.variables import (
@@ -31,6 +32,7 @@ from pycosim.fmi.variables import (
     element_names,
     read_variables,
 )
+from pycosim.numerics.curves import Polyline
 from pycosim.storage.formats import PathLike, existing_file
 from pycosim.tables.units import Quantity, quantity
 
@@ -52,16 +54,6 @@ class Experiment:
     tolerance: float | None = None
 
 
-@dataclass(frozen=True)
-class Attachment:
-    """Another FMU that is to run with this one, as a block."""
-
-    fmu: "Fmu"
-    inputs: Mapping[str, str]
-    outputs: Mapping[str, str]
-    parameters: Mapping[str, float]
-
-
 @dataclass(frozen=True, eq=False)
 class Fmu:
     """An FMU as it was when it was opened, whatever happens to its file later."""
@@ -76,7 +68,7 @@ class Fmu:
     dependencies: Mapping[str, tuple[str, ...]]  # What each output depends on at once, where that is declared.
     files: tuple[str, ...]
     chosen_step: float | None = None
-    attachments: tuple[Attachment, ...] = ()
+    composition: Composition | None = None  # That of a system, which has no binary of its own.
     configuration: Configuration = field(default_factory=dict)
 
     @staticmethod
@@ -91,30 +83,31 @@ class Fmu:
             cause = error.args[0] if isinstance(error, KeyError) else error
             raise InputError(f"'{path}' is not a usable FMU: {cause}. Export or build it again.") from error
 
+    @staticmethod
+    def of_system(name: str, components: Sequence[Member], links: Sequence[Link], experiment: Experiment) -> "Fmu":
+        """These FMUs as one. A mistake in the wiring is an `InputError`."""
+        return _parse(archived(name, components, links, vars(experiment)))
+
     def adapted(
         self,
         aliases: Mapping[str, Alias] = {},
         step: Quantity | None = None,
-        attachments: Sequence[Attachment] = (),
         *,
         configuration: Mapping[str, Sequence[Any]] = {},
         tuned: Sequence[str] = (),
     ) -> "Fmu":
-        """The FMU with variables under other names or in other units, a stated communication step, or blocks.
+        """The FMU with variables under other names or in other units, or with a stated communication step.
 
         `configuration` is as `configured` has checked it. The parameters in `tuned` become discrete inputs.
         """
         if step is not None:
             step = quantity("communication_step", step, "s")
             check_range("communication_step", step, 1e-9, unit="s")
-        elif not (aliases or attachments or configuration or tuned):
+        elif not (aliases or configuration or tuned):
             return self
-        content, stem, blocks = io.BytesIO(self.content), f"{SETTINGS}{len(self.files)}", []
+        content, stem = io.BytesIO(self.content), f"{SETTINGS}{len(self.files)}"
         with zipfile.ZipFile(content, "a") as archive:
-            for k, attachment in enumerate(attachments):
-                blocks.append(vars(attachment) | {"fmu": f"{stem}-{k}.fmu"})
-                archive.writestr(zipfile.ZipInfo(blocks[-1]["fmu"]), attachment.fmu.content)
-            settings = {"format": 1, "aliases": aliases, "step": step, "blocks": blocks}
+            settings = {"format": 1, "aliases": aliases, "step": step, "blocks": []}
             if configuration or tuned:
                 settings |= {"format": _SETTINGS_FORMAT, "configuration": configuration, "tuned": tuned}
             archive.writestr(zipfile.ZipInfo(f"{stem}.json"), json.dumps(settings, default=vars))
@@ -133,7 +126,32 @@ class Fmu:
     @functools.cached_property
     def is_cosimulated(self) -> bool:
         """Whether it has to step itself. Wherever our solver can do that, it does."""
-        return self.description.modelExchange is None and not openmodelica.hides_model_exchange(self.description)
+        has_model_exchange = self.composition or self.description.modelExchange
+        return not (has_model_exchange or openmodelica.hides_model_exchange(self.description))
+
+    @property
+    def leaves(self) -> list["Fmu"]:
+        """The distinct FMUs in a system, or else this one alone."""
+        return list(dict.fromkeys(m.fmu for m in self.composition.members)) if self.composition else [self]
+
+    def origin(self, name: str) -> tuple["Fmu", str]:
+        """The FMU that holds a variable, and the name that it has there."""
+        if not self.composition:
+            return self, name
+        number, own = self.composition.ports[self.variables[name].reference]
+        return self.composition.members[number].fmu, own
+
+    @functools.cached_property
+    def tables(self) -> dict[str, Polyline]:
+        """The curves that a system brings for its own inputs."""
+        curves = {}
+        for name in self.names("input") if self.composition else ():
+            number, own = self.composition.ports[self.variables[name].reference]  # type: ignore[union-attr]
+            if table := self.composition.members[number].tables.get(own):  # type: ignore[union-attr]
+                storage = self.storages[name]
+                curve = Polyline(np.array(table[0], float), table[1] * storage.scale + storage.offset)
+                curves[name] = curve if self.variables[name].is_continuous else curve.held()
+        return curves
 
     @property
     def interface(self) -> Any:
@@ -197,6 +215,9 @@ class Fmu:
 
     def obstacle(self) -> str | None:
         """What stops this FMU from running here, if anything."""
+        if self.composition:
+            found = ((member, member.fmu.obstacle()) for member in self.composition.members)
+            return next((f"of its component {member}, {obstacle}" for member, obstacle in found if obstacle), None)
         if self.version == 1:
             return "it is FMI 1.0. Export it as FMI 2.0 or 3.0"
         if self.interface is None:
@@ -216,6 +237,8 @@ class Fmu:
                 f"'{name}' is text or a structural parameter, so it cannot be drawn, changed or set in part here. Give "
                 "it one value, to `simulate`, to `FmuEnv`, or under [parameters] in a settings file."
             )
+        if variable and self.composition and self.composition.is_wired(variable):
+            raise InputError(f"The input {name} has two sources, since a connection feeds it. Leave it to that.")
         if variable and variable.causality == "calculatedParameter":
             raise InputError(
                 f"'{name}' is calculated from other parameters, so setting it would do nothing. "
@@ -333,6 +356,9 @@ class Fmu:
 
     @functools.cached_property
     def _declared(self) -> dict[str, Any]:
+        if self.composition:
+            components = self.composition.components
+            return {c.qualified(name): declared for c in components for name, declared in c.fmu._declared.items()}
         return {declared.name: declared for declared in self.description.modelVariables}
 
     @functools.cached_property
@@ -341,6 +367,9 @@ class Fmu:
             return self.storages[name].type, self.variables[name].reference, self.storages[name].index
 
         numbers = {place(name): number for number, name in enumerate(self.states)}
+        for member in self.composition.members if self.composition else ():
+            for name, own in () if member.fmu.is_cosimulated else member.fmu._state_numbers.items():
+                numbers[place(member.qualified(name))] = numbers[place(member.qualified(member.fmu.states[own]))]
         for name, original in openmodelica.copied_states(self.content, self.description).items():
             if name in self.variables and original in self.variables and place(original) in numbers:
                 numbers[place(name)] = numbers[place(original)]
@@ -375,7 +404,8 @@ def _parse(content: bytes) -> Fmu:
     if any(entry["format"] > _SETTINGS_FORMAT for entry in settings):
         raise ValueError("a newer pycosim has added settings to it")
     add_unsigned_limits(description, read(content, _DESCRIPTIONS[0]))
-    told = reshape(description, {name: v for entry in settings for name, v in entry.get("configuration", {}).items()})
+    given = {name: values for entry in settings for name, values in entry.get("configuration", {}).items()}
+    told = {} if SYSTEM_FILE in files else reshape(description, given)
     variables, storages = read_variables(description)
     # OpenModelica lists a derivative twice if an initial equation sets it and its state is an output.
     description.derivatives = list({unknown.variable: unknown for unknown in description.derivatives}.values())
@@ -388,7 +418,23 @@ def _parse(content: bytes) -> Fmu:
     }
     nominals = tuple(variables[name].nominal for name in states)
     fmu = Fmu(description.modelName, content, description, variables, storages, states, nominals, dependencies, files)
-    return functools.reduce(_with_settings, settings, replace(fmu, configuration=told))
+    fmu = replace(fmu, configuration=told)
+    if SYSTEM_FILE in files:
+        components, links = unarchived(fmu.read(SYSTEM_FILE), lambda file: _parse(fmu.read(file)))
+        fmu = replace(fmu, **composed([_configured(component, given) for component in components], links))
+    for entry in settings:
+        fmu = _with_settings(fmu, entry)
+        # Version 0.2.0 kept blocks beside their host.
+        if blocks := [block | {"fmu": _parse(fmu.read(block["fmu"]))} for block in entry["blocks"]]:
+            wired = ((block["fmu"], block["inputs"], block["outputs"], block["parameters"]) for block in blocks)
+            fmu = replace(fmu, **composed(*around(fmu, wired)))
+    return fmu
+
+
+def _configured(component: Member, given: Configuration) -> Member:
+    names = component.fmu._declared if given else ()
+    own = {name: given[component.qualified(name)] for name in names if component.qualified(name) in given}
+    return component._replace(fmu=component.fmu.adapted(configuration=own))
 
 
 def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
@@ -411,6 +457,5 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
         for output, names in fmu.dependencies.items()
     }
     step = settings["step"] or fmu.chosen_step
-    added = [Attachment(**block | {"fmu": _parse(fmu.read(block["fmu"]))}) for block in settings["blocks"]]
     changes: dict[str, Any] = {"variables": variables, "storages": storages, "dependencies": dependencies}
-    return replace(fmu, **changes, chosen_step=step, attachments=(*fmu.attachments, *added))
+    return replace(fmu, **changes, chosen_step=step)

@@ -12,7 +12,6 @@ from pycosim.errors.arguments import checked
 from pycosim.solver.batch import MAX_INSTANCES, Batch
 from pycosim.solver.tape import Tape
 from pycosim.storage.formats import PathLike
-from pycosim.systems.fmu_block import attached_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.ports import Ports
 from pycosim.vehicles.source import open_fmu
@@ -138,5 +137,5 @@ class TorchStep:
             inputs = [*ports.commands, *ports.roads, *filter(None, ports.driven.values())]
             return vehicle.open_batch(rows, self.period, inputs, tolerance=self._tolerance)
         inputs = [name for name in fmu.names("input") if fmu.variables[name].kind == "Real"]
-        options: Any = {"values": preset | fmu.checked(self._parameters), "blocks": attached_blocks(fmu)}
+        options: Any = {"values": preset | fmu.checked(self._parameters)}
         return Batch(fmu, rows, interval=self.period, inputs=inputs, tolerance=self._tolerance, **options)

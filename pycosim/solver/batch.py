@@ -1,6 +1,7 @@
 """Many instances of one FMU, stepped together."""
 
 import functools
+import itertools
 import math
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -82,18 +83,21 @@ class Batch:
         check_count("The number of instances", size, 1, MAX_INSTANCES)
         check_range("tolerance", tolerance, 1e-12, 1e-2)
         check_known("engine", engine, ENGINES)
-        unpacked_binary(fmu)
+        for leaf in fmu.leaves:
+            unpacked_binary(leaf)
         if threads is None:
             # An FMU that runs on Python would only wait for the interpreter's lock.
-            shares_a_tool = fmu.interface.needsExecutionTool and not isolated
+            shares_a_tool = any(leaf.interface.needsExecutionTool for leaf in fmu.leaves) and not isolated
             threads = 1 if shares_a_tool else max(1, min(cores(), size * samples // _SAMPLES_PER_THREAD))
         check_count("threads", threads, 1, 256)
         self.fmu, self.size, self.start, self.interval, self.threads = fmu, size, start, interval, threads
+        inputs, taken = list(inputs), [*driven, *driven.values(), *values, *(n for b in blocks for n in b.writes)]
+        tables = {name: curve for name, curve in fmu.tables.items() if name not in (*inputs, *taken)}
         self._layout = layout = Layout(
             fmu,
             fmu.names("output") if outputs is None else outputs,
             inputs,
-            driven,
+            {**driven, **dict.fromkeys(tables)},
             values,
             blocks,
             start=start,
@@ -109,11 +113,11 @@ class Batch:
         self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
         self.engine: Engine
-        is_solitary = fmu.interface.canBeInstantiatedOnlyOncePerProcess
-        if is_solitary and size > MAX_WORKERS:
+        solitary = [leaf for leaf in fmu.leaves if leaf.interface.canBeInstantiatedOnlyOncePerProcess]
+        if solitary and size > MAX_WORKERS:
             raise InputError(f"{fmu.name} needs a process for each instance. Use {MAX_WORKERS} or fewer, not {size}.")
-        if isolated or (is_solitary and (size > 1 or is_in_use(fmu))):
-            self.engine = IsolatedEngine(layout, size, size if is_solitary else min(threads, size), self._curves)
+        if isolated or any(size > 1 or is_in_use(leaf) for leaf in solitary):
+            self.engine = IsolatedEngine(layout, size, size if solitary else min(threads, size), self._curves)
         else:
             self.engine = local_engine(layout, size, threads)
         self._release, self._is_open = weakref.finalize(self, self.engine.close), True
@@ -131,6 +135,8 @@ class Batch:
         self._observes_here = False
         for name, value in values.items():
             self.set(name, value)
+        for name, lane in itertools.product(tables, range(size)):
+            self.drive(lane, name, tables[name])
         self.cosimulated = layout.cosimulated
         fixed = fixed_step(layout)
         self.glances = Glance.NONE  # Only trials can show that an FMU takes them well.
@@ -176,11 +182,8 @@ class Batch:
         """Put every lane at a point, with no memory of its way there. Errors are measured from the states at rest."""
         w, size = self._workspace, self.size
         self.states[:], self.time[:], self.status[:] = states, time, Status.RUNNING
-        margin = 0.05 * w.nominal * (w.nominal != 1)
-        w.lowest[:, :size], w.highest[:, :size] = (
-            np.minimum(states, rest - margin).T,
-            np.maximum(states, rest + margin).T,
-        )
+        w.lowest[:, :size] = np.minimum(states, rest - w.margins).T
+        w.highest[:, :size] = np.maximum(states, rest + w.margins).T
         w.ticks[:], w.checkpoint[:], w.step[:], w.attempts[:] = (
             (w.time - self.start) / self.interval,
             w.time,

@@ -48,9 +48,6 @@ class Block:
     def size(self) -> int:
         return len(self.nominals)
 
-    def attach(self, host: Fmu) -> None:
-        """Learn which FMU it is wired to."""
-
     def open(self, lanes: int) -> None:
         """Prepare for a batch of this many lanes."""
 
@@ -104,16 +101,14 @@ class BlockEquations(NamedTuple):
 class Wiring:
     """What a list of blocks reads and writes, in the order of their rows."""
 
-    def __init__(self, fmu: Fmu, blocks: Sequence[Block]) -> None:
+    def __init__(self, fmu: Fmu, blocks: Sequence[Block], reads: Sequence[str] = ()) -> None:
         self.blocks = tuple(blocks)
-        self.reads = [name for block in blocks for name in block.reads]
+        self.reads = [*(name for block in blocks for name in block.reads), *reads]
         self.writes = [name for block in blocks for name in block.writes]
         _check_wiring(fmu, blocks, self.writes)
-        for block in blocks:
-            block.attach(fmu)
         self.intercepted = [name for block in blocks for name in block.writes if name in block.reads]
         states = () if fmu.is_cosimulated else fmu.states
-        are_states = all(name in states and fmu.storages[name].is_plain for name in self.reads)
+        are_states = not reads and all(name in states and fmu.storages[name].is_plain for name in self.reads)
         self.read_states = [states.index(name) for name in self.reads] if are_states else []
         self.nominals = [nominal for block in blocks for nominal in block.nominals]
         self.size = len(self.nominals)

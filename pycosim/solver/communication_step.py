@@ -22,6 +22,7 @@ _GOOD_ENOUGH = 1e-3  # What is accepted once an FMU's own solver keeps the trial
 _ORDERS = 2  # The powers of the step that extrapolation removes.
 _PATIENCE = 6  # Halvings that may bring no improvement.
 _MOST_STEPS = 2**28
+_LOOP_HINT = " If its outputs come back to its inputs with no state between, break that algebraic loop with a lag."
 
 log = logging.getLogger(__name__)
 
@@ -59,13 +60,16 @@ Play = Callable[[float, Glance], StepTrial]
 def fixed_step(layout: Layout) -> float | None:
     """The step, if it is not ours to choose. One that is stated for a host with Model Exchange is for its blocks."""
     fmus = layout.cosimulated and [layout.fmu, *layout.cosimulated]
+    # Each member of a system keeps its own step, so the others can still converge.
+    if layout.fmu.composition and not layout.is_ramped and not all(fmu.fixed_step for fmu in fmus[1:]):
+        return layout.fmu.chosen_step
     return min(filter(None, (fmu.fixed_step for fmu in fmus)), default=None)
 
 
 def may_glance(layout: Layout) -> bool:
     """Whether glances could show anything, and are allowed. A step that the user has stated is taken as it is."""
     is_allowed = any(fmu.takes_any_step for fmu in layout.cosimulated) and not layout.fmu.chosen_step
-    return is_allowed and bool(layout.shows_inputs or layout.wiring.blocks)
+    return is_allowed and bool(layout.shows_inputs or layout.wiring.blocks or layout.fmu.composition)
 
 
 def settle(
@@ -103,14 +107,14 @@ def settle(
             found = Convergence(0.0)
         if found.step:
             break
-    names = " and ".join(fmu.name for fmu in fmus)
+    names = " and ".join(dict.fromkeys(fmu.name for fmu in fmus))
     # An FMU that refuses every step, or fails in the first, has its own message to give.
     if not (found.step or history.last.is_lost or (history.last.stops <= first).any()):
         if not suggested:
             raise SimulationError(
                 f"The results of {names} do not converge as the communication step shrinks. If it counts its steps, "
                 "ignores short ones, draws noise or is chaotic, state its step with --communication-step, or as "
-                "communication_step."
+                "communication_step." + _LOOP_HINT * bool(layout.fmu.composition)
             )
         if all(is_variable):
             log.warning("The results of %s do not converge, so it runs at the step that it suggests.", names)

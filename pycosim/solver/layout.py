@@ -1,7 +1,9 @@
 """What a batch simulates, which column each variable has, and the memory for it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,7 +25,10 @@ _MARKS = 8192  # Within the length of one delay. Any further ones are left out.
 
 
 class Layout:
-    """It holds nothing native, so a worker process can build the same batch from a copy."""
+    """It holds nothing native, so a worker process can build the same batch from a copy.
+
+    A member of a system has `reads`, which it works out for the others. Its inputs may change at any stage.
+    """
 
     def __init__(
         self,
@@ -41,8 +46,10 @@ class Layout:
         tap: float,
         time_share: float,
         engine: str,
+        reads: Sequence[str] | None = None,
     ) -> None:
-        self.fmu, self.engine, self.wiring = fmu, engine, Wiring(fmu, blocks)
+        self.fmu, self.engine, self.wiring = fmu, engine, Wiring(fmu, blocks, reads or ())
+        self._is_member = reads is not None
         for block in blocks:
             block.engine, block.start = engine, start
         self.start, self.interval, self.samples, self.tolerance = start, interval, samples, tolerance
@@ -83,7 +90,20 @@ class Layout:
     @property
     def cosimulated(self) -> list[Fmu]:
         """The FMUs that step themselves, the blocks' included."""
-        return [self.fmu] * self.fmu.is_cosimulated + [fmu for b in self.wiring.blocks for fmu in b.cosimulated]
+        own = [fmu for fmu in self.fmu.leaves if fmu.is_cosimulated]
+        return own + [fmu for block in self.wiring.blocks for fmu in block.cosimulated]
+
+    @property
+    def is_ramped(self) -> bool:
+        """Whether the blocks answer only at communication points."""
+        return any(self.fmu.is_cosimulated or block.cosimulated for block in self.wiring.blocks)
+
+    def of_member(
+        self, fmu: Fmu, outputs: Sequence[str], inputs: Sequence[str], values: Sequence[str], reads: Sequence[str]
+    ) -> "Layout":
+        clock: Any = {"start": self.start, "interval": self.interval, "samples": 0, "tap": math.inf}
+        solver: Any = {"tolerance": self.tolerance, "time_share": math.inf, "engine": self.engine}
+        return Layout(fmu, outputs, inputs, {}, values, (), **clock, **solver, reads=reads)
 
     def drive(self, w: Workspace, lane: int, name: str, curve: Curve, rate: float) -> None:
         """The curve must outlive its use."""
@@ -143,6 +163,7 @@ class Layout:
         moving = [column for columns in self._drive_columns for column in columns if column >= 0]
         longest_call = max(model_states, switches, outputs, len(plain_inputs), *(run[-1] for run in self._runs))
         listening = any(block.listens for block in wiring.blocks)
+        nominal = np.array([*fmu.nominals[:model_states], *wiring.nominals], float)
         return Workspace(
             **rows,
             **self._groups,
@@ -160,7 +181,9 @@ class Layout:
             tolerance=self.tolerance,
             time_share=self._time_share,
             model_states=model_states,
-            nominal=np.array([*fmu.nominals[:model_states], *wiring.nominals], float),
+            nominal=nominal,
+            # A nominal value of one is only the default, and says nothing about the state.
+            margins=0.05 * nominal * (nominal != 1),
             jacobians=np.zeros((size, states + 1, states)),
             pivots=np.zeros((size, states), np.int64),
             drive_columns=np.array(self._drive_columns, np.int64).reshape(-1, 2),
@@ -183,7 +206,7 @@ class Layout:
             slots=np.array(self._slots, SLOT),
             accessors=np.zeros((instance_of[-1] + 1, len(self.accessors)), np.int64),
             plain_inputs=references(plain_inputs),
-            held_inputs=min([*moving, len(plain_inputs)]),
+            held_inputs=0 if self._is_member else min([*moving, len(plain_inputs)]),
             plain_outputs=references(name for name in self.column if not self._needs_run(name)),
             on_blocks=on_blocks,
             compiled_blocks=np.zeros((len(wiring.blocks), 2), np.int64),
@@ -196,7 +219,7 @@ class Layout:
             splits_steps=fmu.takes_any_step and not fmu.fixed_step,
             takes_glances=fmu.takes_any_step,
             shows_inputs=self.shows_inputs,
-            ramped=bool(wiring.blocks and self.cosimulated),
+            ramped=self.is_ramped,
         )
 
     def _needs_run(self, name: str) -> bool:
@@ -228,7 +251,8 @@ class Layout:
     def _plan_states(self) -> np.ndarray:
         """A state is put at its start value after initialisation, which may have worked out another."""
         given: dict[int, str] = {}
-        for name in self.parameter_column:
+        # In a system, each member does this for itself.
+        for name in () if self.fmu.composition else self.parameter_column:
             if (number := self.fmu.state_number(name)) is not None and given.setdefault(number, name) != name:
                 raise InputError(f"{given[number]} and {name} are the same state. Give a start value to one of them.")
         slots = np.array([(-1, 1, 0, 0)] * len(self.fmu.states) if given else [], SLOT)

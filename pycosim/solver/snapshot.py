@@ -7,30 +7,15 @@ import numpy as np
 from pycosim.errors import SimulationError
 from pycosim.fmi import watchdog
 from pycosim.fmi.binary import WARNING, Library
-from pycosim.numerics.jit import Pages, Row, Rows
 from pycosim.solver.batch import Batch
-from pycosim.solver.kernels import drives
-from pycosim.solver.workspace import Workspace
-
-# These belong to the process: a count for the watchdog, and addresses of curves.
-_LOCAL = ("passes", "drives")
 
 
 def lane_memory(batch: Batch) -> list[np.ndarray]:
-    """Views by lane of all the numbers that change after a reset."""
-    w = batch.engine.workspace
-    names = [name for name, kind in Workspace.__annotations__.items() if kind in (Row, Rows, Pages)]
-    rows = [getattr(w, name) for name in names if name not in _LOCAL] + [w.drives[:, len(drives.IDLE) :]]
-    by_lane = [np.moveaxis(array[..., : batch.size], -1, 0) for array in rows]
-    return [array for array in (*by_lane, w.marks) if array.size]
+    return [array for array in batch.engine.lane_memory() if array.size]
 
 
 def live_instances(batch: Batch, lane: int) -> list[tuple[Library, int]] | None:
-    engine = batch.engine
-    if type(engine).__name__ == "IsolatedEngine" or batch._layout.wiring.needs_python:
-        return None
-    instances = engine._instances
-    return [] if engine._SHARES_INSTANCES else [(instances._homes[lane], int(instances._table["component"][lane]))]
+    return batch.engine.live_instances(lane)
 
 
 def offers_saved_states(library: Library) -> bool:

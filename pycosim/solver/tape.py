@@ -47,7 +47,8 @@ class Tape:
     def __init__(self, batch: Batch) -> None:
         self.batch, engine = batch, batch.engine
         if not isinstance(engine, EquationEngine):
-            reason = disagreement(batch.fmu) or "it was told to run on its binary, or in other processes"
+            reason = "it is a system of several FMUs" if batch.fmu.composition else disagreement(batch.fmu)
+            reason = reason or "it was told to run on its binary, or in other processes"
             raise InputError(
                 f"{batch.fmu.name} has no gradients, because {reason}. They need an FMU that pycosim has built from "
                 "Modelica, and that runs on its equations."
@@ -55,7 +56,7 @@ class Tape:
         w, e = engine.workspace, engine.expressions
         if len(e.states) != len(w.states) or e.written:
             raise InputError(
-                f"{batch.fmu.name} has no gradients, because a Python function or another FMU is wired to it. Write "
+                f"{batch.fmu.name} has no gradients, because a Python function or an FMU is wired to it. Write "
                 "that part in Modelica, or fit a surrogate of it."
             )
         driven = w.drive_columns[w.drive_columns >= 0]

@@ -15,7 +15,7 @@ def tuned(fmu: Fmu, names: Iterable[str]) -> Fmu:
     """The FMU with those of these names that are parameters as inputs. Refuses any that must not change."""
     parameters = [name for name in fmu.elements(names) if name in fmu.names("parameter")]
     for name in parameters:
-        if reason := _why_fixed(fmu, name):
+        if reason := _why_fixed(*fmu.origin(name)):
             raise InputError(
                 f"The parameter {name} of {fmu.name} cannot change during a run, because {reason}. Give it one value, "
                 "or make it an input of the model."

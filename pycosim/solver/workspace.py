@@ -45,6 +45,11 @@ class Request(IntEnum):
     COMMUNICATE = 5
     ADVANCE = 6
     PROBE = 7
+    # A start in pieces, for a system's members.
+    ENTER = 8  # Go into Initialization Mode.
+    EXCHANGE = 9  # Set the inputs, and fill `signals`.
+    LEAVE = 10
+    SETTLE = 11  # Set the inputs, and handle the first event.
 
 
 class Point(IntEnum):
@@ -150,6 +155,7 @@ class Workspace(Struct):
     time_share: float  # No step is longer than this share of the time so far.
     model_states: int  # The blocks' states follow the model's.
     nominal: Vector  # From the description, because OpenModelica's FMUs answer 1 for every state.
+    margins: Vector  # By how much each state's range starts out wider, on either side.
     time: Row
     states: Rows
     trial_time: Row

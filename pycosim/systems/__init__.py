@@ -1,1 +1,1 @@
-"""Blocks: Python functions, torch modules and other FMUs, solved together with an FMU, and their settings files."""
+"""Systems of FMUs, their files, and blocks: Python functions and torch modules that are solved with an FMU."""

@@ -21,7 +21,9 @@ from pycosim.tables.units import Quantity
 FORMAT = 1
 MAX_COMPONENTS = 5000
 #: The entries of a system's file, and their types.
-SECTIONS: dict[str, type] = dict.fromkeys(("components", "connections", "signals", "parameters", "experiment"), dict)
+SECTIONS: dict[str, type] = dict.fromkeys(
+    ("components", "connections", "signals", "parameters", "experiment", "tables"), dict
+)
 SECTIONS["communication_step"] = object
 
 _COMPONENT_ENTRIES = {"fmu": str, "parameters": dict, "communication_step": object}
@@ -37,6 +39,7 @@ _LACKS = {
     "components": "what its components are. Add a section like [components.car]",
     "from": 'where it comes from. Add from = "component.name"',
 }
+_BY_VARIABLE = ("parameters", "inputs", "outputs", "tables")
 _FILES = (".fmu", ".toml", ".ssp", ".ssd")
 
 
@@ -81,7 +84,7 @@ class System(os.PathLike):
     `component.name`, the variable that feeds it or a `Connection`. A minus before that variable turns the sign.
     An input that nothing feeds is an input of the system. `signals` gives variables further names, as in a settings
     file, and `parameters` has values for any of them. `experiment` may give a default `start`, `stop`, `step` and
-    `tolerance`.
+    `tolerance`. `tables` gives inputs a pair of times and values, which they follow unless something else feeds them.
     """
 
     components: Mapping[str, Component]
@@ -89,6 +92,7 @@ class System(os.PathLike):
     signals: Mapping[str, Any]
     parameters: Mapping[str, Any]
     experiment: Mapping[str, Quantity]
+    tables: Mapping[str, Any]
     communication_step: Quantity | None
     name: str
 
@@ -99,10 +103,13 @@ class System(os.PathLike):
         signals: Mapping[str, Any] = {},
         parameters: Mapping[str, Any] = {},
         experiment: Mapping[str, Quantity] = {},
+        tables: Mapping[str, Any] = {},
         communication_step: Quantity | None = None,
         name: str = "system",
     ) -> None:
-        for key, table in zip(SECTIONS, (components, connections, signals, parameters, experiment), strict=False):
+        for key, table in zip(
+            SECTIONS, (components, connections, signals, parameters, experiment, tables), strict=False
+        ):
             if not isinstance(table, Mapping) or not all(isinstance(entry, str) and entry for entry in table):
                 raise InputError(f"The {key} of {name} must be {_FORMS[dict]}, and no name may be empty.")
         check_range(f"The number of components in {name}", len(components), 1, MAX_COMPONENTS)
@@ -112,6 +119,7 @@ class System(os.PathLike):
             signals=dict(signals),
             parameters=dict(parameters),
             experiment=dict(experiment),
+            tables=dict(tables),
             communication_step=communication_step,
             name=name,
         )
@@ -142,7 +150,7 @@ class System(os.PathLike):
         connections = {
             target: {"from": c.source} | vars(c) | {"source": None} for target, c in self.connections.items()
         }
-        tables = components, connections, self.signals, self.parameters, self.experiment
+        tables = components, connections, self.signals, self.parameters, self.experiment, self.tables
         for section, table in zip(SECTIONS, tables, strict=False):
             lines += ["", f"[{section}]", *(f"{_toml(key)} = {_toml(value)}" for key, value in table.items())]
         return "\n".join(lines) + "\n"
@@ -164,7 +172,7 @@ def checked_entries(
             raise InputError(f"In '{path}', {name} of {owner} must be {_FORMS[entries[name]]}.")
     if not isinstance(table, dict) or needed not in table:
         raise InputError(f"In '{path}', {owner} does not say {_LACKS[needed]}.")
-    return {name: flattened(v) if name in ("parameters", "inputs", "outputs") else v for name, v in table.items()}
+    return {name: flattened(v) if name in _BY_VARIABLE else v for name, v in table.items()}
 
 
 def located(path: Path, named: str) -> PathLike:

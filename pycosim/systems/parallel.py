@@ -8,7 +8,6 @@ import numpy as np
 
 from pycosim.equations.graph import ZERO, Node
 from pycosim.equations.native import compile_function
-from pycosim.fmi.archive import Fmu
 from pycosim.solver.blocks import Block, BlockEquations
 
 
@@ -32,14 +31,10 @@ class _Sum(Block):
         #: Each block, with its rows of the signals, of the states and of the settings.
         self._shares = list(zip(blocks, *map(_slices, counts), strict=True))
 
-    def attach(self, host: Fmu) -> None:
-        for block in self._blocks:
-            block.attach(host)
-
     def open(self, lanes: int) -> None:
         self._compiled = {}
         for block, _, _, settings in self._shares:
-            block.engine, block.settings = self.engine, self.settings[settings]
+            block.engine, block.start, block.settings = self.engine, self.start, self.settings[settings]
             block.open(lanes)
             if block.has_equations and not self.has_equations:
                 *arguments, nodes = BlockEquations.of(block)

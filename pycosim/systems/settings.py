@@ -1,40 +1,16 @@
-"""A settings file: an FMU under other names and in other units, with values for it and blocks around it."""
+"""An FMU's variables under other names and in other units."""
 
 import math
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from pycosim.errors import InputError, check_known, check_range
-from pycosim.fmi.archive import Attachment, Fmu
+from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
-from pycosim.storage.formats import PathLike, parse_toml
-from pycosim.systems.description import FORMAT, checked_entries, located
 from pycosim.tables.units import quantity
-
-_ENTRIES = {"fmu": str, "signals": dict, "parameters": dict, "communication_step": object, "blocks": list}
-_BLOCK_ENTRIES = {"fmu": str, "inputs": dict, "outputs": dict, "parameters": dict, "communication_step": object}
 
 #: An FMU, and the values to set on it.
 Opened = tuple[Fmu, dict[str, float]]
-
-
-def open_settings(path: Path, open_model: Callable[[PathLike], Opened], unit_of: Callable[[str], str]) -> Opened:
-    """`open_model` opens what an `fmu` entry names. `unit_of` gives the unit that a signal's name calls for, if any."""
-
-    def opened(entry: Mapping[str, Any]) -> Opened:
-        fmu, preset = open_model(located(path, entry["fmu"]))
-        fmu, values = mapped(fmu, entry.get("signals", {}), unit_of).with_values(entry.get("parameters", {}))
-        return fmu.adapted(step=entry.get("communication_step")), preset | values
-
-    settings = checked_entries(path, parse_toml(path, FORMAT, _ENTRIES), _ENTRIES, "fmu")
-    blocks = [checked_entries(path, block, _BLOCK_ENTRIES, "fmu", "a block") for block in settings.get("blocks", ())]
-    host, values = opened(settings)
-    attachments = []
-    for entry in blocks:
-        block, parameters = opened(entry)
-        attachments.append(Attachment(block, entry.get("inputs", {}), entry.get("outputs", {}), parameters))
-    return host.adapted(attachments=attachments), values
 
 
 def mapped(fmu: Fmu, signals: Mapping[str, Any], unit_of: Callable[[str], str]) -> Fmu:

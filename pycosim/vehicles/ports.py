@@ -13,7 +13,6 @@ import numpy as np
 
 from pycosim.errors import check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.variables import signed
 
 # These are kinds. `Ports.of` turns them into the names that a vehicle has.
 #: The inputs that a controller may command.
@@ -219,8 +218,7 @@ class Ports:
         self.motion = self.of(*MASSES, "travel", "tireDeflection")
         #: What an env observes by default.
         self.states = self.of(*STATES, "pitchRate", "rollRate")
-        wired = (signed(wire)[1] for block in fmu.attachments for wire in block.outputs.values())
-        given = {*values, *wired, *_MANOEUVRE}
+        given = {*values, *fmu.tables, *_MANOEUVRE}
         #: Inputs that stay at their start values: we do not drive them, no block does, and no value is set on them.
         self.undriven = tuple(name for name in self.inputs if self[name].role == "input" and name not in given)
         #: What the FMU lacks to be a vehicle.

@@ -1,5 +1,6 @@
 """The FMU that a name or a path stands for."""
 
+import functools
 import os
 from collections.abc import Collection
 from pathlib import Path
@@ -9,18 +10,28 @@ from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import declared_conversion
 from pycosim.storage.formats import PathLike
-from pycosim.systems.settings import Opened, mapped, open_settings
+from pycosim.systems.assembly import assembled
+from pycosim.systems.description import System
+from pycosim.systems.files import open_toml
+from pycosim.systems.settings import Opened, mapped
 from pycosim.vehicles.ports import describe
 from pycosim.vehicles.presets import PRESETS
 
 
-def open_fmu(source: PathLike) -> Opened:
-    """Open a preset, a class of our library, or an FMU or its settings file. Also give the values that these set."""
+def open_fmu(source: PathLike, within: tuple[Path, ...] = ()) -> Opened:
+    """Open a preset, a class of our library, an FMU or its settings file, or a system. Also give the values they set.
+
+    `within` has the files that are being opened, and name this one.
+    """
+    if isinstance(source, System):
+        return assembled(source, functools.partial(open_fmu, within=within), _si_unit)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r} is neither the name of a preset nor the path of an FMU.")
-    if Path(source).suffix.lower() == ".toml":
-        return open_settings(Path(source), _open_model, _si_unit)
-    return _open_model(source)
+    if (path := Path(source)).suffix.lower() != ".toml":
+        return _open_model(source)
+    if path.resolve() in within:
+        raise InputError(f"'{path}' contains itself. Name another file there.")
+    return open_toml(path, functools.partial(open_fmu, within=(*within, path.resolve())), _si_unit)
 
 
 def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:

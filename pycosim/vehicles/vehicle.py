@@ -20,7 +20,6 @@ from pycosim.solver.blocks import Block
 from pycosim.solver.engines.choice import ENGINES
 from pycosim.solver.linearize import LinearModel, identify, linearize
 from pycosim.storage.formats import PathLike
-from pycosim.systems.fmu_block import attached_blocks
 from pycosim.systems.parallel import summed
 from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.parts.blocks import mount
@@ -139,7 +138,7 @@ class Vehicle:
     @property
     def is_cosimulated(self) -> bool:
         """Whether it, or anything wired to it, steps itself."""
-        return self.fmu.is_cosimulated or any(block.cosimulated for block in self._blocks())
+        return any(fmu.is_cosimulated for fmu in self.fmu.leaves) or any(block.cosimulated for block in self._blocks())
 
     @property
     def commands(self) -> tuple[str, ...]:
@@ -186,7 +185,7 @@ class Vehicle:
         return Batch(self.fmu, size, interval=interval, inputs=inputs, values=values, blocks=blocks, **options)
 
     def _blocks(self) -> list[Block]:
-        return [*summed(mount(part, slot) for slot, part in self._slots.items()), *attached_blocks(self.fmu)]
+        return summed(mount(part, slot) for slot, part in self._slots.items())
 
     @functools.cached_property
     def _slots(self) -> dict[Slot, Any]:

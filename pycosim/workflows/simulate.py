@@ -19,7 +19,7 @@ from pycosim.solver.blocks import Block
 from pycosim.solver.tuning import tuned
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_file, output_table
-from pycosim.systems.fmu_block import attached_blocks
+from pycosim.systems.fmu_block import FmuBlock, with_fmu_blocks
 from pycosim.tables.results import TimeSeries
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
@@ -45,7 +45,7 @@ def simulate(
     outputs: Sequence[str] = (),
     columns: Mapping[str, str | int] = {},
     units: Mapping[str, str] = {},
-    blocks: Sequence[Block] = (),
+    blocks: Sequence[Block | FmuBlock] = (),
     tolerance: float | None = None,
     communication_step: Quantity | None = None,
     engine: str = "auto",
@@ -69,7 +69,7 @@ def simulate(
     ):
         opened, preset = open_fmu(fmu)
         opened, given = opened.with_values(parameters)
-        opened, blocks = opened.adapted(step=communication_step), [*blocks, *attached_blocks(opened)]
+        opened, coded = with_fmu_blocks(opened.adapted(step=communication_step), blocks)
         curves = {} if input is None else input_curves(opened, input, columns, units, tunes=True)
         for name in set(opened.names("parameter")).intersection(curves).difference(given):
             if np.ptp(curves[name].values) == 0:
@@ -77,9 +77,9 @@ def simulate(
         opened = tuned(opened, curves)
         run = _experiment(opened, start, stop, step, tolerance, curves)
         values = {name: value for name, value in preset.items() if name not in curves} | given
-        unfed = set(opened.names("input")) - {*curves, *values, *(name for block in blocks for name in block.writes)}
+        unfed = set(opened.names("input")) - {*curves, *values, *(name for block in coded for name in block.writes)}
         slopes = {name: slope for name in curves if (slope := derivative_of(name)) and slope in unfed}
-        options: Any = {"outputs": outputs, "slopes": slopes, "blocks": blocks, "engine": engine}
+        options: Any = {"outputs": outputs, "slopes": slopes, "blocks": coded, "engine": engine}
         result = TimeSeries(simulation.run(opened, curves=curves, values=values, **run, **options))
         warnings = _warnings(opened, result["time"], run, curves, stop is None)
         for warning in warnings:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
+from pycosim.fmi.binary import Library
 from pycosim.solver.workspace import Workspace
 
 
@@ -19,6 +22,12 @@ class Engine(Protocol):
         """Do a job, and say whether any lane has stopped."""
 
     def account(self, lane: int) -> Account: ...
+
+    def live_instances(self, lane: int) -> list[tuple[Library, int]] | None:
+        """The instances of FMUs that hold some of a lane's state between advances, or None if any is out of reach."""
+
+    def lane_memory(self) -> list[np.ndarray]:
+        """Views by lane of all the other numbers that change after a reset."""
 
     @property
     def messages(self) -> list[str]:

@@ -10,7 +10,6 @@ from pycosim.fmi.archive import Fmu
 from pycosim.numerics.jit.tiles import allocate_rows
 from pycosim.solver.blocks import BlockEquations
 from pycosim.solver.engines.binary import BinaryEngine
-from pycosim.solver.engines.engine import Account
 from pycosim.solver.engines.expressions import Expressions
 from pycosim.solver.kernels.block_exchange import serve_blocks
 from pycosim.solver.kernels.equations import CompiledModel, serve_equations, serve_resets
@@ -21,8 +20,8 @@ from pycosim.solver.workspace import BLOCKS, Status
 class EquationEngine(BinaryEngine):
     _GROUP, _SHARES_INSTANCES = 16, True
 
-    def __init__(self, layout: Layout, size: int, threads: int) -> None:
-        super().__init__(layout, size, threads)
+    def __init__(self, layout: Layout, size: int, threads: int, copy: int = 0) -> None:
+        super().__init__(layout, size, threads, copy)
         if self._coupling.is_in_model:
             self.workspace.links[BLOCKS] = serve_resets()
 
@@ -40,19 +39,19 @@ class EquationEngine(BinaryEngine):
         rows["settings"] = self._coupling.settings
         rows["start_inputs"] = np.array(expressions.start_inputs, np.int64)
         causes, results = len(layout.parameter_column) + len(rows["start_inputs"]), len(layout.fmu.states)
-        rows["last_causes"] = np.full((len(self._libraries), 1 + causes), np.nan)
-        rows["last_results"] = np.zeros((len(self._libraries), results + len(expressions.initial)))
+        rows["last_causes"] = np.full((len(self.libraries), 1 + causes), np.nan)
+        rows["last_results"] = np.zeros((len(self.libraries), results + len(expressions.initial)))
         fields: dict[str, Any] = {**addresses, **rows}
         model = CompiledModel(**fields, initial_runs=layout.plan_reads(expressions.initial))
         return serve_equations(), model, {"relations": len(expressions.held), "kinks": len(expressions.kinks)}
 
-    def account(self, lane: int) -> Account:
+    def reason(self, lane: int) -> str:
         failed, *numbers = self._context.failed_checks[:, lane].tolist()
         if not failed or self.workspace.fault[lane] != Status.REFUSED:
-            return super().account(lane)
+            return super().reason(lane)
         *earlier, check = self.expressions.asserts[: int(failed)]
         first = sum(len(other.values) for other in earlier)
-        return Account(f"an assert failed: {check.message(numbers[first : first + len(check.values)])}")
+        return f"an assert failed: {check.message(numbers[first : first + len(check.values)])}"
 
 
 @functools.lru_cache(maxsize=64)

@@ -68,6 +68,13 @@ class IsolatedEngine:
     def account(self, lane: int) -> Account:
         return self._accounts[lane]
 
+    def live_instances(self, lane: int) -> None:
+        return None
+
+    def lane_memory(self) -> list[np.ndarray]:
+        """Only what the workers send back."""
+        return [np.moveaxis(rows[..., : len(self._accounts)], -1, 0) for rows in returned(self.workspace, Job.ADVANCE)]
+
     @property
     def messages(self) -> list[str]:
         return [message for worker in self._workers for message in worker.messages]

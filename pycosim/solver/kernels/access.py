@@ -26,6 +26,11 @@ def listed(w: Workspace, lanes: Group, mask: Row, queue: int) -> int:
 
 
 @inlined
+def any_of(mask: Row, t: Tile) -> bool:
+    return bool(mask[t] != 0)
+
+
+@inlined
 def fail(w: Workspace, i: int, status: int) -> None:
     w.fault[i] = max(w.fault[i], status)
 

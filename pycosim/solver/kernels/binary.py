@@ -1,17 +1,23 @@
 """The kernel of the engine that calls the FMU's own code, one instance after another."""
 
-from pycosim.numerics.jit import Indices, Rows, Struct, c_function, call, inlined
+from pycosim.numerics.jit import Indices, Rows, Struct, c_function, call, inlined, routine
 from pycosim.numerics.jit.tiles import address, group, row_at
 from pycosim.solver.kernels.calls import (
     complete_step,
     do_runs,
+    enter_initialization,
+    give_all_inputs,
     handle_event,
     initialize,
+    instance,
+    leave_initialization,
     load,
     read_derivatives,
     read_outputs,
+    set_inputs,
+    settle,
 )
-from pycosim.solver.workspace import CONTEXT, Point, Request, Workspace
+from pycosim.solver.workspace import CONTEXT, Phase, Point, Request, Workspace
 
 
 class Watch(Struct):
@@ -44,12 +50,31 @@ def serve_binary(place: int, request: int, first: int, last: int, marks: int, ro
                 elif request == Request.EVENT:
                     handle_event(w, i)
                 else:
-                    initialize(w, i)
+                    _start(w, i, request)
                 w.passes[i] += 1
         if watch.function and request == Request.EVALUATE and point != Point.STAGE and mask[t] != 0:
             given = address(w.trial_time, t.first), address(watch.variables, t.first)
             call(watch.function, (w.stride, *given, address(w.indicators[w.model_indicators], t.first)))
     return 0
+
+
+@routine
+def _start(w: Workspace, i: int, request: int) -> None:
+    if request == Request.START:
+        initialize(w, i)
+    elif request == Request.ENTER:
+        enter_initialization(w, i)
+    elif request == Request.LEAVE:
+        leave_initialization(w, i)
+    elif request == Request.SETTLE:
+        give_all_inputs(w, i)
+        settle(w, i)
+    else:
+        if instance(w, i).phase == Phase.RUNNING.value:
+            set_inputs(w, i, 0)
+        else:
+            give_all_inputs(w, i)
+        do_runs(w, i, w.read_runs, w.signals)
 
 
 @inlined

@@ -91,6 +91,14 @@ def set_inputs(w: Workspace, i: int, first: int) -> None:
 @routine
 def initialize(w: Workspace, i: int) -> None:
     """Take an instance to the start, ready for its first step. Its states are left in `trial`."""
+    enter_initialization(w, i)
+    leave_initialization(w, i)
+    if not w.fault[i] and not w.cosimulated:
+        settle(w, i)
+
+
+@routine
+def enter_initialization(w: Workspace, i: int) -> None:
     m = instance(w, i)
     # Only OpenModelica's instances come here again, and terminating them first would leak.
     if m.phase != Phase.FRESH.value:
@@ -105,17 +113,26 @@ def initialize(w: Workspace, i: int) -> None:
         check(w, i, call(m.SetupExperiment, experiment))
     check(w, i, call(m.EnterInitializationMode, experiment))
     _configure(w, i, True)
+    w.clock[i] = w.start
+    give_all_inputs(w, i)
+
+
+@routine
+def give_all_inputs(w: Workspace, i: int) -> None:
+    """In a mode in which the discrete ones may change too."""
     set_inputs(w, i, 0)
     do_runs(w, i, w.discrete_runs, w.inputs)
-    w.clock[i] = w.start
     copy(w.inputs, w.given_inputs, i)
+
+
+@routine
+def leave_initialization(w: Workspace, i: int) -> None:
+    m = instance(w, i)
     if not w.fault[i]:
         check(w, i, call(m.ExitInitializationMode, (m.component,)))
     if not w.fault[i]:
         m.phase = Phase.RUNNING.value
         check_end(w, i)
-    if not w.fault[i] and not w.cosimulated:
-        _iterate_events(w, i)
     _read_last_outputs(w, i)
 
 
@@ -131,6 +148,12 @@ def handle_event(w: Workspace, i: int) -> None:
     m = instance(w, i)
     check(w, i, call(m.EnterEventMode, (m.component,)))
     do_runs(w, i, w.discrete_runs, w.inputs)
+    settle(w, i)
+
+
+@routine
+def settle(w: Workspace, i: int) -> None:
+    """Take an instance from Event Mode back to continuous time."""
     _iterate_events(w, i)
     _read_last_outputs(w, i)
 

@@ -57,7 +57,7 @@ def serve_cosimulation(address: int, request: int, first: int, last: int, marks:
         w.passes[i] += 1
         if request == Request.PROBE:
             _probe(w, i)
-        if not w.status[i]:
+        if w.status[i] <= Status.ENDED.value:
             # The inputs may have changed.
             _glance(w, i)
             _observe(w, i)

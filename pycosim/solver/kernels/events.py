@@ -94,6 +94,8 @@ def note_jumps(w: Workspace, t: Tile, mask: Mask) -> None:
     jumped, gap = mask & False, w.time[t] - w.jump_time[t]
     for j in range(len(w.states)):
         jumped |= mask & (w.trial[j, t] != w.states[j, t])
+    if jumped:
+        forget_trends(w, t, jumped)
     put(w.jump_gap, t, mask & (gap > 1e3 * w.jump_gap[t]), np.inf)
     put(w.jump_gap, t, jumped, gap)
     put(w.longest_gap, t, jumped, max(w.longest_gap[t], gap))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pycosim.numerics.jit import routine
-from pycosim.numerics.jit.lanes import where
-from pycosim.numerics.jit.tiles import Group
+from pycosim.numerics.jit.lanes import Mask, where
+from pycosim.numerics.jit.tiles import Group, Tile
 from pycosim.solver.kernels.access import copy, copy_where, put, serve
 from pycosim.solver.kernels.delays import clear_marks
 from pycosim.solver.kernels.drives import apply_drives, rewind
@@ -18,34 +18,38 @@ def start(w: Workspace, lanes: Group) -> None:
     """Take the selected lanes to the start, and mark those that got there for `restart`."""
     for i in range(lanes.first, lanes.last):
         if w.selected[i]:
-            _clear(w, i)
-            clear_marks(w, i)
-            rewind(w, i)
+            clear(w, i)
     for t in lanes:
         apply_drives(w, t)
     serve(w, ENGINE, Request.START.value, lanes, w.selected, 0, 0)
     for t in lanes:
         put(w.status, t, w.selected[t] != 0, w.fault[t])
         w.restarting[t], w.eventful[t] = (w.selected[t] != 0) & (w.fault[t] == 0), 0
-        for j in range(len(w.state_slots)):
-            slot = w.state_slots[j]
-            if slot.column >= 0:
-                put(w.trial[j], t, w.restarting[t] != 0, (w.parameters[slot.column, t] - slot.offset) / slot.scale)
+        take_given_states(w, t, w.restarting[t] != 0)
     if w.on_blocks:
         serve(w, BLOCKS, Request.START.value, lanes, w.restarting, 0, 0)
     for t in lanes:
         started = w.restarting[t] != 0
         forget_trends(w, t, started)
         for j in range(len(w.states)):
-            # A nominal value of one is only the default, and says nothing about the state.
-            margin = 0.05 * w.nominal[j] * (w.nominal[j] != 1)
             put(w.states[j], t, started, w.trial[j, t])
-            put(w.lowest[j], t, started, w.trial[j, t] - margin)
-            put(w.highest[j], t, started, w.trial[j, t] + margin)
+            put(w.lowest[j], t, started, w.trial[j, t] - w.margins[j])
+            put(w.highest[j], t, started, w.trial[j, t] + w.margins[j])
 
 
 @routine
-def _clear(w: Workspace, i: int) -> None:
+def take_given_states(w: Workspace, t: Tile, mask: Mask) -> None:
+    for j in range(len(w.state_slots)):
+        slot = w.state_slots[j]
+        if slot.column >= 0:
+            put(w.trial[j], t, mask, (w.parameters[slot.column, t] - slot.offset) / slot.scale)
+
+
+@routine
+def clear(w: Workspace, i: int) -> None:
+    """Have a lane forget its last run."""
+    clear_marks(w, i)
+    rewind(w, i)
     w.paused[i] = w.fault[i] = w.ticks[i] = w.attempts[i] = 0
     w.implicit[i] = w.votes[i] = w.communications[i] = w.events[i] = w.longest_gap[i] = 0
     w.time[i] = w.trial_time[i] = w.checkpoint[i] = w.ramp_time[i] = w.events_start[i] = w.jump_time[i] = w.start
@@ -73,9 +77,9 @@ def restart(w: Workspace, lanes: Group, has_new_inputs: bool) -> None:
     any_event = False
     for t in lanes:
         is_due = (w.eventful[t] != 0) | (w.crossed[t] != 0)
-        is_due = is_due & (w.restarting[t] != 0)
-        if is_due:
-            forget_trends(w, t, is_due)
+        # A sampler's tick disturbs the switches no more than a new held input does.
+        if (w.crossed[t] != 0) & (w.restarting[t] != 0):
+            forget_trends(w, t, (w.crossed[t] != 0) & (w.restarting[t] != 0))
         w.eventful[t] = is_due = (is_due | (len(w.discrete_runs) > 0)) & (w.restarting[t] != 0) & (w.fault[t] == 0)
         any_event |= bool(is_due)
     if any_event:

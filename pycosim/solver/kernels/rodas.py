@@ -70,7 +70,7 @@ def _stage(w: Workspace, t: Tile, stage: int) -> None:
             side = w.jacobians[i, size]
             for j in range(size):
                 side[j] = increment[j, i]
-            _solve(w.jacobians[i], w.pivots[i], side)
+            substitute_back(w.jacobians[i], w.pivots[i], side)
             for j in range(size):
                 increment[j, i] = side[j]
     w.trial_time[t] = stage_time(w, t, _NODES[stage + 1], 5 - stage)
@@ -104,12 +104,12 @@ def _difference(w: Workspace, i: int, column: int) -> None:
             w.slopes[TIME_SLOPE, j, i] = change / (w.trial_time[i] - w.time[i])
             w.jacobians[i, j, j] += 1 / (_GAMMA * (w.end[i] - w.time[i]))
     if column == size:
-        _factorize(w.jacobians[i], w.pivots[i])
+        factorize(w.jacobians[i], w.pivots[i])
 
 
 # Numba's LAPACK bindings allocate, and raise on a singular matrix. Here that just makes a step fail.
 @routine
-def _factorize(matrix: np.ndarray, pivots: np.ndarray) -> None:
+def factorize(matrix: np.ndarray, pivots: np.ndarray) -> None:
     size = len(pivots)
     for k in range(size):
         pivot = k
@@ -128,7 +128,7 @@ def _factorize(matrix: np.ndarray, pivots: np.ndarray) -> None:
 
 
 @routine
-def _solve(factors: np.ndarray, pivots: np.ndarray, vector: np.ndarray) -> None:
+def substitute_back(factors: np.ndarray, pivots: np.ndarray, vector: np.ndarray) -> None:
     size = len(vector)
     for k in range(size):
         vector[k], vector[pivots[k]] = vector[pivots[k]], vector[k]

@@ -167,7 +167,8 @@ def _judge(w: Workspace, t: Tile, implicit: bool) -> Mask:
 @routine
 def _choose_method(w: Workspace, t: Tile, marked: Mask, step: Lanes, implicit: bool) -> None:
     """Go implicit while stability limits the steps, and come back if that brings no longer ones."""
-    other_is_better = w.step[t] < 2 * w.explicit_step[t] if implicit else is_stiff(w, t)
+    # An implicit step evaluates the model once more for each state.
+    other_is_better = w.step[t] < max(2.0, len(w.states) / 12) * w.explicit_step[t] if implicit else is_stiff(w, t)
     votes = where(other_is_better, w.votes[t] + 1, max(0, w.votes[t] - 2))
     switching = marked & (votes >= _VOTES_TO_SWITCH)
     put(w.votes, t, marked, where(switching, 0, votes))

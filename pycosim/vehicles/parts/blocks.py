@@ -12,8 +12,8 @@ from pycosim.equations.networks import network_outputs
 from pycosim.errors import InputError, SimulationError
 from pycosim.fmi.archive import Fmu
 from pycosim.solver.blocks import Block
-from pycosim.systems.fmu_block import FmuBlock
 from pycosim.systems.function_block import FunctionBlock
+from pycosim.systems.nested_fmu import NestedFmu
 from pycosim.vehicles.parts.curves import DamperCurves
 from pycosim.vehicles.parts.fitted import INPUTS, OUTPUTS, Calibrated, FittedSpring, Surrogate
 from pycosim.vehicles.parts.slots import COMMAND_NAMES, DAMPER, PORTS, Linkage, Slot
@@ -132,8 +132,7 @@ class _FmuPart(MountedPart):
         super().__init__(slot, commands.values(), slot.kind.setup)
         self._starts = {name: fmu.variables[name].start or 0.0 for name in adjustable if name in fmu.names("parameter")}
         self._fed = slice(0 if PORTS[0] in inputs else 1, None)
-        wires = {name: name for name in (*PORTS, *commands)[self._fed]}
-        self._inner = FmuBlock(fmu, wires, {"force": "force"}, {**values, **self._starts})
+        self._inner = NestedFmu(fmu, (*PORTS, *commands)[self._fed], "force", {**values, **self._starts})
         self.name, self.nominals, self.cosimulated = self._inner.name, self._inner.nominals, self._inner.cosimulated
 
     def open(self, lanes: int) -> None:

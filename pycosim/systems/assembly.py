@@ -1,0 +1,110 @@
+"""From the description of a system to one FMU. Every mistake in it is named here, before anything runs."""
+
+import contextlib
+import functools
+import math
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pycosim.errors import InputError, check_known, check_range
+from pycosim.fmi.archive import Experiment, Fmu
+from pycosim.fmi.composition import Link, Member
+from pycosim.solver.schedule import Schedule
+from pycosim.solver.tuning import tuned
+from pycosim.storage.formats import PathLike
+from pycosim.systems.description import System
+from pycosim.systems.settings import Opened, mapped
+from pycosim.tables.units import quantity
+
+
+def assembled(system: System, open_model: Callable[[PathLike], Opened], unit_of: Callable[[str], str]) -> Opened:
+    """`open_model` opens what a component names. `unit_of` gives the unit that a signal's name calls for, if any."""
+    # A system is no key, so each is opened anew.
+    open_once = functools.cache(open_model)
+    targets, tables = _by_component(system, system.connections), _by_component(system, system.tables)
+    members = []
+    for name, component in system.components.items():
+        with _naming(f"The component {name} of {system.name}"):
+            source = component.fmu
+            opener = open_model if isinstance(source, System) else lambda path: open_once(os.fspath(path))
+            fmu, preset = (source, {}) if isinstance(source, Fmu) else opener(source)
+            fmu, values = fmu.with_values(component.parameters)
+            fmu = tuned(fmu.adapted(step=component.communication_step), [*targets[name], *tables[name]])
+            fed = fmu.elements([*targets[name], *tables[name]])
+            if both := [own for own in fed if own in values and fmu.variables[own].variability != "tunable"]:
+                raise InputError(f"{both[0]} is connected, so a value for it would do nothing. Keep one of the two.")
+            held = {own: value for own, value in preset.items() if own not in fed} | values
+            curves = {own: _table(fmu, own, system.tables[f"{name}.{own}"]) for own in tables[name]}
+            members.append(Member(name, fmu, held, tables=curves))
+    links = [Link(c.source, target, c.factor, c.offset, c.convert_units) for target, c in system.connections.items()]
+    whole = joined(system.name, members, links, _experiment(system, [member.fmu for member in members]))
+    for name in system.tables:
+        check_known("free input for a table,", name, whole.names("input"))
+    fmu, values = mapped(whole, system.signals, unit_of).with_values(system.parameters)
+    # An input that a component's parameters hold counts as set.
+    constant = {whole.variables[member.qualified(own)].reference for member in members for own in member.values}
+    inputs = (fmu.variables[name] for name in fmu.names("input") if name not in fmu.tables)
+    preset = {variable.name: variable.start or 0.0 for variable in inputs if variable.reference in constant}
+    return fmu.adapted(step=system.communication_step), preset | values
+
+
+def joined(name: str, members: Sequence[Member], links: Sequence[Link], experiment: Experiment) -> Fmu:
+    """As `Fmu.of_system`, but a loop that cannot be solved is refused."""
+    fmu = Fmu.of_system(name, members, links, experiment)
+    composition = fmu.composition
+    assert composition
+    for loop in Schedule(composition, composition.wires).loops():
+        if stepping := [composition.members[k] for k, _ in loop if composition.members[k].fmu.is_cosimulated]:
+            raise InputError(
+                f"{name} has an algebraic loop through {', '.join(map(composition.name, loop))}. It cannot be solved, "
+                f"because {stepping[0]} has only Co-Simulation. Export that with Model Exchange, or break the loop "
+                "with a state, such as a first-order lag."
+            )
+    return fmu
+
+
+@contextlib.contextmanager
+def _naming(subject: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error
+
+
+def _by_component(system: System, names: Iterable[str]) -> dict[str, list[str]]:
+    """Each component's share of these names, less its own. Its name may have dots too."""
+    shares: dict[str, list[str]] = {name: [] for name in system.components}
+    for name in names:
+        owners = (name[:k] for k in reversed(range(len(name))) if name[k] == "." and name[:k] in shares)
+        if (owner := next(owners, None)) is None:
+            check_known(f"component in '{name}',", name.partition(".")[0], shares)
+            raise InputError(f"'{name}' is a whole component. Name one of its inputs, as {name}.u")
+        shares[owner].append(name[len(owner) + 1 :])
+    return shares
+
+
+def _table(fmu: Fmu, name: str, given: Any) -> list[list[float]]:
+    check_known("input for a table,", name, fmu.names("input"))
+    try:
+        times, values = table = np.array(given, float, ndmin=2)
+    except (TypeError, ValueError):
+        times = table = np.zeros(0)
+    if table.ndim != 2 or not table.size or not np.isfinite(table).all() or (np.diff(times) < 0).any():
+        raise InputError(f"the table for {name} must be a list of rising times, and a list of as many values.")
+    fmu.check_values(name, values)
+    return table.tolist()
+
+
+def _experiment(system: System, fmus: Sequence[Fmu]) -> Experiment:
+    """What the system does not state is the latest start of its components, and the least of the rest."""
+    stated: Mapping[str, Any] = system.experiment
+    own = {key: [value for fmu in fmus if (value := getattr(fmu.experiment, key))] for key in vars(Experiment())}
+    found = {key: (max if key == "start" else min)(values, default=None) for key, values in own.items()}
+    for key, value in stated.items():
+        check_known("entry of the experiment,", key, found)
+        found[key] = number = quantity(key, value, "" if key == "tolerance" else "s")
+        check_range(f"The {key} of the experiment", number, -math.inf if key in ("start", "stop") else 0)
+    return Experiment(**found)
