@@ -238,7 +238,7 @@ class Fmu:
                 "it one value, to `simulate`, to `FmuEnv`, or under [parameters] in a settings file."
             )
         if variable and self.composition and self.composition.is_wired(variable):
-            raise InputError(f"The input {name} has two sources, since a connection feeds it. Leave it to that.")
+            raise InputError(f"{name} has two sources, since a connection feeds it. Leave it to that.")
         if variable and variable.causality == "calculatedParameter":
             raise InputError(
                 f"'{name}' is calculated from other parameters, so setting it would do nothing. "

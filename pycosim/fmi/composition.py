@@ -67,15 +67,15 @@ class Wire(NamedTuple):
 class Composition:
     members: tuple[Member, ...]  # None of them is a system.
     wires: tuple[Wire, ...]  # Each starts at a variable that its member works out, or at an inlet of the system.
+    ties: tuple[Wire, ...]  # From a parameter to another.
     ports: tuple[Port, ...]  # By the reference of a variable of the system.
     inlets: Mapping[Port, Port]  # Where a value for an input goes, if that is not the input itself.
-    components: tuple[Member, ...]  # As they were given, as are the links.
-    links: tuple[Link, ...]
+    components: tuple[Member, ...]  # As they were given.
 
     def is_wired(self, variable: Variable) -> bool:
         """Whether a variable of the system is an input that a connection feeds."""
         port = self.ports[variable.reference]
-        return variable.causality == "local" and any(wire.target == port for wire in self.wires)
+        return variable.causality == "local" and any(wire.target == port for wire in self.wires + self.ties)
 
     def is_variable(self, port: Port) -> bool:
         return not port[1].startswith(_GIVEN)
@@ -150,8 +150,11 @@ def composed(components: Sequence[Member], links: Sequence[Link]) -> dict[str, A
     system.connect(links)
     for component in (component for component in components if component.is_hidden):
         system.retire(map(component.qualified, component.fmu.names("input") + component.fmu.names("output")))
-    members, wires = tuple(system.members), system.direct_wires()
-    composition = Composition(members, wires, tuple(system.ports), system.inlets, tuple(components), tuple(links))
+    members, wires, ties = tuple(system.members), list[Wire](), list[Wire]()
+    for wire in system.direct_wires():
+        is_tie = members[wire.target[0]].fmu.variables[wire.target[1]].causality == "parameter"
+        (ties if is_tie else wires).append(wire)
+    composition = Composition(members, (*wires,), (*ties,), (*system.ports,), system.inlets, (*components,))
     stepped = [member for member in members if not member.fmu.is_cosimulated]
     return {
         "variables": system.variables,
@@ -190,7 +193,8 @@ class _Composer:
             name = component.qualified(member.name) if member.name else component.name
             self.members.append(Member(name, member.fmu, dict(member.values), tables=dict(member.tables)))
         if inner:
-            self._wires |= {moved(w.target): Wire(moved(w.source), moved(w.target), *w[2:]) for w in inner.wires}
+            for wire in inner.wires + inner.ties:
+                self._wires[moved(wire.target)] = Wire(moved(wire.source), moved(wire.target), *wire[2:])
             self.inlets |= {moved(port): moved(inlet) for port, inlet in inner.inlets.items()}
         for own, variable in fmu.variables.items():
             if (name := component.qualified(own)) in self.variables:
@@ -215,7 +219,7 @@ class _Composer:
             if target in self._wires:
                 raise InputError(f"The input {link.target} has two sources. Leave it to one.")
             if link.intercepts:
-                source = given[source] = source[0], _GIVEN + self._inlet(link.source)[1]
+                given[source] = source = source[0], _GIVEN + self._inlet(link.source)[1]
             before, after = self.storages[link.source], self.storages[link.target]
             scale, offset = scale * before.scale, scale * before.offset + offset - after.offset
             self._wires[target] = Wire(source, target, scale / after.scale, offset / after.scale)
@@ -236,7 +240,7 @@ class _Composer:
             while before := wires.get(wire.source):
                 if before.target in seen:
                     name = self.members[target[0]].qualified(target[1])
-                    raise InputError(f"The input {name} is fed only by inputs that it feeds. Connect it to an output.")
+                    raise InputError(f"{name} is fed only by what it feeds itself. Connect it to an output.")
                 seen.add(before.target)
                 wire = Wire(before.source, target, wire.scale * before.scale, wire.scale * before.offset + wire.offset)
             wires[target] = wire
@@ -271,7 +275,7 @@ class _Composer:
 
     def _conversion(self, link: Link) -> tuple[float, float]:
         source, target = self.variables[link.source], self.variables[link.target]
-        if target.causality != "input":
+        if target.causality != "input" and not source.causality == target.causality == "parameter":
             turned = f'Each connection is input = output, so write "{source.name}" = "{target.name}"'
             remedy = "Give it a value among the parameters" if target.causality == "parameter" else "Feed an input"
             remedy = turned if (source.causality, target.causality) == ("input", "output") else remedy

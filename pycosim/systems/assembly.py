@@ -22,23 +22,28 @@ from pycosim.tables.units import quantity
 
 def assembled(system: System, open_model: Callable[[PathLike], Opened], unit_of: Callable[[str], str]) -> Opened:
     """`open_model` opens what a component names. `unit_of` gives the unit that a signal's name calls for, if any."""
-    # A system is no key, so each is opened anew.
-    open_once = functools.cache(open_model)
+    open_once, opened = functools.cache(open_model), dict[str, Opened]()
+    for name, component in system.components.items():
+        with _naming(name, system):
+            source = component.fmu
+            if isinstance(source, System):
+                fmu, preset = open_model(source)
+            else:
+                fmu, preset = (source, {}) if isinstance(source, Fmu) else open_once(os.fspath(source))
+            fmu, values = fmu.with_values(component.parameters)
+            opened[name] = fmu.adapted(step=component.communication_step), preset | values
+    fixed = {f"{name}.{own}" for name, (fmu, _) in opened.items() for own in fmu.names("parameter")}
+    fixed |= {name.rpartition("[")[0] for name in fixed}
     targets, tables = _by_component(system, system.connections), _by_component(system, system.tables)
     members = []
-    for name, component in system.components.items():
-        with _naming(f"The component {name} of {system.name}"):
-            source = component.fmu
-            opener = open_model if isinstance(source, System) else lambda path: open_once(os.fspath(path))
-            fmu, preset = (source, {}) if isinstance(source, Fmu) else opener(source)
-            fmu, values = fmu.with_values(component.parameters)
-            fmu = tuned(fmu.adapted(step=component.communication_step), [*targets[name], *tables[name]])
-            fed = fmu.elements([*targets[name], *tables[name]])
-            if both := [own for own in fed if own in values and fmu.variables[own].variability != "tunable"]:
-                raise InputError(f"{both[0]} is connected, so a value for it would do nothing. Keep one of the two.")
-            held = {own: value for own, value in preset.items() if own not in fed} | values
+    for name, (fmu, values) in opened.items():
+        with _naming(name, system):
+            changing = [own for own in targets[name] if system.connections[f"{name}.{own}"].source not in fixed]
+            fmu, fed = tuned(fmu, [*changing, *tables[name]]), fmu.elements([*targets[name], *tables[name]])
+            if both := set(fed).intersection(fmu.elements(system.components[name].parameters)):
+                raise InputError(f"{min(both)} is connected, so a value for it would do nothing. Keep one of the two.")
             curves = {own: _table(fmu, own, system.tables[f"{name}.{own}"]) for own in tables[name]}
-            members.append(Member(name, fmu, held, tables=curves))
+            members.append(Member(name, fmu, {own: v for own, v in values.items() if own not in fed}, tables=curves))
     links = [Link(c.source, target, c.factor, c.offset, c.convert_units) for target, c in system.connections.items()]
     whole = joined(system.name, members, links, _experiment(system, [member.fmu for member in members]))
     for name in system.tables:
@@ -67,11 +72,11 @@ def joined(name: str, members: Sequence[Member], links: Sequence[Link], experime
 
 
 @contextlib.contextmanager
-def _naming(subject: str) -> Iterator[None]:
+def _naming(component: str, system: System) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{subject}: {error}") from error
+        raise InputError(f"The component {component} of {system.name}: {error}") from error
 
 
 def _by_component(system: System, names: Iterable[str]) -> dict[str, list[str]]:

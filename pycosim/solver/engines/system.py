@@ -41,6 +41,9 @@ class SystemEngine(LocalEngine):
         inlets = [self._inlet(name) for name in (*layout.input_column, *layout.wiring.writes)]
         fed = [port for port in dict.fromkeys(inlets) if self._composition.is_variable(port)]
         self._wires |= {port: Wire(port, port) for port in fed}
+        # A parameter that changes in mid-run takes with it those that are tied to it.
+        self._wires |= {tie.target: tie for tie in self._composition.ties if tie.source in fed}
+        self._ties = [tie for tie in self._composition.ties if tie.source not in fed]
         self._schedule = Schedule(self._composition, [*self._wires.values()], map(self._port, layout.wiring.reads))
         self._members: list[BinaryEngine] = []
         self._layouts = list(self._member_layouts())
@@ -118,11 +121,11 @@ class SystemEngine(LocalEngine):
         outputs, values = ([[] for _ in members] for _ in range(2))  # type: list[list[str]], list[list[str]]
         for k, name in (port for port in map(self._port, layout.column) if port not in self._wires):
             outputs[k].append(name)
-        for k, name in map(self._port, layout.parameter_column):
+        for k, name in (*map(self._port, layout.parameter_column), *(port for tie in self._ties for port in tie[:2])):
             values[k].append(name)
         for k, member in enumerate(members):
             inputs = [wire.target[1] for wire in self._schedule.wires_into[k]]
-            given = [name for name in (*member.values, *values[k]) if self._composition.is_variable((k, name))]
+            given = [name for name in {**member.values, **dict.fromkeys(values[k])} if name in member.fmu.variables]
             reads = [name for _, name in self._schedule.signals_of[k]]
             yield layout.of_member(tuned(member.fmu, inputs), outputs[k], inputs, given, reads)
 
@@ -226,6 +229,8 @@ class SystemEngine(LocalEngine):
                 yield _moved(self._constant(value), self._row((k, name)))
         for name, column in layout.parameter_column.items():
             yield _moved(self._given(name, w.parameters[column]), self._row(self._port(name)))
+        for tie in self._ties:
+            yield _moved((self._row(tie.source), 1.0, 0.0), self._row(tie.target), tie.scale, tie.offset)
         yield from (self._transfer(wire) for wire in self._wires.values() if wire.source in self._outside)
 
     def _shown(self, names: Iterable[str], rows: np.ndarray, are_outputs: bool) -> Iterator[Transfer]:
