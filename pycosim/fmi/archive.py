@@ -292,7 +292,7 @@ class Fmu:
     def checked(self, values: Mapping[str, Quantity]) -> dict[str, float]:
         """Values for parameters, inputs and states, in the FMU's own units and within the ranges that it declares.
 
-        An array takes a value for each element, in a sequence or with commas between.
+        An array takes a value for each element, in a sequence or with commas between, or one value for all.
         """
         numbers: dict[str, float] = {}
         for name, value in values.items():
@@ -331,6 +331,7 @@ class Fmu:
         if not (elements := self._arrays.get(name)):
             return {name: value}
         items = re.sub(r"[][{}]", "", value).split(",") if isinstance(value, str) else np.ravel(value).tolist()
+        items *= len(elements) if len(items) == 1 else 1
         if len(items) != len(elements):
             raise InputError(f"{name} has {len(elements)} elements. Give a value for each, not {len(items)}.")
         return dict(zip(elements, items, strict=True))
@@ -439,9 +440,10 @@ def _configured(component: Member, given: Configuration) -> Member:
 
 def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
     aliases = {name: Alias(**fields) for name, fields in settings["aliases"].items()}
-    # The old name can still be read, but is no longer a port.
+    # The old name can still be read, but is no longer a port. A system keeps every component's outputs.
     renamed = {alias.variable: name for name, alias in aliases.items() if alias.scale}
-    retired = {name: replace(fmu.variables[name], causality="local") for name in renamed}
+    kept = set(fmu.names("output") if fmu.composition else ())
+    retired = {name: replace(fmu.variables[name], causality="local") for name in renamed.keys() - kept}
     variables, storages = {**fmu.variables, **retired}, dict(fmu.storages)
     for name, alias in aliases.items():
         variable, storages[name] = alias.of(name, fmu.variables[alias.variable], fmu.storages[alias.variable])
@@ -453,8 +455,9 @@ def _with_settings(fmu: Fmu, settings: Mapping[str, Any]) -> Fmu:
     tuned = tuple(settings.get("tuned", ()))
     variables |= {name: replace(variables[name], causality="input", is_continuous=False) for name in tuned}
     dependencies = {
-        renamed.get(output, output): tuple(renamed.get(name, name) for name in names) + tuned
+        known: tuple(renamed.get(name, name) for name in names) + tuned
         for output, names in fmu.dependencies.items()
+        for known in (output, renamed.get(output, output))
     }
     step = settings["step"] or fmu.chosen_step
     changes: dict[str, Any] = {"variables": variables, "storages": storages, "dependencies": dependencies}

@@ -67,9 +67,6 @@ class Schedule:
 
         return [group for group in groups(self.signals, needs) if group[1:] or group[0] in needs(group[0])]
 
-    def is_declared(self, signals: Iterable[Port]) -> bool:
-        return all(self._declared(port) is not None for port in signals)
-
     def _declared(self, port: Port) -> list[str] | None:
         return direct_inputs(self._composition.members[port[0]].fmu, port[1])
 

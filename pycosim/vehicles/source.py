@@ -8,13 +8,13 @@ from pathlib import Path
 from pycosim import compiler
 from pycosim.errors import InputError, check_known
 from pycosim.fmi.archive import Fmu
-from pycosim.fmi.variables import declared_conversion
+from pycosim.fmi.variables import Alias, declared_conversion
 from pycosim.storage.formats import PathLike
 from pycosim.systems.assembly import assembled
 from pycosim.systems.description import System
 from pycosim.systems.files import open_toml
 from pycosim.systems.settings import Opened, mapped
-from pycosim.vehicles.ports import describe
+from pycosim.vehicles.ports import Ports, describe
 from pycosim.vehicles.presets import PRESETS
 
 
@@ -32,6 +32,24 @@ def open_fmu(source: PathLike, within: tuple[Path, ...] = ()) -> Opened:
     if path.resolve() in within:
         raise InputError(f"'{path}' contains itself. Name another file there.")
     return open_toml(path, functools.partial(open_fmu, within=(*within, path.resolve())), _si_unit)
+
+
+def open_vehicle(source: PathLike) -> Opened:
+    fmu, values = with_car_names(*open_fmu(source))
+    return in_si(fmu), values
+
+
+def with_car_names(fmu: Fmu, values: dict[str, float]) -> Opened:
+    """In a system with one car, that car's ports and parameters go by their own names too."""
+    components = fmu.composition.components if fmu.composition else ()
+    if len(cars := [c for c in components if c.name and not Ports(c.fmu).missing]) == 1:
+        car, kinds = cars[0], ("input", "output", "parameter", "calculatedParameter")
+        whole = {own: car.qualified(own) for kind in kinds for own in car.fmu.names(kind) if own not in fmu.variables}
+        aliases = {own: v for own, name in whole.items() if (v := fmu.variables[name]).causality in kinds}
+        fmu = fmu.adapted({own: Alias(variable.name, variable.unit) for own, variable in aliases.items()})
+        renamed = {variable.name: own for own, variable in aliases.items()}
+        values = {renamed.get(name, name): value for name, value in values.items()}
+    return fmu, values
 
 
 def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:

@@ -28,7 +28,7 @@ from pycosim.vehicles.parts.ranges import range_warning
 from pycosim.vehicles.parts.slots import DAMPER, KINDS, Slot, dead_outputs, placed, slots_of
 from pycosim.vehicles.parts.storage import by_corners, open_part
 from pycosim.vehicles.ports import MASSES, Ports, Signal, at_corner, by_variable, covered
-from pycosim.vehicles.source import in_si, open_fmu
+from pycosim.vehicles.source import open_vehicle
 from pycosim.vehicles.stored import SETTINGS_FILE, read_vehicle, write_vehicle
 
 #: Keeps the relative RMS error of a ride under 1e-3, with a tire 100 times stiffer too.
@@ -70,8 +70,8 @@ class Vehicle:
         elif isinstance(source, str | os.PathLike) and (Path(source) / SETTINGS_FILE).is_file():
             base = Vehicle(**read_vehicle(Path(source), given))
         else:
-            fmu, preset = open_fmu(source)
-            base = Vehicle(Path(source).name, in_si(fmu), preset)
+            fmu, preset = open_vehicle(source)
+            base = Vehicle(Path(source).name, fmu, preset)
         if engine is not None:
             base = replace(base, engine=engine)
         fmu, checked_values = base.fmu.with_values({**base.values, **by_variable(base.fmu, values)})

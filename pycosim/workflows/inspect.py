@@ -1,17 +1,21 @@
 """pycosim inspect"""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from pycosim.equations import translate
 from pycosim.equations.syntax import Untranslatable
 from pycosim.errors.arguments import checked
 from pycosim.fmi.archive import Fmu
+from pycosim.fmi.composition import Composition, Member
 from pycosim.fmi.variables import Variable
+from pycosim.solver.schedule import Schedule
 from pycosim.storage.formats import PathLike
 from pycosim.tables.results import Result
 from pycosim.vehicles.ports import COMMANDS, REQUIRED_INPUTS, REQUIRED_OUTPUTS, Ports
-from pycosim.vehicles.source import open_fmu
+from pycosim.vehicles.source import open_fmu, with_car_names
 
+_LISTED = 20
 _SYSTEMS = {"linux": "Linux", "win": "Windows", "darwin": "macOS"}
 
 
@@ -28,6 +32,7 @@ class Inspection(Result):
     obstacle: str | None  # What stops it from running here.
     is_vehicle: bool
     summary: tuple[str, ...]  # In sentences: what it holds, how it would run here, and what it can serve as.
+    components: Mapping[str, str]  # A system's, with the name of each one's model.
     states: tuple[str, ...]
     event_indicators: int
     inputs: tuple[Variable, ...]
@@ -46,9 +51,9 @@ class Inspection(Result):
 
 @checked
 def inspect(fmu: PathLike) -> Inspection:
-    """Describe an FMU, without running any of its code."""
+    """Describe an FMU or a system, without running any of its code."""
     opened, preset = open_fmu(fmu)
-    declared = opened.description
+    declared, vehicle = opened.description, with_car_names(opened, {})[0]
     offered = {
         "Model Exchange": declared.modelExchange,
         "Co-Simulation": declared.coSimulation,
@@ -56,6 +61,12 @@ def inspect(fmu: PathLike) -> Inspection:
     }
     interfaces = tuple(name for name, present in offered.items() if present)
     tool, obstacle = declared.generationTool or "an unnamed tool", opened.obstacle()
+    members = opened.composition.members if opened.composition else ()
+    if opened.composition:
+        facts = _system(opened.composition)
+    else:
+        facts = [f"FMI {declared.fmiVersion} for {' and '.join(interfaces) or 'no interface'}, made by {tool}."]
+        facts += [_contents(opened), *(() if obstacle else _running(opened))]
 
     def listed(causality: str) -> tuple[Variable, ...]:
         variables = (opened.variables[name] for name in opened.names(causality))
@@ -69,19 +80,45 @@ def inspect(fmu: PathLike) -> Inspection:
         interfaces=interfaces,
         platforms=("c-code",) * opened.has_sources + opened.platforms,
         obstacle=obstacle,
-        is_vehicle=not Ports(opened).missing,
-        summary=(
-            f"FMI {declared.fmiVersion} for {' and '.join(interfaces) or 'no interface'}, made by {tool}.",
-            _contents(opened),
-            *([f"It cannot run here: {obstacle}."] if obstacle else _running(opened)),
-            _role(opened),
-        ),
+        is_vehicle=not Ports(vehicle).missing,
+        summary=(*facts, *[f"It cannot run here: {obstacle}."] * bool(obstacle), _role(vehicle)),
+        components={member.name: member.fmu.name for member in members},
         states=opened.states,
-        event_indicators=declared.numberOfEventIndicators or 0,
+        event_indicators=sum(
+            own.description.numberOfEventIndicators or 0 for own in [member.fmu for member in members] or [opened]
+        ),
         inputs=listed("input"),
         outputs=listed("output"),
         parameters=listed("parameter"),
     )
+
+
+def _system(system: Composition) -> list[str]:
+    def counted(count: int, noun: str) -> str:
+        return f"{count} {noun}{'s' * (count != 1)}"
+
+    def listed(texts: list[str]) -> list[str]:
+        return texts if len(texts) <= _LISTED else [*texts[:_LISTED], f"and {len(texts) - _LISTED} more"]
+
+    alike: dict[Fmu, list[Member]] = {}
+    for member in system.members:
+        alike.setdefault(member.fmu, []).append(member)
+    wires = [
+        f"{system.name(wire.target)} = {f'{wire.scale:g} * ' * (wire.scale != 1)}{system.name(wire.source)}"
+        + f" {'-' if wire.offset < 0 else '+'} {abs(wire.offset):g}" * bool(wire.offset)
+        for wire in system.wires + system.ties
+    ]
+    facts = [
+        f"It is a system of {counted(len(system.members), 'component')}, with {counted(len(wires), 'connection')}."
+    ]
+    for fmu, members in alike.items():
+        names = ", ".join(listed([member.name or "The host" for member in members]))
+        facts.append(f"{names} ({fmu.name}): FMI {fmu.version}. {' '.join(() if fmu.obstacle() else _running(fmu))}")
+    facts += [f"In the components' own units, {'; '.join(listed(wires))}."] * bool(wires)
+    loops = Schedule(system, system.wires).loops()
+    return facts + [
+        f"The solver solves an algebraic loop through {', '.join(map(system.name, loop))}." for loop in loops
+    ]
 
 
 def _contents(fmu: Fmu) -> str:

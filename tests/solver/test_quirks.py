@@ -41,7 +41,7 @@ def test_a_delays_history_survives_when_it_grows_late(monkeypatch, is_mended):
         # Another text gives another entry of the cache.
         text = Path(__file__).with_name("Quirks.mo").read_text()
         Path("Quirks.mo").write_text(text.replace("Short blows", "Unmended blows"))
-        monkeypatch.setattr("pycosim.compiler.build.mended_sources", lambda *_: {})
+        monkeypatch.setattr("pycosim.compiler.sources.mended", lambda ring: ring)
         fmu = cached_fmu(Model.of("Quirks.Echoes", ["Quirks.mo"]))
     assert bool(mended_sources(fmu.read_bytes(), "Echoes")) == (not is_mended or sys.platform != "linux")
     time = np.r_[0, np.linspace(2, 3, 6001)]

@@ -167,7 +167,8 @@ def test_inputs_and_parameters_feed_others_and_tables_travel_inside():
     system = System({"a": lag(), "b": lag(3)}, connections, tables={"a.u": ([0, 1], [0, 3])})
     for source in (system, Path(system)):
         result = pycosim.simulate(source, 1, 0.25, parameters={"a.gain": 4}, outputs=["b.direct", "b.u"])
-        assert result["b.direct"] == pytest.approx(5 * result["b.u"]) == pytest.approx(30 * result["time"])
+        assert result["b.direct"] == pytest.approx(5 * result["b.u"])
+        assert result["b.direct"] == pytest.approx(30 * result["time"])
     assert pycosim.simulate(system, 1, 1, parameters={"a.u": 1})["b.direct"] == pytest.approx(4)
 
 
@@ -188,20 +189,23 @@ def test_a_python_block_closes_a_loop_round_a_system():
 
 @pytest.mark.parametrize("interface", ["ModelExchange", "CoSimulation"])
 def test_envs_draw_act_and_repeat_whatever_their_neighbours_do(controller, interface):
-    task = {"actions": {"car.road": (-0.01, 0.01)}, "observations": ["motor.y", "car.force", "car.body.m"]}
+    task = {"actions": {"car.road": (-0.01, 0.01)}, "observations": ["motor.y", "car.force", "car.body.v"]}
     task |= {"reward": {"car.bodyVelocity": 1}, "period": 0.01, "parameters": {"law.gain": (10, 40)}}
     file, actions = write_loop(controller, interface), np.random.default_rng(0).uniform(-1, 1, (20, 10, 1))
     envs, env = pycosim.FmuVectorEnv(file, 10, threads=2, **task), pycosim.FmuEnv(file, **task)
     together, alone = truth.play(envs, actions, seed=0), truth.play(env, actions[:, 9], seed=9)
     assert together["motor.y"][:, 9].tolist() == alone["motor.y"].tolist()
-    assert alone["car.force"] == pytest.approx(1000 * alone["motor.y"]) != 0
+    assert alone["car.force"] == pytest.approx(1000 * alone["motor.y"])
+    assert alone["motor.y"].std() > 1e-3
     twin = copy.deepcopy(env)
     assert [twin.step([0.5])[0].tolist() for _ in range(3)] == [env.step([0.5])[0].tolist() for _ in range(3)]
 
 
 def test_a_system_is_a_vehicle_that_is_designed_for_and_stored():
     motor = {"car.force": "motor.y"}
-    Vehicle.load(System({"car": "sedan", "motor": lag()}, motor, {"force": "motor.u"}), {"car.bodyMass": 400}).save(Path())
+    Vehicle.load(System({"car": "sedan", "motor": lag()}, motor, {"force": "motor.u"}), {"car.bodyMass": 400}).save(
+        Path()
+    )
     shutil.rmtree("ModelExchange2")
     vehicle = Vehicle.load(".")
     poles = [*np.linalg.eigvals(truth.matrices(bodyMass=400)[0]), -20]
@@ -214,7 +218,9 @@ def test_a_system_is_a_vehicle_that_is_designed_for_and_stored():
 
 def test_inspect_lists_the_components_and_the_free_inputs(controller):
     found = pycosim.inspect(write_loop(controller, "CoSimulation"))
-    assert {"car.road", "motor.on"} <= {v.name for v in found.inputs} and "car.force" not in {v.name for v in found.inputs}
+    assert {"car.road", "motor.on"} <= {v.name for v in found.inputs} and "car.force" not in {
+        v.name for v in found.inputs
+    }
     assert {v.name: v.start for v in found.parameters}["law.gain"] == 30
     text = " ".join(found.summary)
     assert all(part in text for part in ("3 components", "law (Wired.Controller)", "with its own solver"))

@@ -148,12 +148,13 @@ class SystemEngine(LocalEngine):
             smooth += [variables[name].is_continuous for name in own.wiring.reads if own.fmu.is_cosimulated]
         operations, transfers, programs = [], list[Transfer](), []
         self._operations: list[Operation] = []
-        for program, (planned, last) in self._programs().items():
+        declared = {port for loop in self._schedule.loops() for port in loop}
+        for planned, last in self._programs().values():
             programs.append((len(operations), len(operations) + len(planned) + bool(last)))
             for operation in (*planned, *[Operation(Act.COPY, 0, ())] * bool(last)):
                 first = len(transfers)
                 transfers += last if operation.act == Act.COPY else map(self._transfer, operation.wires)
-                is_real = program != Program.INITIALIZE and self._schedule.is_declared(operation.signals)
+                is_real = not declared.isdisjoint(operation.signals)
                 operations.append((*operation[:2], first, len(transfers), 0 if is_real else _SUBSTITUTIONS))
                 self._operations.append(operation)
         cuts = max((len(operation.wires) for operation in self._operations if operation.act == Act.LOOP), default=0)

@@ -48,8 +48,8 @@ OPERATION = np.dtype([(name, np.int64) for name in ("act", "member", "first", "l
 ROW_TRANSFER = np.dtype(
     [("source", np.int64), ("target", np.int64), *((name, np.float64) for name in ("scale", "offset", "size"))]
 )
-# The pages of `ramps`: where a signal's line starts, its slope, and what the FMU last gave.
-_VALUE, _SLOPE, _LATEST = RAMP_PAGES = range(3)
+# The pages of `ramps`: where a signal's line starts, its slope, what the FMU last gave, and its last step's slope.
+_VALUE, _SLOPE, _LATEST, _CHORD = RAMP_PAGES = range(4)
 
 
 class SystemMemory(Struct):
@@ -178,6 +178,9 @@ def _handle_event(w: Workspace, s: SystemMemory, k: int, t: Tile, is_first: bool
     if not any_of(p.stepping, t):
         return
     if is_binary:
+        if is_first and leaves_late(p):
+            request_of(w, s, k, t, Request.EXCHANGE.value, 0, 0)
+            request_of(w, s, k, t, Request.LEAVE.value, 0, 0)
         request_of(w, s, k, t, Request.SETTLE.value if is_first else Request.EVENT.value, 0, 0)
         if is_first:
             take_given_states(p, t, p.stepping[t] != 0)
@@ -212,7 +215,10 @@ def _communicate(w: Workspace, s: SystemMemory, k: int, t: Tile, sweep: int, cou
                 put(s.unsettled, t, marked & (latest != before), 1)
             put(s.ramps[_VALUE, j], t, marked, latest)
         elif s.is_smooth[j]:
-            put(s.ramps[_SLOPE, j], t, marked, (latest - before) / gap)
+            # This makes up for the area by which the last line missed. A step that cannot be halved may be too long.
+            chord = (latest - before) / gap
+            put(s.ramps[_SLOPE, j], t, marked, chord if m.step else 2 * chord - s.ramps[_CHORD, j, t])
+            put(s.ramps[_CHORD, j], t, marked, chord)
             put(s.ramps[_VALUE, j], t, marked, latest)
     _follow_ramps(w, s, k, t)
 
@@ -229,11 +235,18 @@ def observe(w: Workspace, s: SystemMemory, k: int, t: Tile) -> None:
 
 
 @inlined
+def leaves_late(p: Workspace) -> bool:
+    """OpenModelica takes a first sample as it leaves Initialization Mode, so a sampler waits for those before it."""
+    return not (p.model_states or p.cosimulated)
+
+
+@inlined
 def start_ramps(s: SystemMemory, k: int, t: Tile, marked: Mask) -> None:
     first = s.members[k].first_ramp
     for j in range(first, first + len(_workspace(s.members[k].workspace).signals)):
         put(s.ramps[_VALUE, j], t, marked, s.ramps[_LATEST, j, t])
         put(s.ramps[_SLOPE, j], t, marked, 0)
+        put(s.ramps[_CHORD, j], t, marked, 0)
 
 
 @inlined
