@@ -32,7 +32,7 @@ _LEFT, _TITLE, _TICKS, _LABEL, _LINE, _LETTER = 62, 28, 24, 22, 21, 7.6
 _LEGEND_LETTERS = 38  # Three columns of these fit.
 _AXIS = {
     **{"gridcolor": "#e6e9ee", "linecolor": "#aab3c0", "showline": True, "zeroline": False, "automargin": True},
-    **{"exponentformat": "power", "minexponent": 5, "tickfont": {"size": 12}},
+    **{"exponentformat": "power", "minexponent": 5, "separatethousands": True, "tickfont": {"size": 12}},
 }
 
 
@@ -59,6 +59,7 @@ class Panel:
     logarithmic: str = ""  # "x", "y" or "xy".
     x_range: tuple[float, float] | None = None  # By default each axis fits the series that are shown.
     y_range: tuple[float, float] | None = None
+    y_group: str = ""  # The panels of one group have one scale.
     x_names: Sequence[str] = ()  # Stand for 0, 1, 2, ...
     x_marks: Sequence[float] = ()  # Get a dotted line.
 
@@ -70,7 +71,6 @@ class Chart:
     rows: Sequence[Sequence[Panel | None]]
     height: int = 200  # Of each panel's axes, in pixels.
     share_x: bool = False  # All panels zoom together, and only the lowest label their axis.
-    share_y: bool = False  # Panels side by side have one scale.
     legend: bool = True
     row_titles: Sequence[str] = ()
 
@@ -130,8 +130,9 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
     ).tolist()
     layout = _layout(chart, names, tops[-1])
     data, unlisted, count = [], set(names), 0
+    scales: dict[str, str] = {}
     for k, row in enumerate(chart.rows):
-        width, first = WIDTH / len(row), count + 1
+        width = WIDTH / len(row)
         for j, panel in enumerate(row):
             if not panel:
                 continue
@@ -141,11 +142,13 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
             upward = [1 - (tops[k] + chart.heading_room + below) / tops[-1] for below in (chart.height, 0)]
             x_axis, y_axis = _axes(panel, _is_lowest(chart, k, j), width - _LEFT)
             x_axis |= {"matches": "x"} if chart.share_x and count > 1 else {}
-            y_axis |= {"matches": _axis_name("y", first)} if chart.share_y and count > first else {}
+            y_axis |= (
+                {"matches": scales[panel.y_group]} if panel.y_group and scales.setdefault(panel.y_group, y) != y else {}
+            )
             layout[_axis_name("xaxis", count)] = x_axis | {"domain": across, "anchor": y}
             layout[_axis_name("yaxis", count)] = y_axis | {"domain": upward, "anchor": x}
             layout["annotations"].append(_title(panel.title, x, y, width - (_LEFT if j == len(row) - 1 else 30)))
-            if chart.row_titles and count == first:
+            if chart.row_titles and j == 0:
                 heading = {"yshift": _LINE - 2, "font": {"weight": 600, "size": 14}}
                 layout["annotations"].append(_title(chart.row_titles[k], x, y, 0.8 * WIDTH) | heading)
             mark = {"type": "line", "xref": x, "yref": f"{y} domain", "y0": 0, "y1": 1, "layer": "below"}

@@ -9,6 +9,7 @@ Rows = Sequence[Sequence[str]]
 
 _LONGEST_NAME = 22
 LONGEST_WORD = 22  # A longer one may be broken.
+_LONGEST_LABEL = 38  # A longer one wraps before any figure's cell does.
 _GAP = 2
 
 
@@ -47,7 +48,7 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
 
     def block(chosen: Sequence[int]) -> ColumnBlock:
         widths, left = {k: least[k] for k in chosen}, spare(chosen)
-        labels = {k: min(max(map(len, columns[k])), room // 2) for k in chosen if k in text_columns}
+        labels = {k: min(max(map(len, columns[k])), _LONGEST_LABEL) for k in chosen if k in text_columns}
         # Spare room keeps labels on one line first, then the other cells, and then the headings.
         for wanted in (
             labels,

@@ -51,27 +51,31 @@ def history_chart(
     colours, corners = colours_of(traces), corner_names(next(iter(traces.values())).signals)
     most = int(np.clip(_POINTS / (len(traces) * sum(map(len, rows))), 100, 12_000))
 
-    def panel(name: str, row: Sequence[str]) -> Panel:
+    def panel(name: str) -> Panel:
         signal, having = describe(name), [label for label in colours if name in traces[label].signals]
         series = [
             Series(label, *_thinned(traces[label], name, most, window), colours[label], hidden=label in hidden)
-            for label in having
+            for label in having[: 1 if signal.kind == "road" else None]
         ]
-        if signal.kind == "road":
+        if signal.kind == "road":  # All rides have the same.
             series = [Series("", series[0].x, series[0].y, BLACK)]
         title = with_unit(corner_label(name, corners), signal.shown_unit)
-        alike = [other for other in row if describe(other).kind == signal.kind]
-        span = _span([traces[label] for label in having], alike, window) if window or alike[1:] else None
-        return Panel(title, series, "Time [s]", x_range=window, y_range=span)
+        return Panel(title, series, "Time [s]", x_range=window, y_group=signal.kind)
 
-    return Chart([[panel(name, row) for name in row] for row in rows], 120, share_x=True)
+    return Chart([[panel(name) for name in row] for row in rows], 120, share_x=True)
 
 
 def strip_chart(traces: Traces, name: str, window: Window | None) -> Chart:
     """A panel for each controller, all to one scale, so that no ride hides another."""
-    colours, span = colours_of(traces), _span([*traces.values()], [name], None)
+    colours = colours_of(traces)
     panels = [
-        Panel(label, [Series("", *_thinned(trace, name, 2000, window), colours[label])], "Time [s]", "", window, span)
+        Panel(
+            label,
+            [Series("", *_thinned(trace, name, 2000, window), colours[label])],
+            "Time [s]",
+            x_range=window,
+            y_group=name,
+        )
         for label, trace in traces.items()
     ]
     return Chart(grid(panels, 1 if len(panels) < 4 else 2), 80, share_x=True)
@@ -116,14 +120,3 @@ def _thinned(trace: Trace, name: str, most: int, window: Window | None) -> tuple
         first, last = (round(end / trace.period) * width for end in window)
         kept = np.union1d(kept, first + extremes(values[first:last], most // 2))
     return kept // width * trace.period + kept % width / trace.rate, describe(name).shown_factor * values[kept]
-
-
-def _span(traces: Sequence[Trace], names: Sequence[str], window: Window | None) -> tuple[float, float] | None:
-    """An axis that holds these signals of one kind."""
-    parts = [
-        trace.signals[name][slice(*(round(end / trace.period) for end in window)) if window else slice(None)]
-        for trace in traces
-        for name in names
-    ]
-    low, high = (describe(names[0]).shown_factor * end([end(part) for part in parts]) for end in (np.min, np.max))
-    return (low - 0.06 * (high - low), high + 0.06 * (high - low)) if high > low else None

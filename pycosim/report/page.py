@@ -5,7 +5,7 @@ import functools
 import gzip
 import importlib.resources
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -63,7 +63,7 @@ def write_page(
     ]
     library = _library() if any(section.charts for section in sections) else ""
     provenance = {**provenance, **{key: own for section in sections for key, own in section.provenance.items()}}
-    texts = {"title": title, "summary": summary, "warnings": warnings, "provenance": provenance}
+    texts = {"title": title, "summary": summary, "warnings": warnings, "provenance": [*_record(provenance)]}
     page = _template().render(**texts, sections=shown, library=library, width=WIDTH)
     path.write_text(page, encoding="utf-8", errors="replace")
 
@@ -81,6 +81,24 @@ def _table(block: ColumnBlock) -> dict[str, Any]:
             | {"room": 0.68 * max((len(row[k][1]) for row in cells), default=0)}
         )
     return {"columns": columns, "cells": cells, "is_narrow": sum(block.widths) < _LETTERS / 2}
+
+
+def _record(provenance: Mapping[str, Any], within: str = "") -> Iterator[tuple[str, dict[str, str]]]:
+    """Headings, each with its values by name. A table within a table gets a heading of its own."""
+    for key, value in provenance.items():
+        entries = value if isinstance(value, Mapping) and value else {"": value}
+        inner = {name: item for name, item in entries.items() if isinstance(item, Mapping) and item}
+        if own := {name: _value(item) for name, item in entries.items() if name not in inner}:
+            yield within + key, own
+        yield from _record(inner, f"{within}{key}: ")
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"({', '.join(f'{name} {_value(item)}' for name, item in value.items())})" if value else "none"
+    if isinstance(value, list):
+        return ", ".join(f"({_value(item)})" if isinstance(item, list) else _value(item) for item in value) or "none"
+    return f"{value:.10g}" if isinstance(value, float) else value if isinstance(value, str) else str(value).lower()
 
 
 @functools.cache

@@ -53,8 +53,8 @@ def _curves(result: FrequencyResponse) -> list[Section]:
                 )
             )
         if pairs[0]:
-            phases.append(replace(pairs[0][1], title=f"{describe(result.shown_in(motion)[0]).label} in {motion} [°]"))
-    note = "Of the body. response.csv has the gain and the phase of every signal."
+            phases.append(replace(pairs[0][1], title=f"Phase in {motion} [°]"))
+    note = "Of the body's own motion, which in warp is roll. response.csv has the gain and the phase of every signal."
     return [*sections, *([Section("Phase", note, charts=[Chart([phases], 170, share_x=True)])] if phases else [])]
 
 

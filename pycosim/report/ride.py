@@ -94,7 +94,7 @@ def _trade_off(ride: Ride, optima: Optima) -> Section:
             # A line that passed below the axes would seem to be missing.
             heights.append(min(ys.min(), np.interp(xs.min(), x, y)))
         # The axes fit the controllers, since an optimum's ends lie far from any that one would use.
-        panels.append(Panel(title, series, label, x_range=around(xs)))
+        panels.append(Panel(title, series, label, x_range=around(xs), y_group=title))
     panels = [dataclasses.replace(panel, y_range=around(heights)) for panel in panels]
     note = "Lower left is better."
     if optima:
@@ -102,7 +102,7 @@ def _trade_off(ride: Ride, optima: Optima) -> Section:
             " A line joins the optimal controllers of the car's linear model, ridden on this road with this period and "
             "delay, with exact readings and any force. It is a yardstick only for controllers that command a force."
         )
-    return Section("Comfort against road holding", note, charts=[Chart([panels], 290, share_y=True)])
+    return Section("Comfort against road holding", note, charts=[Chart([panels], 290)])
 
 
 def _undominated(points: np.ndarray) -> np.ndarray:

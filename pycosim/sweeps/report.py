@@ -77,12 +77,19 @@ def _effects(plan: SweepPlan, rows: Rows) -> Section:
                 series.append(Series(name, *_means(places[own], costs[own]), colour))
         is_wide = key in numbers and 0 < (10 if key in plan.logarithmic else 30) * places.min() <= places.max()
         scales = "x" * bool(is_wide) + "y" * bool(0 < 30 * costs.min() < costs.max())
-        return Panel(plan.rank_by, series, with_unit(key, unit), scales, x_names=() if key in numbers else levels[key])
+        return Panel(
+            plan.rank_by,
+            series,
+            with_unit(key, unit),
+            scales,
+            y_group=plan.rank_by,
+            x_names=() if key in numbers else levels[key],
+        )
 
     panels = list(map(panel, keys))
     has_lines = any(series.style == "line" for one in panels for series in one.series)
     note = "A dot is a trial, and a line joins the means." if has_lines else "A dot is a trial."
-    return Section("Effect of each setting", note, charts=[Chart(grid(panels, 3), 320, share_y=True)])
+    return Section("Effect of each setting", note, charts=[Chart(grid(panels, 3), 320)])
 
 
 def _numbers(key: str, values: Sequence[Any]) -> tuple[np.ndarray, str] | None:

@@ -21,7 +21,7 @@ FAULTS = """() => {
   const overlap = (a, b) =>
     a.left + 1 < b.right && b.left + 1 < a.right && a.top + 3 < b.bottom && b.top + 3 < a.bottom;
   const page = box(document.body);
-  for (const element of document.querySelectorAll("h1, p, td, th, dt, dd, .card"))
+  for (const element of document.querySelectorAll("h1, p, td, th, .card"))
     if (element.scrollWidth > element.clientWidth + 1 || box(element).right > page.right)
       faults.push(element.innerText);
   for (const chart of document.querySelectorAll(".chart")) {
