@@ -1,9 +1,10 @@
 """Sphinx's settings. `make docs` builds these pages into a site that works offline."""
 
+import inspect
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, get_args, get_origin
 
 import typer
 from sphinx.application import Sphinx
@@ -16,6 +17,8 @@ release = pycosim.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc"]
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
+html_static_path = html_css_files = ["site.css"]
+html_show_search_summary = False  # A page that is opened as a file may not read the others.
 default_role = "literal"
 highlight_language = "none"
 smartquotes = False  # They would turn --option into a dash.
@@ -23,7 +26,6 @@ myst_heading_anchors = 3
 suppress_warnings = ["misc.highlighting_failure"]  # Pygments knows no CSV.
 autodoc_typehints = "signature"
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 autodoc_inherit_docstrings = False
 python_maximum_signature_line_length = 100
 toc_object_entries_show_parents = "hide"
@@ -53,15 +55,24 @@ def _commands() -> Iterator[str]:
 
 
 def _api() -> Iterator[str]:
-    """The public names, under the comments that group them in the stub."""
-    stub = Path(pycosim.__file__).with_suffix(".pyi").read_text("utf-8")
+    """The public names, under the comments that group them in the stub, and then the keywords that they share."""
+    stub, shared = Path(pycosim.__file__).with_suffix(".pyi").read_text("utf-8"), {}
     for heading, name in re.findall(r"(?m)^# ([A-Z][\w ,]+)$|^from \S+ import (\w+)", stub):
         if heading:
             yield f"\n## {heading}\n"
-        elif isinstance(getattr(pycosim, name), type):
-            yield f"```{{eval-rst}}\n.. autoclass:: pycosim.{name}\n   :members:\n```"
-        else:
-            yield f"```{{eval-rst}}\n.. autofunction:: pycosim.{name}\n```"
+            continue
+        public = getattr(pycosim, name)
+        is_class = isinstance(public, type)
+        yield _rst(f"autoclass:: pycosim.{name}", ":members:") if is_class else _rst(f"autofunction:: pycosim.{name}")
+        parameters = inspect.signature(public.__init__ if is_class else public).parameters.values()
+        shared |= {get_args(p.annotation)[0]: None for p in parameters if get_origin(p.annotation) is Unpack}
+    yield "\n## Shared keywords\n"
+    for keywords in shared:
+        yield _rst(f"autoclass:: {keywords.__module__}.{keywords.__name__}", ":members:", ":undoc-members:")
+
+
+def _rst(directive: str, *options: str) -> str:
+    return "```{eval-rst}\n.. " + "\n   ".join([directive, *options]) + "\n```"
 
 
 def _generate(_: Sphinx, page: str, source: list[str]) -> None:

@@ -1,4 +1,4 @@
-"""Draw the manual's plots from real runs. `make pictures` runs this, and it needs Chromium."""
+"""Draw the manual's pictures from real runs. `make pictures` runs this, and it needs Chromium."""
 
 import contextlib
 import re
@@ -63,14 +63,22 @@ def save(figure: go.Figure, name: str, page: Page) -> None:
     (DOCS / f"{name}.svg").write_text(page.evaluate(draw, [figure.to_json(), size]) + "\n", "utf-8")
 
 
+def save_report(page: Page) -> None:
+    pycosim.ride("sedan", "iso:B", controllers=["passive", "skyhook", "lqr"], out="ride")
+    page.goto(Path("ride/report.html").resolve().as_uri())
+    page.wait_for_selector("body.drawn")
+    page.screenshot(path=DOCS / "report.png")
+
+
 def main() -> None:
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        figures = {plot.__name__.replace("_", "-"): plot() for plot in (result, tutorial_response, air_spring_loops)}
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        program = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=program)
+        page = browser.new_page(viewport={"width": 1150, "height": 495})
         page.add_script_tag(content=get_plotlyjs())
-        for name, figure in figures.items():
-            save(figure, name, page)
+        for plot in (result, tutorial_response, air_spring_loops):
+            save(plot(), plot.__name__.replace("_", "-"), page)
+        save_report(page)
 
 
 if __name__ == "__main__":

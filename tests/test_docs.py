@@ -120,6 +120,7 @@ def test_the_notebook_gives_what_it_says():
         if cell.cell_type == "code":
             exec(cell.source, names)
 
+    assert [link for link in re.findall(r"]\((.+?)\)", text) if not (DOCS / link).exists()] == []
     assert names["simulated"] == pytest.approx(names["theory"], rel=quoted(text, "to within #%")[0] / 100)
     costs = names["rides"].costs
     assert costs["lqr"] < costs["skyhook"]
