@@ -41,6 +41,11 @@ def split_draws(fmu: Fmu, parameters: Mapping[str, Drawn]) -> tuple[dict[str, fl
     A name that covers several corners is one draw for all. A narrower one comes after it, even if fixed, and so wins.
     """
     middles, ranges, taken = {}, {}, set[str]()
+    # Two values are always a range. More are one for each corner.
+    for name, each in parameters.items():
+        if len(as_list(each)) == len(names := covered(fmu, name)) > 2:
+            others = {key: value for key, value in parameters.items() if key != name}
+            parameters = dict(zip(names, as_list(each), strict=True)) | others
     for name, drawn in sorted(parameters.items(), key=lambda item: -len(covered(fmu, item[0]))):
         names, variable = covered(fmu, name), variable_of(fmu, name)
         low, high = bounds(name, drawn, variable.unit)

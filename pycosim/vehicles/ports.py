@@ -3,6 +3,7 @@
 A signal's kind is its name without the corner: `travel[2]` is of the kind `travel`. A quarter car numbers no corner.
 """
 
+import functools
 import math
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -131,6 +132,7 @@ _KINDS = _OF_THE_BODY | _OF_A_CORNER
 _NAME = re.compile(r"(?:roadAhead([1-9][0-9]{0,7})(ms|us)|(?!roadAhead)(\w+))(?:\[([1-9][0-9]{0,2})\])?")
 
 
+@functools.lru_cache(maxsize=4096)
 def describe(name: str) -> Signal:
     """What a name alone tells of a signal. One that we do not know is a kind of its own."""
     if match := _NAME.fullmatch(str(name)):
@@ -227,10 +229,11 @@ class Ports:
     def of(self, *kinds: str) -> tuple[str, ...]:
         """The names that it has of these kinds, in their order and then by corner. A full name stands for itself."""
         names = (name for kind in kinds for name in (kind, *(at_corner(kind, corner) for corner in self.corners)))
-        return tuple(dict.fromkeys(name for name in names if name in self._rows))
+        return tuple(dict.fromkeys(name for name in names if name in self._rows or self._is_ahead(name)))
 
     def __getitem__(self, name: str) -> Signal:
-        if name not in self._rows and (row := describe(name)).ahead and at_corner("road", row.corner) in self.roads:
+        if name not in self._rows and self._is_ahead(name):
+            row = describe(name)
             return replace(row, description=f"Road height {row.ahead:g} s ahead, less that under the wheel")
         check_known("signal", name, self._rows)
         return self._rows[name]
@@ -240,6 +243,9 @@ class Ports:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._rows)
+
+    def _is_ahead(self, name: str) -> bool:
+        return bool((row := describe(name)).ahead) and at_corner("road", row.corner) in self.inputs
 
     def _inputs_of(self, *kinds: str) -> tuple[str, ...]:
         return tuple(name for name in self.of(*kinds) if name in self.inputs)

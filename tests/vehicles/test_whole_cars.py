@@ -147,6 +147,19 @@ def test_the_env_acts_and_reads_at_every_corner():
     assert [env.signals[f"force[{k}]"] for k in (1, 2, 3, 4)] == pytest.approx(2500 * actions[2])
 
 
+def test_each_wheel_sees_the_road_ahead_and_may_have_a_value_of_its_own():
+    """At this speed the rear wheels are a tenth of a second behind the front ones."""
+    parameters = {"wheelMass": [30, 31, 32, 40]}
+    env = gymnasium.make(ID, speed=25.79, observations={"roadAhead100ms": 1}, parameters=parameters)
+    env.reset(seed=0)
+    ahead, now = [env.step(np.zeros(4))[0] for _ in range(30)][-1], env.unwrapped.signals
+    assert ahead[2:] == pytest.approx([now["road[1]"] - now["road[3]"], now["road[2]"] - now["road[4]"]], rel=1e-4)
+    env.reset()
+    assert env.unwrapped.signals["tireLoad[4]"] - env.unwrapped.signals["tireLoad[3]"] == pytest.approx(
+        8 * GRAVITY, 1e-3
+    )
+
+
 def test_the_default_reward_averages_the_corners_and_adds_pitch_and_roll():
     def stated(s):
         sizes = {"travel": 0.03, "tireDeflection": 0.005, "force": 2000}
