@@ -32,10 +32,12 @@ from pycosim.cli.output import print_json, print_table
 def export(
     source: Annotated[
         str,
-        typer.Argument(metavar="SOURCE", help="The folder of a fit or a training run, or a controller such as lqg."),
+        typer.Argument(metavar="SOURCE", help="The folder of a fit or a run, a controller such as lqg, or a system."),
     ],
-    to: Annotated[str, option("--to", "FORMAT", "c, modelica, fmu, onnx or ssp.")],
     out: Annotated[Path, option("--out", "PATH", "A folder for c, and otherwise a file. It names the export.")],
+    to: Annotated[
+        str | None, option("--to", "FORMAT", "c, modelica, fmu, onnx or ssp.  [default: by the suffix of --out]")
+    ] = None,
     platform: Platform = None,
     precision: Annotated[str, option("--precision", "P", "For c: double or single.")] = "double",
     vehicle: Annotated[str | None, option("--vehicle", "V", "By default, a policy's own, or the sedan.")] = None,
@@ -56,7 +58,7 @@ def export(
     overwrite: Annotated[bool, option("--overwrite", None, "Replace an earlier export in --out.")] = False,
     json: Json = False,
 ) -> None:
-    """Export a controller or a surrogate for other tools."""
+    """Export a controller, a surrogate or a system for other tools."""
     result = pycosim.export(
         source,
         to,
@@ -88,6 +90,7 @@ def export(
     ]
     print_table([["Port", "Name", "Unit", ""], *rows], text_columns=range(4))
     print(f"\nWrote {result.path}" + (f", to be run every {result.period:g} s." if result.period else "."))
-    print(f"It agrees with {result.reference} to {result.error:.0e}.")
+    if result.error is not None:
+        print(f"It agrees with {result.reference} to {result.error:.0e}.")
     if result.ride_error is not None:
         print(f"Its RMS values in OMSimulator agree with pycosim ride to {result.ride_error:.2%}.")

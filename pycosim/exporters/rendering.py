@@ -30,7 +30,7 @@ def _initializer(array: np.ndarray, indent: str = "    ") -> str:
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
-    autoescape=jinja2.select_autoescape(["ssd", "xml"]),
+    autoescape=jinja2.select_autoescape(["ssd", "ssv", "xml"]),
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -75,7 +75,11 @@ class Fmu:
     def open(path: PathLike) -> "Fmu":
         if existing_file(path).stat().st_size > MAX_UNPACKED_BYTES:
             raise InputError(f"'{path}' is over the limit of 4 GB for an FMU.")
-        content = Path(path).read_bytes()
+        return Fmu.of(Path(path).read_bytes(), path)
+
+    @staticmethod
+    def of(content: bytes, path: PathLike) -> "Fmu":
+        """From an archive's content. The path is only for messages."""
         try:
             return _parse(content)
         # FMPy and its parsers raise plain exceptions.

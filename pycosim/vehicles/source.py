@@ -14,17 +14,19 @@ from pycosim.systems.assembly import assembled
 from pycosim.systems.description import System
 from pycosim.systems.files import open_toml
 from pycosim.systems.settings import Opened, mapped
+from pycosim.systems.ssp import is_ssp, open_ssp
 from pycosim.vehicles.ports import Ports, describe
 from pycosim.vehicles.presets import PRESETS
 
 
 def open_fmu(source: PathLike, within: tuple[Path, ...] = ()) -> Opened:
-    """Open a preset, a class of our library, an FMU or its settings file, or a system. Also give the values they set.
+    """Open a preset, a class of our library, an FMU or its settings file, a system or an SSP, with the values they set.
 
     `within` has the files that are being opened, and name this one.
     """
-    if isinstance(source, System):
-        return assembled(source, functools.partial(open_fmu, within=within), _si_unit)
+    if isinstance(source, System) or is_ssp(source):
+        system = source if isinstance(source, System) else open_ssp(source)
+        return assembled(system, functools.partial(open_fmu, within=within), _si_unit)
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r} is neither the name of a preset nor the path of an FMU.")
     if (path := Path(source)).suffix.lower() != ".toml":

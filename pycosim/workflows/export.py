@@ -12,7 +12,7 @@ from pycosim.control.catalogue import ControllerLike, is_run, make_controller, n
 from pycosim.control.graphs import as_graph
 from pycosim.errors import InputError, SimulationError, check_count, check_known
 from pycosim.errors.arguments import checked
-from pycosim.exporters import c, calibrated, modelica, ssp
+from pycosim.exporters import c, calibrated, modelica, ssp_ride
 from pycosim.exporters.check_ride import ROWS, CheckRide
 from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
@@ -23,11 +23,13 @@ from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_file, output_folder
 from pycosim.surrogates.record import modelica_record
+from pycosim.systems.description import System
 from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.parts.fitted import Surrogate, is_fitted, load_spring
 from pycosim.vehicles.vehicle import Vehicle
+from pycosim.workflows.export_system import export_system, is_system
 
 _SUFFIXES = {"c": "", "modelica": ".mo", "fmu": ".fmu", "onnx": ".onnx", "ssp": ".ssp"}
 # A package of one of these names would hide what Modelica, or the user's model, means by it.
@@ -41,7 +43,7 @@ class Export(Result):
     outputs: dict[str, str]
     period: float | None  # A spring has none.
     unmeasured: list[str]  # The inputs for which a production car has no sensor.
-    error: float  # The largest against the reference, as a share of an output's peak.
+    error: float | None  # The largest against the reference, as a share of an output's peak. A system has none.
     ride_error: float | None = None  # For an SSP, the largest of an RMS value in OMSimulator against `ride`.
     reference: str = "torch"
 
@@ -53,15 +55,14 @@ class Export(Result):
         ]
 
     def _headline(self) -> str:
-        return (
-            f"{self.path}, {len(self.inputs)} in, {len(self.outputs)} out, within {self.error:.0e} of {self.reference}"
-        )
+        checked = "" if self.error is None else f", within {self.error:.0e} of {self.reference}"
+        return f"{self.path}, {len(self.inputs)} in, {len(self.outputs)} out{checked}"
 
 
 @checked
 def export(
     source: ControllerLike,
-    to: str,
+    to: str | None,
     out: PathLike,
     *,
     platform: str | None = None,
@@ -87,7 +88,11 @@ def export(
 
     The export is replayed against torch, and is kept only if it agrees. The settings from `vehicle` on are those of
     `ride`: they say what a classical controller is designed for, and on which ride a controller is checked.
+
+    A system or its file is written as ssp, with any `parameters`. With no `to`, the suffix of `out` gives the format.
     """
+    if not (to := to or next((key for key, end in _SUFFIXES.items() if end and end == Path(out).suffix.lower()), None)):
+        raise InputError(f"The name '{out}' does not show the format. Give --to with one of: {', '.join(_SUFFIXES)}.")
     to = str(to).lower()
     check_known("format", to, _SUFFIXES)
     if platform is not None and to not in ("fmu", "ssp"):
@@ -99,13 +104,15 @@ def export(
     check_count("seed", seed, 0)
     target = _target(Path(out), to)
     name = _name(target, to)
-    inputs = [source, vehicle, spring, damper, road]
+    inputs = [None if isinstance(source, System) else source, vehicle, spring, damper, road]
     with (
         output_folder(target, "export", overwrite, inputs)
         if to == "c"
         else output_file(target, overwrite, inputs, renew=False) as draft
     ):
         place = _Place(to, name, target, draft, platform, precision == "single")
+        if is_system(source):
+            return Export(target, *export_system(source, parameters, to, name, draft, platform), None, [], None)
         path = Path(source) if isinstance(source, str | os.PathLike) else None
         run = path if is_run(source) else None
         # A run may also hold the fitted spring of its vehicle.
@@ -115,7 +122,7 @@ def export(
         settings: Any = {"duration": duration, "period": period, "delay": delay, "columns": columns, "units": units}
         setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **settings)
         if to == "ssp":
-            ssp.check(car, setup.duration, setup.delay)
+            ssp_ride.check(car, setup.duration, setup.delay)
         controller = make_controller(source, setup, sensors=observations)
         label = f"The policy {run.resolve().name}" if run else f"The controller {name_of(source)}"
         law = controller_law(as_graph(controller), setup, f"{label}, for {car.name}.")
@@ -184,7 +191,7 @@ def _name(path: Path, to: str) -> str:
 def _write(law: Law, trajectory: Trajectory, place: _Place, ride: CheckRide | None = None) -> Export:
     ride_error, arguments = None, (law, trajectory, place.name, place.draft)
     if ride and place.to == "ssp":
-        error, ride_error = ssp.write(*arguments, ride, place.platform)
+        error, ride_error = ssp_ride.write(*arguments, ride, place.platform)
     elif place.to == "fmu":
         error = modelica.write_fmu(*arguments, place.platform)
     elif place.to == "onnx":
@@ -196,10 +203,10 @@ def _write(law: Law, trajectory: Trajectory, place: _Place, ride: CheckRide | No
     else:
         error = modelica.write(*arguments)
     _check_error(error, "torch", place.single)
-    if ride_error and ride_error > ssp.RIDE_LIMIT:
+    if ride_error and ride_error > ssp_ride.RIDE_LIMIT:
         raise SimulationError(
             f"An RMS value in OMSimulator departs from pycosim ride by {ride_error:.1%}, and the limit is "
-            f"{ssp.RIDE_LIMIT:.0%}, so the system was not kept. A ride on which the wheel keeps leaving the road "
+            f"{ssp_ride.RIDE_LIMIT:.0%}, so the system was not kept. A ride on which the wheel keeps leaving the road "
             "is that sensitive. Choose a gentler --road, or a shorter --duration."
         )
     inputs, outputs = ({port.name: port.unit for port in ports} for ports in (law.inputs, law.outputs))

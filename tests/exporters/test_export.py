@@ -427,6 +427,9 @@ def check_system(source, name, **settings):
         assert np.sqrt(np.mean(result[f"{name}.loop.car.{signal}"] ** 2)) == pytest.approx(summary.rms[signal], 0.02)
     schema = find_omc().parents[1] / "share" / "OMSimulator" / "schema" / "ssp" / "SystemStructureDescription.xsd"
     etree.XMLSchema(file=schema).assertValid(etree.fromstring(zipfile.ZipFile(path).read("SystemStructure.ssd")))
+    ours = pycosim.simulate(path)
+    for signal in ("bodyAcceleration", "travel", "tireDeflection"):
+        assert np.sqrt(np.mean(ours[f"car.{signal}"] ** 2)) == pytest.approx(summary.rms[signal], 0.005)
 
 
 def test_the_ssp_rides_in_omsimulator_as_in_pycosim(run, fmu):
