@@ -73,13 +73,14 @@ def vector(vehicle):
 def whole_cars(vehicle):
     """Ours, and the plain env in SyncVectorEnv and in AsyncVectorEnv. Those take few steps, so are spared the reset."""
     plain, times = [_plain(vehicle)] * ENVS, []
+    plain[0]().reset()  # Loads what makes roads here, and not in each process.
     for make in (functools.partial(gymnasium.vector.AsyncVectorEnv, context="fork"), gymnasium.vector.SyncVectorEnv):
         envs = make(plain)
         envs.reset(seed=0)
         episode_time(envs, 5, resets=False)
         times.insert(0, episode_time(envs, 20, resets=False))
         envs.close()
-    return [*medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle)], 3), *times]
+    return [*medians([gymnasium.make_vec(ID, ENVS, vehicle=vehicle)], 7), *times]
 
 
 def whole_car_rows():
