@@ -66,7 +66,7 @@ def make_controller(
     text = os.fspath(spec)
     choice = Choice.parse(text, (".py", *FMU_SUFFIXES))
     if choice.kind == ".py":
-        return PythonController(load_law(choice), setup, sensors, text)
+        return for_the_car(PythonController(load_law(choice), setup, sensors, text), setup.vehicle)
     if choice.file:
         return for_the_car(FmuController.open(choice, setup.vehicle.ports, setup.period), setup.vehicle)
     if choice.kind not in KINDS and (Path(text).exists() or len(Path(choice.kind).parts) > 1):

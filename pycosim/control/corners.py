@@ -21,7 +21,8 @@ def corner_terms(car: Vehicle, kind: str, corner: int | None, gains: Mapping[str
     `pitchGain` and `rollGain` among `gains` multiply the parts that those motions have in it.
     """
     if kind not in MOTIONS["heave"]:
-        return {at_corner(kind, corner): 1.0}
+        signal = describe(kind)
+        return {at_corner(kind, corner) if signal.is_known and not signal.corner else kind: 1.0}
     levers = zip(car.layout.motions, car.layout.lever[car.ports.corners.index(corner)].tolist(), strict=True)
     order = MOTIONS["heave"].index(kind)
     return {
@@ -64,7 +65,7 @@ def axles(layout: WheelLayout) -> list[list[int]]:
 
 def for_the_car(law: Controller, car: Vehicle) -> Controller:
     """A controller whose commands name no corner gets a copy at each, if the car has several."""
-    if car.ports.corners == (None,) or any(describe(name).corner for name in law.commands):
+    if car.ports.corners == (None,) or not law.commands or any(describe(name).corner for name in law.commands):
         return law
     signals, mixing = corner_matrix(car, law.signals)
     commands = tuple(at_corner(kind, corner) for corner in car.ports.corners for kind in law.commands)

@@ -15,6 +15,7 @@ from pycosim.storage.formats import existing_file
 from pycosim.tables.choices import Choice
 from pycosim.tables.units import quantity
 from pycosim.vehicles.on_road import CarOnRoad
+from pycosim.vehicles.ports import describe
 
 
 class PythonController:
@@ -40,14 +41,20 @@ class PythonController:
         check_range(f"The period of '{self.name}'", self.period, 1e-6, 10, "s")
         self.states_its_signals = reads is not None
         reads = (*car.signals, *sensors) if reads is None else [reads] if isinstance(reads, str) else reads
-        self.signals = tuple(
-            dict.fromkeys(car.ports[name].name for key in reads for name in car.ports.of(key) or [key])
-        )
+        named = [car.ports[name] for key in reads for name in car.ports.of(key) or [key]]
+        whole = tuple(dict.fromkeys(signal.name for signal in named))
+        # A quarter car's law reads by kind, and only its answer shows whether this is one.
+        kinds = [signal.name.partition("[")[0] for signal in named if signal.corner]
+        self.signals = tuple(dict.fromkeys([*whole, *kinds]))
 
         self._unused, self._fresh, self._running = [law], _copied(law), _copied(law)
-        self.commands = tuple(self._call(np.array([[car.rest.get(s, 0.0) for s in self.signals]]), np.ones(1, bool)))
+        rests = [car.rest.get((*car.ports.of(name), name)[0], 0.0) for name in self.signals]
+        self.commands = tuple(self._call(np.array([rests]), np.ones(1, bool)))
+        known = [describe(name).kind for name in car.commands]
+        if any(describe(name).corner for name in self.commands):
+            self.signals, known = whole, [*car.commands]
         for command in self.commands:
-            check_known(f"command from '{self.name}',", command, car.commands)
+            check_known(f"command from '{self.name}',", command, dict.fromkeys(known))
         self._running = None
 
     def __copy__(self) -> "PythonController":

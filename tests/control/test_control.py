@@ -99,7 +99,7 @@ def test_the_skyhook_is_the_best_tuned_one_and_the_lqr_is_better():
 
 @pytest.mark.parametrize("vehicle", ["compact", "air-sedan", "air-sedan-sport"])
 def test_designs_follow_the_vehicle(vehicle):
-    costs = pycosim.ride(vehicle, duration=20).costs
+    costs = pycosim.ride(vehicle, controllers=["passive", "skyhook", "lqr"], duration=20).costs
     assert costs["lqr"] < costs["skyhook"] < costs["passive"]
 
 

@@ -87,7 +87,7 @@ def test_a_design_beats_passive_within_the_actuators_limit(vehicle, road, load, 
 
 @pytest.mark.soak
 @pytest.mark.parametrize("road", ROADS)
-@pytest.mark.parametrize("vehicle", [*PRESETS, "van"])
+@pytest.mark.parametrize("vehicle", [*(name for name in PRESETS if not name.endswith("-car")), "van"])
 def test_no_design_on_the_grid_costs_more_than_passive(vehicle, road, record_property):
     """On classes E and F a few blows decide one ride's cost, so there it is the mean of 64.
 

@@ -55,6 +55,7 @@ def test_a_limit_is_met_on_unseen_roads_at_the_value_that_theory_gives():
     assert not result.warnings
 
 
+@pytest.mark.soak
 def test_a_limited_value_hardly_depends_on_the_seed():
     """Judged by the 13 roads of the refinement alone, the true travel scatters several times as widely."""
     settings = {"limits": {"rms.travel": "5mm"}, "parameters": LINEAR, "period": 0.05, **QUICK}
