@@ -12,7 +12,8 @@ from pycosim.control.cost import WEIGHTS
 from pycosim.control.design import optimal
 from pycosim.control.design.margins import margins
 from pycosim.control.design.problem import DesignProblem
-from pycosim.vehicles.on_road import CarOnRoad
+from pycosim.control.loop import close_loop
+from pycosim.vehicles.on_road import TEST, CarOnRoad
 from pycosim.vehicles.ports import MASSES
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -21,6 +22,19 @@ SPECS = ("skyhook", "pid", "lqr", "lqg", "preview", "lqr:rms.travel=8mm,rms.tire
 
 def milliseconds(function):
     return 1e3 * min(timeit.repeat(function, number=1, repeat=5))
+
+
+def wheelbase_preview():
+    """What each design costs on 32 roads that it has not seen, over the passive car's cost."""
+    car, specs = Vehicle.load("full-car"), ("lqr:wheelbase=false", "lqr", "lqg:wheelbase=false", "lqg")
+    heading("`full-car` on `iso:B`", *(f"`{spec}`" for spec in specs), "`lqr` is cheaper by")
+    for designed, ridden in ((15, 15), (40, 40), (80, 80), (130, 130), (80, 72), (80, 60)):
+        problem = DesignProblem(CarOnRoad.checked(car, "iso:B", designed / 3.6))
+        laws = [make_controller(spec, problem, prove=False) for spec in ("passive", *specs)]
+        results = close_loop(CarOnRoad.checked(car, "iso:B", ridden / 3.6), laws, [(k, TEST) for k in range(32)])
+        costs = [result.cost / results[0].cost for result in results[1:]]
+        label = f"{ridden} km/h" + (f", designed for {designed}" if designed != ridden else "")
+        row(label, *(f"{cost:.3f}" for cost in costs), f"{1 - costs[1] / costs[0]:.0%}")
 
 
 def main():
@@ -57,6 +71,7 @@ def main():
     for name, functions in pairs.items():
         ours, theirs = map(milliseconds, functions)
         row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}x")
+    wheelbase_preview()
 
 
 if __name__ == "__main__":

@@ -57,14 +57,14 @@ class ProbedDamper:
 class DamperProbe:
     """The body's acceleration in stirred rides, explained by the springs and by each damper's velocity and setting.
 
-    Forces are in N if the car has the parameter `bodyMass`, and otherwise per kg of its body.
+    Forces are in N if the car has the parameter `bodyMass`, to which any `payloadMass` adds, and otherwise per kg of its body.
     """
 
     def __init__(self, setup: CarOnRoad) -> None:
         car, self._period = setup.vehicle, setup.period
         corners, true = damper_corners(car), stirred_rides(replace(setup, ranges={})).true
         masses = [name for name in ("bodyMass", "payloadMass") if name in car.fmu.variables]
-        self.mass = sum(car.values.get(name, car.fmu.variables[name].start) or 0.0 for name in masses) or 1.0
+        self.mass = sum(car.values.get(name, car.fmu.variables[name].start or 0.0) for name in masses) or 1.0
         self._commands = {name: true[name] for name in corners}
         self._states = {
             name: np.stack([at_the_corner(car, true, kind, corner) for kind in STATES], axis=-1)
