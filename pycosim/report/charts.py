@@ -132,22 +132,23 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
     data, unlisted, count = [], set(names), 0
     scales: dict[str, str] = {}
     for k, row in enumerate(chart.rows):
-        width = WIDTH / len(row)
+        gap = _LEFT if len(row) > 2 else _LEFT + 30  # For long tick labels, where there is room.
+        width = (WIDTH - _LEFT + gap) / len(row)
         for j, panel in enumerate(row):
             if not panel:
                 continue
             count += 1
             x, y = _axis_name("x", count), _axis_name("y", count)
-            across = [j * width / (WIDTH - _LEFT), min(1, ((j + 1) * width - _LEFT) / (WIDTH - _LEFT))]
+            across = [j * width / (WIDTH - _LEFT), min(1, ((j + 1) * width - gap) / (WIDTH - _LEFT))]
             upward = [1 - (tops[k] + chart.heading_room + below) / tops[-1] for below in (chart.height, 0)]
-            x_axis, y_axis = _axes(panel, _is_lowest(chart, k, j), width - _LEFT)
+            x_axis, y_axis = _axes(panel, _is_lowest(chart, k, j), width - gap)
             x_axis |= {"matches": "x"} if chart.share_x and count > 1 else {}
             y_axis |= (
                 {"matches": scales[panel.y_group]} if panel.y_group and scales.setdefault(panel.y_group, y) != y else {}
             )
             layout[_axis_name("xaxis", count)] = x_axis | {"domain": across, "anchor": y}
             layout[_axis_name("yaxis", count)] = y_axis | {"domain": upward, "anchor": x}
-            layout["annotations"].append(_title(panel.title, x, y, width - (_LEFT if j == len(row) - 1 else 30)))
+            layout["annotations"].append(_title(panel.title, x, y, width - (gap if j == len(row) - 1 else 30)))
             if chart.row_titles and j == 0:
                 heading = {"yshift": _LINE - 2, "font": {"weight": 600, "size": 14}}
                 layout["annotations"].append(_title(chart.row_titles[k], x, y, 0.8 * WIDTH) | heading)
@@ -155,7 +156,7 @@ def plotly_figure(chart: Chart) -> dict[str, Any]:
             dotted = {"color": "#8a929c", "width": 1, "dash": "dot"}
             layout["shapes"] += [mark | {"x0": place, "x1": place, "line": dotted} for place in panel.x_marks]
             for series in panel.series:
-                listing = {"showlegend": series.name in unlisted}
+                listing: dict[str, Any] = {"showlegend": series.name in unlisted}
                 listing |= {"legendgroup": str(names.index(series.name))} if series.name in names else {}
                 data.append(_trace(series, panel) | listing | {"xaxis": x, "yaxis": y})
                 unlisted.discard(series.name)

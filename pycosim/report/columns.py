@@ -66,7 +66,7 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
     others = [k for k in filled if k >= leading]
     for count in range(1, len(others) + 1):
         ends = [-(-k * len(others) // count) for k in range(count + 1)]
-        parts = [[*range(leading), *others[start:end]] for start, end in itertools.pairwise(ends)]
+        parts = [[*filled[: -len(others)], *others[start:end]] for start, end in itertools.pairwise(ends)]
         if count == len(others) or min(map(spare, parts)) >= 0:
             return list(map(block, parts))
     return [block(range(leading))]

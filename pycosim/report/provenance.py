@@ -33,16 +33,13 @@ def provenance(
     }
     named = _named_files([value for name, value in call.arguments.items() if name not in ("out", "report")])
     record["files"] = {str(file): _sha256(file) for file in named}
-    if fmu:
-        record["fmu"] = {"name": fmu.name, "sha256": hashlib.sha256(fmu.content).hexdigest()}
-    if fmu and engine:
-        from pycosim.solver.engines.choice import runs_equations
-
-        record["engine"] = "equations" if runs_equations(fmu, engine) else "fmu"
-    starts = (
-        {"parameters": {name: fmu.variables[name].start for name in fmu.names("parameter")} | {**values}} if fmu else {}
-    )
-    return record | _plain(settings | starts)
+    if not fmu:
+        return record | _plain(settings)
+    record["fmu"] = _identity(fmu)
+    if fmu.composition:
+        record["components"] = [_identity(leaf) | _engine(leaf, engine) for leaf in fmu.leaves]
+    starts = {name: fmu.variables[name].start for name in fmu.names("parameter")}
+    return record | _engine(fmu, engine) | _plain(settings | {"parameters": {**starts, **fmu.configuration, **values}})
 
 
 def call_provenance() -> dict[str, Any]:
@@ -110,6 +107,19 @@ def named_file(setting: Any) -> tuple[Path, str] | None:
     text = os.fspath(setting) if isinstance(setting, str | os.PathLike) else ""
     names = (name for name in (text, text.rpartition(":")[0]) if Path(name).suffix and os.path.isfile(name))  # noqa: PTH113
     return next(((Path(name), text[len(name) :]) for name in names), None)
+
+
+def _identity(fmu: "Fmu") -> dict[str, str]:
+    return {"name": fmu.name, "sha256": hashlib.sha256(fmu.content).hexdigest()}
+
+
+def _engine(fmu: "Fmu", asked: str | None) -> dict[str, str]:
+    if asked is None:
+        return {}
+    from pycosim.solver.engines.choice import runs_equations
+
+    engines = {"equations" if runs_equations(leaf, asked) else "fmu" for leaf in fmu.leaves}
+    return {"engine": " and ".join(sorted(engines))}
 
 
 def _named_files(value: Any) -> Iterator[Path]:

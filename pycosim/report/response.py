@@ -38,9 +38,10 @@ def _curves(result: FrequencyResponse) -> list[Section]:
     forces = reported(result.units, ["force"])
     if len(result.motions) == 1:
         (motion,) = result.motions
-        rows = [pair for signal in (*result.shown, *forces, *own) if (pair := _panels(result, signal, motion))]
-        return [Section("Gain and phase", note, charts=[Chart(rows, 150, share_x=True)])] if rows else []
-    sections, phases = [], []
+        pairs = [pair for signal in (*result.shown, *forces, *own) if (pair := _panels(result, signal, motion))]
+        return [Section("Gain and phase", note, charts=[Chart(pairs, 150, share_x=True)])] if pairs else []
+    sections: list[Section] = []
+    phases = []
     for motion in result.motions:
         pairs = [_panels(result, signal, motion) for signal in (*result.shown_in(motion), forces[0], forces[-1], *own)]
         if gains := [pair[0] for pair in pairs if pair]:

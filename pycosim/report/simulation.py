@@ -95,11 +95,11 @@ def _table(signals: Mapping[str, np.ndarray], variables: Variables) -> list[list
     rows = [["Signal", "Unit", "First", "Last", "Least", "Greatest", "Description"]]
     for name, values in signals.items():
         variable = variables.get(name)
-        form = ".0f" if variable and variable.kind != "Real" else ".5g"
+        form = ".0f" if variable and variable.kind != "Real" else ".6g"
         figures = (values[0], values[-1], np.fmin.reduce(values), np.fmax.reduce(values))
         description = variable.description if variable else ""
         rows.append([name, _unit(name, variables), *(format(x + 0.0, form) for x in figures), description])
-    return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
+    return rows
 
 
 def _unit(name: str, variables: Variables) -> str:

@@ -63,8 +63,8 @@ def _trade_off(result: Tuning) -> Section:
         )
     if limit := result.limits.get("bodyAcceleration"):
         drawn.append(Series("limit on bodyAcceleration", [0.95 * x.min(), 1.05 * x.max()], [limit] * 2, 7, "dashed"))
-    spans = [around(np.concatenate([getattr(one, axis) for one in drawn])) for axis in "xy"]
+    x_range, y_range = [around(np.concatenate([getattr(one, axis) for one in drawn])) for axis in "xy"]
     note = "Lower left is better."
     note += " The line joins the best compromises that the search found within these ranges." if result.front else ""
-    panel = Panel(rms_label("bodyAcceleration"), drawn, rms_label("tireDeflection"), "", *spans)
+    panel = Panel(rms_label("bodyAcceleration"), drawn, rms_label("tireDeflection"), x_range=x_range, y_range=y_range)
     return Section("Comfort against road holding", note, charts=[Chart([[panel]], 340)])

@@ -60,9 +60,7 @@ def _effects(plan: SweepPlan, rows: Rows) -> Section:
     few = [key for key in varied if varied[1:] and len(levels[key]) < min(len(COLOURS), len(plan.points))]
     hue = min(few, key=lambda key: (key in numbers, len(levels[key])), default=None)
     costs = np.array([row[plan.rank_by] for row in rows])
-    groups = np.array(
-        [f"{hue} = {shown(row[hue])}" if hue in numbers else shown(row[hue]) if hue else "" for row in rows]
-    )
+    groups = np.array([f"{hue} = {shown(row[hue])}" if hue else "" for row in rows])
     notes = np.array([", ".join(f"{key} = {shown(row[key])}" for key in (*varied, "seed")) for row in rows])
     keys = [key for key in varied if key != hue or key in numbers]
 
