@@ -22,6 +22,15 @@ _SETTINGS = (
     "CMAKE_C_FLAGS_RELEASE=-O1 -DNDEBUG",
 )
 _STANDARD_CODE = "FFT IO Internal MatIO Random StandardTables StandardTablesDummyUsertab Strings"
+# Version 4.1 of the library calls this, and OpenModelica's runtime lacks it.
+_DUPLICATE = """#include <string.h>
+#include "ModelicaUtilities.h"
+char *ModelicaDuplicateStringWithErrorReturn(const char *text)
+{
+    char *copy = ModelicaAllocateStringWithErrorReturn(strlen(text));
+    return copy ? strcpy(copy, text) : NULL;
+}
+"""
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +84,9 @@ def _compile_standard_code(unpacked: Path) -> None:
     linking = rf"(?s)find_library\(({'|'.join(STANDARD_C_LIBRARIES)})\s.*?RUNTIME_DEPENDS \$\{{\1\}}\)"
     text, count = re.subn(linking, "", project.read_text("utf-8"))
     if count:
-        names = ["snprintf.c", *(f"Modelica{name}.c" for name in _STANDARD_CODE.split())]
+        if b"DuplicateStringWith" not in (unpacked / "sources" / "util" / "ModelicaUtilities.c").read_bytes():
+            (folder / "duplicate.c").write_text(_DUPLICATE)
+        names = ["duplicate.c", "snprintf.c", *(f"Modelica{name}.c" for name in _STANDARD_CODE.split())]
         files = " ".join(f"{folder.name}/{name}" for name in names if (folder / name).is_file())
         text += f"\ntarget_sources(${{FMU_NAME_HASH}} PRIVATE {files})"
         text += f"\ntarget_include_directories(${{FMU_NAME_HASH}} PRIVATE {folder.name})\n"

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import subprocess
 import tarfile
@@ -146,6 +147,8 @@ def test_tables_work_on_windows(cars, monkeypatch, tmp_path):
     path = cached_fmu(Model.of("StandardCars.Tabled", [cars]), "win64")
     monkeypatch.undo()  # Wine has its set-up in the real home folder.
     monkeypatch.chdir(tmp_path)
+    run = masters._run  # Each table prints a line as it is read.
+    monkeypatch.setattr(masters, "_run", lambda *given, **options: re.sub("LOG_STDOUT.*", "", run(*given, **options)))
     inputs = {"force": np.full(50, 1000.0)}
     expected = masters.in_pycosim(path, inputs)["travel"]
     assert masters.in_wine(path, inputs, ["travel"])[:, 0] == pytest.approx(expected, abs=1e-5)
@@ -242,7 +245,7 @@ def test_a_missing_library_is_installed_once_from_the_package_index(library, emp
 
 # Why each of these does not pass is in docs/standard-library.md.
 DO_NOT_PASS = set()
-NEED_THE_WHOLE_LIBRARY = ("ActuatorWithNoise", "pulseFFT")
+NEED_THE_WHOLE_LIBRARY = ("ActuatorWithNoise", "pulseFFT", "EddyCurrentBrake")
 
 
 @pytest.mark.soak
