@@ -5,6 +5,7 @@ than a solver spends on a step.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, dataclass_transform, get_args
 
@@ -62,6 +63,7 @@ class Struct:
         raise TypeError("A running simulation cannot be copied or pickled. Make another from the same settings.")
 
 
+@functools.cache
 def _numba_type(annotation: Any) -> Any:
     if annotation in (int, float):
         return types.int64 if annotation is int else types.float64
