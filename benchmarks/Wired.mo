@@ -45,5 +45,7 @@ package Wired "Models that the benchmark of systems connects, and the same as si
     motor.extra = extra;
     car.force = 1000*motor.force;
     car.road = road;
+    car.roadVelocity = 0;
+    car.springForce = 0;
   end Loop;
 end Wired;

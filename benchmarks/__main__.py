@@ -3,5 +3,5 @@
 import subprocess
 import sys
 
-for part in ("envs", "springs", "exchange", "learning", "control", "evidence", "exports", "commands", "scale"):
+for part in ("envs", "springs", "exchange", "systems", "learning", "control", "evidence", "exports", "commands", "scale"):
     subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)
