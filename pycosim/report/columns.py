@@ -34,10 +34,10 @@ class ColumnBlock(NamedTuple):
     is_text: list[bool]
 
 
-def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[ColumnBlock]:
-    """The table in as few even parts as fit in `room` letters. Each repeats the leading columns of text.
+def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,), leading: int = 0) -> list[ColumnBlock]:
+    """The table in as few even parts as fit in `room` letters. An empty column is left out.
 
-    An empty column is left out.
+    Each part repeats the `leading` columns, which by default are those of text.
     """
     columns = list(zip(*rows, strict=True))
     filled = [k for k, column in enumerate(columns) if k == 0 or any(column[1:]) or len(rows) == 1]
@@ -61,8 +61,11 @@ def blocks(rows: Rows, room: int, text_columns: Sequence[int] = (0,)) -> list[Co
             [[row[k] for k in chosen] for row in rows], [*widths.values()], [k in text_columns for k in chosen]
         )
 
-    leading = next((k for k in range(1, len(columns)) if k not in text_columns), 1)
-    leading = leading if spare(range(leading)) > room / 3 else 1
+    leading = leading or next((k for k in range(1, len(columns)) if k not in text_columns), 1)
+    if leading > 1 and spare(filled) < 0 and spare(range(leading)) < room / 3:
+        # Too much to repeat, so a number tells which row is which.
+        numbered = [[str(k) if k else "#", *row] for k, row in enumerate(rows)]
+        return blocks(numbered, room, [k + 1 for k in text_columns], 1)
     others = [k for k in filled if k >= leading]
     for count in range(1, len(others) + 1):
         ends = [-(-k * len(others) // count) for k in range(count + 1)]

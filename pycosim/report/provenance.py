@@ -133,7 +133,9 @@ def _named_files(value: Any) -> Iterator[Path]:
                 yield file[0]
             elif os.path.isdir(text):  # noqa: PTH112  Path raises on a long text.
                 yield from (
-                    one for one in sorted(Path(text).iterdir()) if one.suffix.lower() in _OF_A_FOLDER and one.is_file()
+                    one
+                    for one in sorted(Path(text).glob("[!.]*"))
+                    if one.suffix.lower() in _OF_A_FOLDER and one.is_file()
                 )
 
 

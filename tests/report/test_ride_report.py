@@ -15,6 +15,7 @@ import pycosim
 from pycosim.cli.output import print_table
 from pycosim.metrics.trace import Trace
 from pycosim.report.charts import extremes
+from pycosim.report.columns import blocks
 from pycosim.report.corners import corner_names
 from pycosim.report.histories import spectrum
 from pycosim.report.ride import write_ride_report
@@ -144,6 +145,13 @@ def test_ten_controllers_fit_a_terminal_with_every_figure_whole(capsys, monkeypa
         assert max(map(len, printed.splitlines())) <= 80
         assert all(cell in printed for row in table[1:] for cell in row[1:] if cell[:1].isdigit())
         assert all(f"#{k}:gain" in printed for k in range(1, 11))
+
+
+def test_rows_are_numbered_where_their_labels_are_too_wide_to_repeat():
+    rows = [[f"{column}{row}".ljust(18, "x") for column in "abcdef"] for row in range(3)]
+    first, second = blocks(rows, 80, range(4))
+    assert [row[0] for row in second.rows] == ["#", "1", "2"]
+    assert [one[1:] + other[1:] for one, other in zip(first.rows, second.rows, strict=True)] == rows
 
 
 def test_a_simulation_draws_whole_numbers_as_steps_and_small_changes_exactly():
