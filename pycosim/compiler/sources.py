@@ -13,6 +13,12 @@ STEP = Path(__file__).with_name("cosimulation.c")
 
 _INTERFACE, _FLAGS = "sources/fmi-export/fmu2_model_interface.c", "sources/fmi-export/fmu_read_flags.c"
 _THEIR_STEP = re.compile(rb"(?ms)^fmi2Status fmi2DoStep\(.*?^\}")
+# Most of a reset went on parsing the list of equations again, so the parsed list is put aside meanwhile.
+_RESET = re.compile(rb"(?s)(fmi2Status fmi2Reset\(.*?)(  setThreadData\(comp\);.*?)modelInfoInit\(&\((\S+)\)\);")
+_KEEPING_RESET = rb"""\1  const MODEL_DATA_XML parsed = \3;
+  \3.functionNames = NULL;
+  \3.equationInfo = NULL;
+\2memcpy(&\3, &parsed, sizeof parsed);"""
 _TABLE_FILE = re.compile(rb"(ModelicaStandardTables_\w+_init\d?\([^;]*?)MMC_STRINGDATA\(_fileName\)")
 _CARRIED = """
 #include <stdio.h>
@@ -35,11 +41,12 @@ static const char *carried_table(threadData_t *threadData, const char *name, cha
 
 
 def amended_runtime(read: Callable[[str], bytes]) -> dict[str, bytes]:
-    """Files to replace, so that the Co-Simulation side locates events and prints nothing, and delays stay whole."""
-    step = STEP.read_bytes()
-    interface = read(_INTERFACE)
+    """Files to replace, so that the Co-Simulation side locates events, resets are quick, and delays stay whole."""
+    if b"pycosim's fmi2DoStep" not in (interface := read(_INTERFACE)):
+        interface = _THEIR_STEP.sub(lambda _: STEP.read_bytes(), _RESET.sub(_KEEPING_RESET, interface, count=1))
     return {
-        _INTERFACE: interface if b"pycosim's fmi2DoStep" in interface else _THEIR_STEP.sub(lambda _: step, interface),
+        _INTERFACE: interface,
+        # CVODE would print its settings at each reset.
         _FLAGS: read(_FLAGS).replace(b"omc_useStream[OMC_LOG_SOLVER] = 1;", b""),
         RING_SOURCE: mended(read(RING_SOURCE)),
     }
