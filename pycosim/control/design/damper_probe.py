@@ -57,7 +57,7 @@ class ProbedDamper:
 class DamperProbe:
     """The body's acceleration in stirred rides, explained by the springs and by each damper's velocity and setting.
 
-    Forces are in N if the car has the parameter `bodyMass`, to which any `payloadMass` adds, and otherwise per kg of its body.
+    Forces are in N if the car has the parameter `bodyMass`, and otherwise per kg of its body.
     """
 
     def __init__(self, setup: CarOnRoad) -> None:
