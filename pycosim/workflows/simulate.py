@@ -78,7 +78,7 @@ def simulate(
         run = _experiment(opened, start, stop, step, tolerance, curves)
         values = {name: value for name, value in preset.items() if name not in curves} | given
         unfed = set(opened.names("input")) - {*curves, *values, *(name for block in coded for name in block.writes)}
-        slopes = {name: slope for name in curves if (slope := derivative_of(name)) and slope in unfed}
+        slopes = {name: slope for name in curves if (slope := _slope_of(name)) in unfed}
         options: Any = {"outputs": outputs, "slopes": slopes, "blocks": coded, "engine": engine}
         result = TimeSeries(simulation.run(opened, curves=curves, values=values, **run, **options))
         warnings = _warnings(opened, result["time"], run, curves, stop is None)
@@ -94,6 +94,12 @@ def simulate(
         if draft:
             write_csv(draft, result)
     return result
+
+
+def _slope_of(name: str) -> str:
+    """The input that would take this one's derivative, in the same component of a system."""
+    owner, dot, own = name.rpartition(".")
+    return f"{owner}{dot}{slope}" if (slope := derivative_of(own)) else ""
 
 
 def _experiment(

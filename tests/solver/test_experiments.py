@@ -224,3 +224,9 @@ def test_a_report_shows_the_outputs_the_table_and_what_was_set(caplog):
     page = Path("run.html").read_text("utf-8")
     assert "simulated from -1 to 1 s" in page and "très vite" in page and ">rate<" in page
     assert "goes on until t = 5 s" in page and "goes on until t = 5 s" in caplog.text
+
+
+def test_a_road_in_a_system_gives_its_own_velocity():
+    road = {"time": [0, 0.1], "car.road": [0, 0.02]}
+    result = pycosim.simulate(pycosim.System({"car": "sedan"}), 0.2, 0.05, road, outputs=["car.roadVelocity"])
+    assert result["car.roadVelocity"][[1, 3]] == pytest.approx([0.2, 0])

@@ -99,8 +99,8 @@ class Structure:
             check_known("variant", fragment or MAIN, variants)
             file, fragment = SspFile(top.path.with_name(fragment or MAIN), top.package, top.package_name), ""
         document = self._files.root(file, "SystemStructureDescription")
-        systems = document.iterfind(".//{*}System" if fragment else "{*}System")
-        if (system := next((s for s in systems if not fragment or s.get("id") == fragment), None)) is None:
+        by_id = self._files.read(file, lambda _: {s.get("id"): s for s in document.iterfind(".//{*}System")}, "ids")
+        if (system := by_id.get(fragment) if fragment else document.find("{*}System")) is None:
             raise InputError(f"{file} holds no System{f' with the id {fragment}' * bool(fragment)}. Export it again")
         return file, document, system
 
