@@ -22,6 +22,7 @@ _GOOD_ENOUGH = 1e-3  # What is accepted once an FMU's own solver keeps the trial
 _ORDERS = 2  # The powers of the step that extrapolation removes.
 _PATIENCE = 6  # Halvings that may bring no improvement.
 _MOST_STEPS = 2**28
+_JUMP = 0.2  # Of the spread of a signal.
 _LOOP_HINT = " If its outputs come back to its inputs with no state between, break that algebraic loop with a lag."
 
 log = logging.getLogger(__name__)
@@ -81,6 +82,8 @@ def settle(
     """
     fmus, variables = layout.cosimulated, [layout.fmu.variables[name] for name in layout.column]
     smooth = np.array([variable.is_continuous for variable in variables], bool)
+    # A sampler in a system passes on the error of what it samples.
+    sampled = np.array([bool(layout.fmu.composition) and v.kind == "Real" for v in variables], bool) & ~smooth
     floors = np.array([1e-9 * variable.nominal for variable in variables])
     # Halving a step that spans many points of a curve might change nothing, and so prove nothing.
     spacing = min((_spacing(curve) / rate for curve, rate in curves), default=math.inf)
@@ -98,7 +101,7 @@ def settle(
             Glance.FULL if may_glance(layout) and _takes_glances(history, first, floors, _PATIENCE) else Glance.NONE
         )
         trial = functools.partial(history.play, glances=glances)
-        found = _converge(trial, first, count * layout.interval, layout.tolerance, smooth, floors)
+        found = _converge(trial, first, count * layout.interval, layout.tolerance, smooth, sampled, floors)
         if found.record is not None:
             # With no glances, new inputs show only after a step, so that has to end well within an interval.
             step = min(found.step, history.last.step) if layout.shows_inputs and not glances else found.step
@@ -170,9 +173,13 @@ def _converge(
     duration: float,
     tolerance: float,
     smooth: np.ndarray,
+    sampled: np.ndarray,
     floors: np.ndarray,
 ) -> Convergence:
-    """`smooth` marks the continuous columns, and differences under `floors` mean nothing."""
+    """`smooth` marks the continuous columns, and differences under `floors` mean nothing.
+
+    Columns in `sampled` are extrapolated too, but for rows in which a jump has come in only one of two trials.
+    """
     allowed, judged = min(1000 * tolerance, _LOOSEST), smooth if smooth.any() else ~smooth
 
     def error(record: np.ndarray, truth: np.ndarray) -> float:
@@ -197,7 +204,10 @@ def _converge(
                     if gap < 0.8 * best:
                         best, idle = gap, -1
                     if order <= _ORDERS:
-                        estimates.append(estimates[-1] + smooth * (estimates[-1] - before) / (2**order - 1))
+                        change, follows = estimates[-1] - before, smooth
+                        if sampled.any():
+                            follows = smooth | (sampled & (abs(change) < _JUMP * _spread(before, floors)[:, None]))
+                        estimates.append(estimates[-1] + follows * change / (2**order - 1))
                 if (idle := idle + 1) >= _PATIENCE:
                     return Convergence(0.0)
             else:

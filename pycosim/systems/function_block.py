@@ -15,7 +15,7 @@ from pycosim.solver.blocks import Block
 
 @checked
 class FunctionBlock(Block):
-    """Feeds FMU inputs from FMU variables at every stage of the solver.
+    """A Python function that feeds an FMU's inputs from its variables, at every stage of the solver.
 
     The function takes an array for each name in `reads`, with one value an instance, and returns one such array for
     each name in `writes`. If it has an attribute `initial_state`, it takes its states first, a row each, and returns

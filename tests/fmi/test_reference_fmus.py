@@ -98,3 +98,20 @@ def test_state_space_with_its_arrays(reference, interface):
     result = pycosim.simulate(reference("StateSpace", 3, interface), 2, 1)
     for k in (1, 2, 3):
         assert result[f"y[{k}]"] == pytest.approx(k * np.exp(result["time"]), rel=2e-3)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_they_make_a_system_with_signals_of_every_type(reference, version, interface):
+    through = reference("Feedthrough", version, interface)
+    components = {"last": through, "first": through, "stair": reference("Stair", version, "ModelExchange")}
+    connections = {"first.Int32_input": "stair.counter", "first.Float64_discrete_input": "stair.counter"}
+    for kind in ("Float64_continuous", "Float64_discrete", "Int32", "Boolean"):
+        connections[f"last.{kind}_input"] = f"first.{kind}_output"
+    table = {"time": [0, 2, 10], "first.Float64_continuous_input": [0, 2, 10], "first.Boolean_input": [0, 1, 1]}
+    result = pycosim.simulate(pycosim.System(components, connections), 10, 0.5, table)
+    time = result["time"]
+    assert time[-1] == 9
+    assert result["last.Float64_continuous_output"] == pytest.approx(time, abs=1e-5)
+    assert result["last.Boolean_output"].tolist() == (time >= 2).tolist()
+    for name in ("last.Int32_output", "last.Float64_discrete_output"):
+        assert result[name][:-1].tolist() == (1 + time[:-1] // 1).tolist()
