@@ -149,8 +149,9 @@ def test_the_lqg_foretells_the_road_from_its_sensors_alone():
     assert np.divide(*unseen(posed(), specs, sensors=SENSORS)) < 0.9
 
 
-def test_preview_does_no_harm_where_the_speed_is_drawn():
-    assert np.divide(*unseen(posed(speed=(10, 30)), ["lqr", "lqr:wheelbase=false"], 8)) < 1.01
+@pytest.mark.parametrize(("speed", "duration"), [((10, 30), 4), (0.5, 12)])
+def test_preview_does_no_harm_at_a_drawn_speed_or_a_crawl(speed, duration):
+    assert np.divide(*unseen(posed(speed=speed, duration=duration), ["lqr", "lqr:wheelbase=false"])) < 1.01
 
 
 def test_the_forces_die_away_on_a_sloping_plateau():

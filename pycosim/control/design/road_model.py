@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 _MOST_ORDER = 32  # Of a delay. Each adds a state for each track.
+_LONGEST = 2.5  # In seconds. A longer delay of that order would be wrong at the body's own mode, and mislead.
 # No two tracks are taken for quite the same, so that a filter still believes a blow to one side.
 _MOST_COHERENCE = (0.999, 0.95)  # Of long waves, and of short ones.
 _WAVES = np.geomspace(0.02, 2, 40)  # In cycles/m, where the coherence is fitted.
@@ -42,7 +43,7 @@ def road_model(
     """
     tracks = [[k for k in np.argsort(behind, kind="stable").tolist() if is_right[k] == side] for side in (False, True)]
     gaps = {k: (j, (behind[k] - behind[j]) / speed) for track in tracks for j, k in itertools.pairwise(track)}
-    orders = {k: min(_MOST_ORDER, math.ceil(bandwidth * time / 2)) for k, (_, time) in gaps.items()}
+    orders = {k: min(_MOST_ORDER, math.ceil(bandwidth * time / 2)) * (time < _LONGEST) for k, (_, time) in gaps.items()}
     pairs = list(zip(*tracks, strict=False))
     size = 2 * len(pairs) + sum(orders.values())
     # Each row is a signal, as factors of [s, n].

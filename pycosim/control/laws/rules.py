@@ -61,13 +61,12 @@ class DamperRule:
         settings = {name: nearest(name, force) for name, force in wanted.items()}
         if "sharing" not in gains:
             return settings
-        # One after another, each damper answers the others' latest settings.
         misses = {name: wanted[name] - probe.dampers[name].force(speeds[name], settings[name]) for name in motions}
-        for name in motions:
-            others = sum(probe.substitutes[name, other] * miss for other, miss in misses.items() if other != name)
-            settings[name] = nearest(name, wanted[name] + gains["sharing"] * others)
-            misses[name] = wanted[name] - probe.dampers[name].force(speeds[name], settings[name])
-        return settings
+
+        def owed(name: str) -> Any:
+            return sum(probe.substitutes[name, other] * miss for other, miss in misses.items() if other != name)
+
+        return {name: nearest(name, force + gains["sharing"] * owed(name)) for name, force in wanted.items()}
 
 
 def valve_is_open(motion: Motion, gains: Gains) -> Any:
