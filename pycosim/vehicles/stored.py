@@ -43,10 +43,12 @@ def read_vehicle(folder: Path, given: Mapping[str, Any]) -> dict[str, Any]:
     is_first = read_versioned(path, _FORMAT, {"format": int})["format"] == 1
     stored = _read_first_format(path) if is_first else read_versioned(path, _FORMAT, _ENTRIES)
     for key, called in stored.pop("code").items():
-        if key not in given:
+        kind, _, corners = key.removesuffix("]").partition("[")
+        if key not in given and kind not in given:
+            argument = f"{kind}={{'{corners}': ...}}" if corners else f"{kind}="
             raise InputError(
                 f"The vehicle in '{folder}' had the Python object {called} as its {key}, and a folder keeps no code. "
-                f"Pass it again as {key}= in Python, or choose another vehicle."
+                f"Pass it again as {argument} in Python, or choose another vehicle."
             )
     check_files(folder, stored.pop("checksums"))
     parts = {key: kept_part(folder if is_first else folder / key) for key in stored["parts"]}

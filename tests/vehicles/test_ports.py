@@ -41,7 +41,7 @@ def test_the_table_follows_the_fmu_and_its_values():
         ports["travle"]
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", [pytest.param(p, marks=[pytest.mark.soak] * (p == "air-full-car")) for p in PRESETS])
 def test_no_tire_pulls_on_the_road(preset):
     ports = Vehicle.load(preset).ports
     kerb = {"time": [0, 0.01], ports.roads[-1]: [0, -0.3]}

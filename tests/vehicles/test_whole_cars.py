@@ -56,11 +56,16 @@ def test_the_theory_gives_the_saloons_reference_values():
     assert [rms[name] for name in names] == pytest.approx([0.598, 0.447, 0.951, 4.8e-3, 4.59e-3, 2.06e-3], rel=3e-3)
 
 
-@pytest.mark.parametrize(("values", "car"), [({}, SALOON), (COMPACT, COMPACT), (VAN, VAN), (PAYLOAD, SALOON | PAYLOAD)])
-def test_modes_and_rms_values_match_theory(values, car):
-    vehicle = Vehicle.load("full-car", values)
-    check_modes(vehicle, car)
-    check_rms(vehicle, car)
+@pytest.mark.parametrize("values", [{}, COMPACT, VAN, PAYLOAD])
+def test_modes_match_theory(values):
+    check_modes(Vehicle.load("full-car", values), SALOON | values)
+
+
+@pytest.mark.parametrize(
+    "values", [{}, *(pytest.param(car, marks=pytest.mark.soak) for car in (COMPACT, VAN, PAYLOAD))]
+)
+def test_rms_values_match_theory(values):
+    check_rms(Vehicle.load("full-car", values), SALOON | values)
 
 
 def test_four_uncoupled_corners_are_four_quarter_cars():
@@ -206,6 +211,10 @@ def test_a_later_part_takes_the_place_of_an_earlier_one(tmp_path):
     car = Vehicle.load(Vehicle.load("full-car", spring={3: surrogate(), 1: surrogate()}), spring={"rear": surrogate()})
     car.save(tmp_path)
     assert set(Vehicle.load(tmp_path).parts) == {"spring[1]", "spring[rear]"}
+    Vehicle.load("full-car", spring={"rear": lambda x, v: 2e4 * x}).save(tmp_path)
+    with pytest.raises(InputError, match=r"again as spring=\{'rear': \.\.\.\}"):
+        Vehicle.load(tmp_path)
+    assert set(Vehicle.load(tmp_path, spring=surrogate()).parts) == {"spring"}
 
 
 TRUCK_SIGNALS = """fmu = "Truck.fmu"
@@ -268,3 +277,13 @@ def test_the_air_car_heaves_like_four_air_sprung_quarter_cars():
 @pytest.mark.parametrize("model", ["HalfCar", "FullCar", "AirFullCar"])
 def test_verify_passes(model):
     assert pycosim.verify(f"Suspension.FMUs.{model}").passed
+
+
+def test_a_settings_file_scales_a_variable_and_refuses_a_factor_of_zero(tmp_path):
+    text = 'fmu = "sedan"\n[signals]\nheight = {{ variable = "-travel", factor = {}, offset = "30cm" }}\n'
+    (tmp_path / "car.toml").write_text(text.format(2))
+    moved, plain = (pycosim.simulate(car, 0.1, 0.1, {"time": [0], "force": [500]}) for car in ("car.toml", "sedan"))
+    assert moved["height"] == pytest.approx(0.3 - 2 * plain["travel"]) and plain["travel"][-1] > 1e-3
+    (tmp_path / "car.toml").write_text(text.format(0))
+    with pytest.raises(InputError, match="factor of height"):
+        pycosim.simulate("car.toml", 0.1)
