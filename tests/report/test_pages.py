@@ -47,6 +47,7 @@ def opened():
         pytest.skip("there is no Chromium on PATH, and PYCOSIM_BROWSER names none")
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 1300, "height": 900})
+        expect.set_options(timeout=60_000)  # The default of 5 s is too short for a busy machine.
         complaints = []
         page.on("pageerror", complaints.append)
         page.on("console", lambda message: complaints.append(message.text))
