@@ -3,5 +3,16 @@
 import subprocess
 import sys
 
-for part in ("envs", "springs", "exchange", "systems", "learning", "control", "evidence", "exports", "commands", "scale"):
+for part in (
+    "envs",
+    "springs",
+    "exchange",
+    "systems",
+    "learning",
+    "control",
+    "evidence",
+    "exports",
+    "commands",
+    "scale",
+):
     subprocess.run([sys.executable, "-m", f"benchmarks.{part}"], check=True)

@@ -112,7 +112,7 @@ def omsimulator(system, truth, tolerance=None, step=None):
         if shutil.which("unshare") and not subprocess.run(["unshare", "-n", "true"]).returncode
         else []
     )
-    (_, idle), (done, seconds) = (
+    (_, idle), (_, seconds) = (
         timed(subprocess.run, [*alone, find_program("OMSimulator"), script], capture_output=True, text=True)
         for script in ("empty.lua", "run.lua")
     )

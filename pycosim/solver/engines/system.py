@@ -13,7 +13,7 @@ from pycosim.solver.engines.equations import EquationEngine
 from pycosim.solver.engines.local import LocalEngine
 from pycosim.solver.kernels.loops import ITERATE_ROWS
 from pycosim.solver.kernels.members import MEMBER, OPERATION, RAMP_PAGES, ROW_TRANSFER, MemberKind, SystemMemory
-from pycosim.solver.kernels.system import Program, serve_system
+from pycosim.solver.kernels.system import SystemTask, serve_system
 from pycosim.solver.layout import Layout
 from pycosim.solver.schedule import Act, Operation, Schedule
 from pycosim.solver.tuning import tuned
@@ -171,7 +171,7 @@ class SystemEngine(LocalEngine):
             **allocate_rows(shapes | {"ramps": (len(RAMP_PAGES), len(smooth))}, size),
         )
 
-    def _programs(self) -> dict[Program, tuple[list[Operation], list[Transfer]]]:
+    def _programs(self) -> dict[SystemTask, tuple[list[Operation], list[Transfer]]]:
         """The operations of each, and the transfers that end it."""
         layout, w, schedule, everyone = self._layout, self.workspace, self._schedule, range(len(self._spaces))
         self._outside = {self._inlet(name): self._given(name, w.inputs[j]) for name, j in layout.input_column.items()}
@@ -181,12 +181,12 @@ class SystemEngine(LocalEngine):
             self._wires[port].source if port in self._wires else port for port in map(self._port, layout.wiring.reads)
         ]
         return {
-            Program.SETUP: ([], list(self._setup())),
-            Program.INITIALIZE: (schedule.initialisation(), []),
-            Program.STAGE: (schedule.evaluation(k for k in everyone if self._spaces[k].model_states), []),
-            Program.FULL: (schedule.evaluation([*schedule.signals, *everyone]), []),
-            Program.RESULTS: ([], [*self._shown(layout.column, w.trial_outputs, True), *self._indicators()]),
-            Program.READ: (
+            SystemTask.SETUP: ([], list(self._setup())),
+            SystemTask.INITIALIZE: (schedule.initialisation(), []),
+            SystemTask.STAGE: (schedule.evaluation(k for k in everyone if self._spaces[k].model_states), []),
+            SystemTask.FULL: (schedule.evaluation([*schedule.signals, *everyone]), []),
+            SystemTask.RESULTS: ([], [*self._shown(layout.column, w.trial_outputs, True), *self._indicators()]),
+            SystemTask.READ: (
                 schedule.evaluation(set(reads).intersection(schedule.signals)),
                 list(self._shown(layout.wiring.reads, w.signals, False)),
             ),

@@ -56,7 +56,7 @@ class SystemMemory(Struct):
     members: Annotated[np.ndarray, MEMBER, 1]
     operations: Annotated[np.ndarray, OPERATION, 1]
     transfers: Annotated[np.ndarray, ROW_TRANSFER, 1]
-    programs: Table  # By `Program`, a range of the operations.
+    programs: Table  # By `SystemTask`, a range of the operations.
     blamed: Row  # The member that caused the fault, or -1 less the number of the loop's operation.
     unsettled: Row  # Whether this sweep has changed anything.
     sweeping: Row

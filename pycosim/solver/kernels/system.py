@@ -29,7 +29,9 @@ _MOST_SWEEPS = 100  # In one event, beyond one for each member.
 _MOST_ITERATIONS = 50
 
 
-class Program(IntEnum):
+class SystemTask(IntEnum):
+    """What a program of operations is for."""
+
     SETUP = 0  # Give the members their parameters, and their inputs' first values.
     INITIALIZE = 1
     STAGE = 2
@@ -45,6 +47,8 @@ _workspace, _system = Workspace.at, SystemMemory.at
 def serve_system(place: int, request: int, first: int, last: int, marks: int, row: int, point: int) -> int:
     w, mask = _workspace(place), row_at(marks)
     s = _system(w.links[CONTEXT])
+    if request == Request.EVALUATE and point == Point.STAGE and w.model_states == 0:
+        return 0
     for t in group(first, last):
         if not any_of(mask, t):
             continue
@@ -53,11 +57,11 @@ def serve_system(place: int, request: int, first: int, last: int, marks: int, ro
         else:
             _give_states(w, s, t)
         if request == Request.READ:
-            _run(w, s, t, mask, Program.READ.value, Sweep.PROBE.value, 0)
+            _run(w, s, t, mask, SystemTask.READ.value, Sweep.PROBE.value, 0)
         elif request == Request.EVALUATE:
-            _run(w, s, t, mask, Program.STAGE.value if point == Point.STAGE else Program.FULL.value, point, row)
+            _run(w, s, t, mask, SystemTask.STAGE.value if point == Point.STAGE else SystemTask.FULL.value, point, row)
             if point != Point.STAGE:
-                _run(w, s, t, mask, Program.RESULTS.value, point, 0)
+                _run(w, s, t, mask, SystemTask.RESULTS.value, point, 0)
         else:
             if request == Request.COMPLETE:
                 _complete(w, s, t, mask)
@@ -66,7 +70,7 @@ def serve_system(place: int, request: int, first: int, last: int, marks: int, ro
             # A system that has just ended is not evaluated again.
             ended = (mask[t] != 0) & (w.fault[t] == Status.ENDED.value)
             if ended:
-                _run(w, s, t, mask, Program.RESULTS.value, Sweep.END.value, 0)
+                _run(w, s, t, mask, SystemTask.RESULTS.value, Sweep.END.value, 0)
                 copy_where(w.trial_outputs, w.outputs, t, ended)
     return 0
 
@@ -93,7 +97,7 @@ def _start(w: Workspace, s: SystemMemory, t: Tile, mask: Row) -> None:
                 clear(p, i)
     if not w.ramped:
         put(w.next_communication, t, mask[t] != 0, np.inf)
-    _run(w, s, t, mask, Program.SETUP.value, Sweep.INITIALIZE.value, 0)
+    _run(w, s, t, mask, SystemTask.SETUP.value, Sweep.INITIALIZE.value, 0)
     for request in (Request.ENTER.value, Request.LEAVE.value):
         for k in range(len(s.members)):
             p = entered(w, s, k, t, (mask[t] != 0) & (w.fault[t] <= Status.ENDED.value))
@@ -103,7 +107,7 @@ def _start(w: Workspace, s: SystemMemory, t: Tile, mask: Row) -> None:
                 observe(w, s, k, t)
                 start_ramps(s, k, t, p.stepping[t] != 0)
         if request == Request.ENTER:
-            _run(w, s, t, mask, Program.INITIALIZE.value, Sweep.INITIALIZE.value, 0)
+            _run(w, s, t, mask, SystemTask.INITIALIZE.value, Sweep.INITIALIZE.value, 0)
 
 
 @routine
@@ -117,7 +121,7 @@ def _complete(w: Workspace, s: SystemMemory, t: Tile, mask: Row) -> None:
             request_of(w, s, k, t, Request.COMPLETE.value, 0, 0)
             put(w.eventful, t, (p.stepping[t] != 0) & (p.eventful[t] != 0), 1)
     if is_due:
-        _run(w, s, t, mask, Program.FULL.value, Sweep.COMMUNICATE.value, 0)
+        _run(w, s, t, mask, SystemTask.FULL.value, Sweep.COMMUNICATE.value, 0)
 
 
 @routine
@@ -127,7 +131,7 @@ def _settle(w: Workspace, s: SystemMemory, t: Tile, mask: Row, is_first: bool) -
     for count in range(_MOST_SWEEPS + len(s.members)):
         s.unsettled[t] = 0
         sweep = Sweep.FIRST_EVENT.value if is_first and count == 0 else Sweep.EVENT.value
-        _run(w, s, t, s.sweeping, Program.FULL.value, sweep, count)
+        _run(w, s, t, s.sweeping, SystemTask.FULL.value, sweep, count)
         s.sweeping[t] = (s.unsettled[t] != 0) & (w.fault[t] == 0)
         if not any_of(s.sweeping, t):
             break
