@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,17 @@ from pycosim.control.catalogue import is_run
 from pycosim.report.provenance import checksum, named_file
 from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
+from pycosim.vehicles.parts.storage import by_corners
 
+#: Settings that may give each corner or axle a part of its own.
+FOR_CORNERS = ("spring", "damper")
 _REWARDS = ("reward", "training_reward")
 
 
 def input_checksums(settings: Mapping[str, Any]) -> dict[str, str]:
     """Of the settings that are files, but for the vehicle and its spring, whose FMUs may be built again."""
-    keys = ("road", "prior", "damper", *_REWARDS)
-    named = (named_file(item) for key in keys for item in as_list(settings.get(key)))
+    given = (item for key in ("road", "prior", *_REWARDS) for item in as_list(settings.get(key)))
+    named = map(named_file, (*given, *by_corners("damper", settings.get("damper")).values()))
     return {str(file): checksum([file.read_bytes()]) for file, _ in filter(None, named)}
 
 
@@ -33,6 +36,12 @@ def reward_sources(settings: Mapping[str, Any]) -> dict[str, bytes]:
             with contextlib.suppress(OSError, TypeError):
                 sources[f"{key}.py.txt"] = inspect.getsource(reward).encode()
     return sources
+
+
+def for_each_part(key: str, setting: Any, change: Callable[[Any], Any]) -> Any:
+    """A setting changed as a whole, or part by part if it is one such as `damper = "rear=FILE"`."""
+    parts = by_corners("", setting) if key in FOR_CORNERS else {"": setting}
+    return change(setting) if "" in parts else {word.strip("[]"): change(part) for word, part in parts.items()}
 
 
 def beside(folder: Path, setting: Any, may_be_folder: bool = False) -> Any:

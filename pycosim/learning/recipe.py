@@ -7,19 +7,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pycosim.control.fmu import FMU_SUFFIXES
 from pycosim.envs.quarter_car import CarSettings
 from pycosim.errors import InputError, check_known
 from pycosim.errors.arguments import checked
 from pycosim.learning.methods import METHODS
-from pycosim.learning.provenance import beside
+from pycosim.learning.provenance import FOR_CORNERS, beside, for_each_part
 from pycosim.learning.settings import LearnerSettings, ValidationSettings
-from pycosim.report.provenance import named_file
 from pycosim.storage.formats import PathLike, existing_file, parse_toml, read_text
+from pycosim.tables.choices import Choice
 
 FORMAT = 1
 #: Settings that may name an FMU or a folder.
 PARTS = ("vehicle", "spring", "damper", "controller", "prior")
 _CHOICES = ("controller", "prior", "road", "reward", "training_reward")
+_WITH_OPTIONS = (".py", ".crg", *FMU_SUFFIXES)
 _BUILT_IN = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 _LEARNERS = {name: method.settings for name, method in METHODS.items()}
 _SECTIONS: dict[str, Any] = {"env": CarSettings, **_LEARNERS, "validation": ValidationSettings}
@@ -80,21 +82,18 @@ def _locate(source: PathLike) -> Path:
 def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     """A file that lies beside the recipe is found from anywhere."""
     for key in section.keys() & {*PARTS, *_CHOICES}:
-        section[key] = beside(folder, section[key], key in PARTS)
+        section[key] = for_each_part(key, section[key], lambda one, key=key: beside(folder, one, key in PARTS))
     if isinstance(section.get("speed"), dict):
         section["speed"] = {beside(folder, road): speed for road, speed in section["speed"].items()}
 
 
 def with_entry(name: str, setting: Any, entry: str, value: Any) -> Any:
     """A table with an entry changed, or a choice such as `Law.fmu:k=30` with an option changed."""
-    if isinstance(setting, Mapping):
-        return {**setting, entry: value}
+    if isinstance(setting, Mapping) or (setting is None and name in FOR_CORNERS):
+        return {**(setting or {}), entry: value}
     if name not in _CHOICES or not isinstance(setting, str | os.PathLike):
         raise InputError(f"{name} is not a table, so '{name}.{entry}' cannot be set. Set {name} as a whole.")
-    file = named_file(setting)
-    kind, options = (file[0], file[1][1:]) if file else str(setting).partition(":")[::2]
-    others = [item for item in options.split(",") if item.strip() and item.partition("=")[0].strip() != entry]
-    return f"{kind}:{','.join([*others, f'{entry}={value}'])}"
+    return Choice.parse(os.fspath(setting), _WITH_OPTIONS).with_option(entry, value)
 
 
 def _change(sections: dict[str, dict[str, Any]], key: str, value: Any) -> None:

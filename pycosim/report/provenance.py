@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pycosim.errors.calls import CALL, UserCall
+from pycosim.tables.choices import Choice
 
 if TYPE_CHECKING:  # `road` and `comfort` need no solver.
     from pycosim.fmi.archive import Fmu
@@ -105,8 +106,11 @@ def checksum(contents: Iterable[bytes]) -> str:
 def named_file(setting: Any) -> tuple[Path, str] | None:
     """The file that a setting names, and any options after it, as in `track.crg:offset=0.7`."""
     text = os.fspath(setting) if isinstance(setting, str | os.PathLike) else ""
-    names = (name for name in (text, text.rpartition(":")[0]) if Path(name).suffix and os.path.isfile(name))  # noqa: PTH113
-    return next(((Path(name), text[len(name) :]) for name in names), None)
+    for suffix in reversed(re.findall(r"\.\w+(?=:|$)", text)):
+        choice = Choice.parse(text, [suffix])
+        if choice.file and os.path.isfile(choice.file):  # noqa: PTH113  Path raises on a long text.
+            return choice.file, choice.tail
+    return None
 
 
 def _identity(fmu: "Fmu") -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import Any
 from pycosim.control.catalogue import is_run
 from pycosim.control.fmu import is_fmu
 from pycosim.errors import InputError, check_known
-from pycosim.learning.provenance import beside
+from pycosim.learning.provenance import beside, for_each_part
 from pycosim.learning.recipe import PARTS, Recipe, recipe, with_entry
 from pycosim.report.provenance import named_file
 from pycosim.roads import parse_road
@@ -17,6 +17,7 @@ from pycosim.sweeps.plan import Point, SweepPlan
 from pycosim.sweeps.runner import parcel, portable
 from pycosim.vehicles.draws import as_list
 from pycosim.vehicles.parts.fitted import is_fitted
+from pycosim.vehicles.ports import covered
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 from pycosim.workflows.conditions import RideOptions
@@ -76,15 +77,15 @@ class Packer:
         """What lies beside the sweep file is found from anywhere."""
         if isinstance(value, dict):
             return {name: self._anchored(name, item) for name, item in value.items()}
-        return beside(self._plan.path.parent, value, key.removeprefix("env.") in PARTS)
+        name = key.removeprefix("env.").removeprefix("ride.").partition(".")[0]
+        return for_each_part(name, value, lambda one: beside(self._plan.path.parent, one, name in PARTS))
 
     def _packed(self, settings: Mapping[str, Any]) -> dict[str, Any]:
-        packed = {
-            key: self._part(key, str(value))
-            if key in PARTS and value and not isinstance(value, dict)
-            else _with_files(value)
-            for key, value in settings.items()
-        }
+        def pack(key: str, value: Any) -> Any:
+            is_part = key in PARTS and value and not isinstance(value, dict)
+            return self._part(key, str(value)) if is_part else _with_files(value)
+
+        packed = {key: for_each_part(key, value, functools.partial(pack, key)) for key, value in settings.items()}
         tables = {key: settings[key] for key in ("columns", "units") if key in settings}
         for road in as_list(settings.get("road", [])):
             if repr((road, tables)) not in self._roads:
@@ -92,7 +93,8 @@ class Packer:
                 self._roads.add(repr((road, tables)))
         if "vehicle" in settings and isinstance(settings.get("parameters"), dict):
             for name in settings["parameters"]:
-                self._fmu(packed["vehicle"]).settable(name)
+                fmu = self._fmu(packed["vehicle"])
+                fmu.settable(covered(fmu, name)[0])
         return packed
 
 

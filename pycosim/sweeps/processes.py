@@ -117,10 +117,12 @@ def map_paths(settings: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 def _serve(requests: Iterator[tuple[bytes, Path]]) -> Iterator[Attempt]:
     logged = logging.handlers.BufferingHandler(sys.maxsize)
     logging.getLogger("pycosim").addHandler(logged)
-    for call, scratch in requests:
+    for count, (call, scratch) in enumerate(requests):
         attempt = _run(call, scratch)
         # This process may be killed while it idles, so the trial's FMUs are freed now.
         gc.collect()
+        if not count:
+            gc.freeze()  # What the first trial imported stays, and would take 90 ms to look through each time.
         warnings = (record.getMessage().replace(f"{scratch}{os.sep}", "") for record in logged.buffer)
         yield replace(attempt, warnings=list(dict.fromkeys(warnings)))
         logged.flush()

@@ -41,6 +41,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class SweepResult(Result):
+    """A finished sweep: its folder, and the settings and the outcome of each trial."""
+
     folder: Path
     plan: SweepPlan
     trials: Sequence[Trial]

@@ -37,6 +37,17 @@ class Choice:
                 options[name] = value
         return cls(kind.strip().lower(), values, options, file)
 
+    @property
+    def tail(self) -> str:
+        """What follows the kind or the file, with its colon, as `parse` reads it."""
+        items = [*self.values, *(f"{name}={value}" for name, value in self.options.items())]
+        return f":{','.join(items)}" if items else ""
+
+    def with_option(self, name: str, value: Any) -> str:
+        """The whole text, with this option set, as the last."""
+        options = {key: text for key, text in self.options.items() if key != name} | {name: value}
+        return f"{self.file or self.kind}{dataclasses.replace(self, options=options).tail}"
+
     def settings(self, subject: str, target: Any) -> dict[str, Any]:
         """The options in SI, for those fields of a dataclass whose metadata give a `unit`, and perhaps a `low`.
 

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -246,4 +247,41 @@ def test_a_trial_that_trains_is_the_same_training_and_can_be_ridden():
     assert not trial.outcome.error
     assert trial.outcome.result["cost"] == alone.costs["policy"]
     (cost,) = pycosim.ride(road="bump", controllers=[trial.outcome.folder], duration=1).costs.values()
+    assert trial.outcome.result["ride.cost"] == cost
+
+
+def test_a_whole_cars_rides_get_their_contact_their_seat_and_an_axles_damper():
+    saved("velocity [m/s],force [N]\n-1,-900\n0,0\n1,2000\n", "project/curves.csv")
+    text = """
+    [ride]
+    vehicle = "half-car"
+    road = "pothole"
+    duration = 1
+    damper.rear = "curves.csv"
+    parameters.stiffness = 25000
+    [grid]
+    contact = ["point", "cams"]
+    seat = [[0, 0, 0], [1, 0, 0.5]]
+    """
+    rows = pycosim.sweep(saved(text, "project/sweep.toml"), workers=1).rows()
+    car = {"damper": "rear=project/curves.csv", "parameters": {"stiffness": 25000}, "duration": 1}
+    ridden = pycosim.ride("half-car", "pothole", controllers=["passive"], contact="cams", seat=[1, 0, 0.5], **car)
+    assert rows[-1]["aw"] == ridden.summaries["passive"].comfort.aw and len({row["aw"] for row in rows}) == 4
+
+
+def test_a_system_file_is_a_vehicle_to_train_on_and_its_run_needs_none_of_its_files(tmp_path):
+    fmu = Path(foreign.lag(tmp_path / "project")).name
+    wiring = '[connections]\n"car.force" = "motor.y"\n[signals]\nforce = "motor.u"\n'
+    saved(f'[components]\ncar = "sedan"\nmotor = "{fmu}"\n{wiring}', "project/driven.toml")
+    text = TRAININGS.replace('road = "road.csv"', 'vehicle = "driven.toml"\nprior = "skyhook:1000"')
+    text = text.replace("seeds = 2", "").replace("learning_rate = [1e-3, 1e-2]", "parameters.car.bodyMass = [300]")
+    (trial,) = pycosim.sweep(saved(text, "project/sweep.toml"), workers=1).trials
+    assert not trial.outcome.error
+    settings = {"steps": 2048, "envs": 16, "duration": 1, "rounds": 1, "roads": 1, "parameters.car.bodyMass": 300}
+    alone = pycosim.train(
+        "quickstart", "alone", 0, settings | {"vehicle": "project/driven.toml", "prior": "skyhook:1000"}
+    )
+    assert trial.outcome.result["cost"] == alone.costs["policy"]
+    shutil.rmtree("project")
+    (cost,) = pycosim.ride(road="bump", controllers=["alone"], duration=1).costs.values()
     assert trial.outcome.result["ride.cost"] == cost
