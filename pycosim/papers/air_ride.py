@@ -9,7 +9,7 @@ from pycosim.envs.quarter_car import Scenario
 from pycosim.envs.rollout import score
 from pycosim.envs.tuning import best_lqg
 from pycosim.learning.recipe import Recipe
-from pycosim.papers.comparison import Variant, policies, spread, targets, train_all, training
+from pycosim.papers.comparison import Variant, headlines, policies, spread, train_all, training
 from pycosim.report.figures import number
 from pycosim.report.page import Section
 from pycosim.sweeps.runner import portable, results, run_trials
@@ -42,18 +42,18 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         ]
         for label, found in scores.items()
     ]
-    goals: list[tuple[str, list[float], float]] = [
-        ("Cost, as a ratio to the best LQG's", [s.cost / rival.cost for s in ours], 0.94),
-        ("Bump-stop hits", [s.bump_stop_hits for s in ours], rival.bump_stop_hits),
-        ("Time off the ground [s]", [s.time_off_ground for s in ours], rival.time_off_ground),
-        ("Training time [s]", [outcome.result["seconds"] for outcome in runs[_RECIPE]], 120),
-    ]
+    leading = {
+        "Cost, as a ratio to the best LQG's": [s.cost / rival.cost for s in ours],
+        "Bump-stop hits": [s.bump_stop_hits for s in ours],
+        "Time off the ground [s]": [s.time_off_ground for s in ours],
+        "Training time [s]": [outcome.result["seconds"] for outcome in runs[_RECIPE]],
+    }
     note = (
         f"Simulated on {len(seeds)} unseen episodes, with the recipe's payloads, roads, noise, delay and force limit. "
         f"The skyhook reads the body's true velocity. The search found {spec.replace(',', ', ')}."
     )
     header = ["", "Cost", "Ratio to the best LQG", "Bump-stop hits", "Time off the ground [s]"]
-    return [targets(goals), Section("Unseen roads", note, [header, *rows]), training("Training", runs)]
+    return [headlines(leading), Section("Unseen roads", note, [header, *rows]), training("Training", runs)]
 
 
 def _rival(env: Mapping[str, Any], folder: Path, quick: bool, scheduler: str | None) -> str:

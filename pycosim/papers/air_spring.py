@@ -2,6 +2,7 @@
 
 import timeit
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,10 @@ import numpy as np
 
 from pycosim import compiler
 from pycosim.errors import SimulationError
+from pycosim.fmi.archive import Fmu
 from pycosim.papers.spring_trials import BLIND, fit_trial, load_logs, train_trial, write_logs
 from pycosim.report.page import Section
+from pycosim.report.provenance import of_parts, provenance
 from pycosim.rigs.logs import RigLog
 from pycosim.rigs.response import Score, respond
 from pycosim.surrogates.catalogue import fit_model
@@ -69,7 +72,7 @@ def run(folder: Path, quick: bool, scheduler: str | None) -> list[Section]:
     springs = {model: outcomes[f"all {model}"].folder for model in MODELS}
     by_name = {log.name: log for log in load_logs(logs["paper"])}
     return [
-        _equations(by_name["test-02-open"]),
+        replace(_equations(by_name["test-02-open"]), provenance=of_parts({"rig": provenance(Fmu.open(fmu))})),
         _table_3(by_name),
         _r2_table("Table 4: noise on P0 and V0", _TABLE_4, repeats),
         _r2_table("Table 5: the models", _TABLE_5, repeats),

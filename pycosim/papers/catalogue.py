@@ -1,6 +1,6 @@
 """pycosim study"""
 
-import importlib
+import pkgutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,19 +12,22 @@ from pycosim.storage.formats import PathLike
 from pycosim.storage.outputs import claim_folder
 from pycosim.tables.results import Result
 
-#: Each study's module, and its title.
+#: Each study's module and function, and its title.
 STUDIES = {
-    "air-spring": ("air_spring", "Air-spring surrogates"),
-    "residual-rl": ("residual_rl", "Residual reinforcement learning"),
-    "ppo": ("ppo", "Suspension control with PPO"),
-    "air-ride": ("air_ride", "A learnt controller against the best LQG"),
-    "semi-active": ("semi_active", "A learnt controller against the classical semi-active laws"),
+    "air-spring": ("air_spring.run", "Air-spring surrogates"),
+    "residual-rl": ("residual_rl.run", "Residual reinforcement learning"),
+    "ppo": ("ppo.run", "Suspension control with PPO"),
+    "air-ride": ("air_ride.run", "A learnt controller against the best LQG"),
+    "semi-active": ("semi_active.run", "A learnt controller against the classical semi-active laws"),
+    "full-semi-active": ("semi_active.run_on_the_full_car", "A learnt controller on the whole car"),
 }
 _MARKER, _REPORT = "study.txt", "report.html"
 
 
 @dataclass(frozen=True)
 class Study(Result):
+    """The tables and charts of a study, and the path of the report that shows them."""
+
     sections: list[Section]
     report: Path
 
@@ -43,17 +46,20 @@ class Study(Result):
 
 @checked
 def study(name: str, out: PathLike | None = None, *, quick: bool = False, scheduler: str | None = None) -> Study:
-    """Regenerate a paper's results. A study that was interrupted goes on from the trials that it had finished."""
+    """Make the results of one of the manual's studies again.
+
+    A study that was interrupted goes on from the trials that it had finished.
+    """
     check_known("study", name, STUDIES)
     label = name + "-quick" * quick
-    folder, (module, title) = Path(out or Path("runs") / label), STUDIES[name]
+    folder, (function, title) = Path(out or Path("runs") / label), STUDIES[name]
     with claim_folder(folder, "study") as claimed:
         if claimed.holds(_MARKER) and (folder / _MARKER).read_bytes() != label.encode():
             raise InputError(f"'{folder}' holds another study. Choose a new folder for --out.")
         claimed.check_free([_REPORT])
         with claimed.adding() as draft:
             (draft / _MARKER).write_text(label)
-        sections = importlib.import_module(f"pycosim.papers.{module}").run(folder, quick, scheduler)
+        sections = pkgutil.resolve_name(f"pycosim.papers.{function}")(folder, quick, scheduler)
         summary = f"Our figures are all simulated, by pycosim {code_version()}. Printed ones are the paper's."
         warnings = ["This is the quick size, which only shows that the study runs."] if quick else []
         with claimed.adding() as draft:

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from pycosim.control.controller import Controller
+from pycosim.control.cost import rms_of_kind
 from pycosim.control.loop import close_loop
 from pycosim.control.policy import Policy
 from pycosim.learning.recipe import recipe
 from pycosim.learning.run_record import RunRecord
 from pycosim.metrics.trace import Summary, Trace
 from pycosim.report.charts import Chart, Panel, Series, grid
+from pycosim.report.corners import by_kind
 from pycosim.report.figures import number
 from pycosim.report.histories import history_chart
 from pycosim.report.page import Section
@@ -81,12 +83,13 @@ class Rides:
 
     summaries: Sequence[Summary] = ()
     trace: Trace | None = None  # Of the first sample.
+    cost: float = math.inf  # The car's default cost.
 
     def pooled(self, figure: Callable[[Summary], float]) -> float:
         return math.sqrt(np.mean([figure(summary) ** 2 for summary in self.summaries] or math.inf))
 
     def rms(self, name: str) -> float:
-        return self.pooled(lambda summary: summary.rms[name])
+        return self.pooled(lambda summary: rms_of_kind(summary.rms, name))
 
     def peak(self, name: str) -> float:
         return max((summary.peak[name] for summary in self.summaries), default=math.inf)
@@ -107,7 +110,7 @@ def ride_all(setup: CarOnRoad, controllers: Mapping[str, Sequence[Controller]], 
             return Rides()
         kept = setup.vehicle.ports.of(*REPORTED, *MOTION, "valve", "damperCommand")
         first = {name: result.traces[0].signals[name].copy() for name in kept}
-        return Rides([trace.summary() for trace in result.traces], Trace(controller.period, first))
+        return Rides([trace.summary() for trace in result.traces], Trace(controller.period, first), result.cost)
 
     return {label: [ride(controller) for controller in seeds] for label, seeds in controllers.items()}
 
@@ -126,17 +129,14 @@ def ratios(found: RidesByLabel, label: str, figure: Callable[..., float], *argum
     return [figure(result, *arguments) / figure(found["passive"][0], *arguments) for result in found[label]]
 
 
-def targets(rows: Iterable[tuple[str, Sequence[float], float]]) -> Section:
-    """Each row has a name, the figure of each seed, and the most that their median may be."""
-    cells = [
-        [name, spread(values, number), f"{most:g}", "yes" if np.median(values) <= most else "no"]
-        for name, values, most in rows
-    ]
-    return Section("Targets", "The median of the seeds, and their range.", [["", "Measured", "At most", "Met"], *cells])
+def headlines(figures: Mapping[str, Sequence[float]]) -> Section:
+    """Each figure has a value for each seed."""
+    rows = [[name, spread(values, number)] for name, values in figures.items()]
+    return Section("Main figures", "The median of the seeds, and their range.", [["", "Measured"], *rows])
 
 
-def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], seconds: float) -> Chart:
-    """The start of the first road, for the first seed of each controller."""
+def histories(found: RidesByLabel, labels: Sequence[str], kinds: Sequence[str], seconds: float) -> Chart:
+    """The start of the first road, for the first seed of each controller, with the corners side by side."""
     traces = {
         label: Trace(
             trace.period, {name: rows[: round(seconds / trace.period)] for name, rows in trace.signals.items()}
@@ -144,7 +144,8 @@ def histories(found: RidesByLabel, labels: Sequence[str], names: Sequence[str], 
         for label in labels
         if (trace := found[label][0].trace)
     }
-    return history_chart(traces, [[name] for name in names if any(name in one.signals for one in traces.values())])
+    signals = dict.fromkeys(name for trace in traces.values() for name in trace.signals)
+    return history_chart(traces, list(by_kind(signals, kinds).values()))
 
 
 def training(title: str, runs: Runs) -> Section:

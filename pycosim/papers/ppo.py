@@ -17,12 +17,12 @@ from pycosim.papers.comparison import (
     Rides,
     RidesByLabel,
     Variant,
+    headlines,
     histories,
     policies,
     ratios,
     ride_all,
     spread,
-    targets,
     train_all,
     training,
 )
@@ -79,17 +79,17 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     main = {label: seeds for label, seeds in (rivals | trained).items() if label not in rewards}
     # The car is linear, so the classes differ only where a policy or the force limit is not.
     classes = {grade: ride_all(on(f"iso:{grade}", 1 if quick else 30), main, 1 if quick else 8) for grade in "ABCDEF"}
-    goals = [
-        ("RMS acceleration, square road", ratios(found, "ppo", Rides.rms, _ACCELERATION), 0.19),
-        ("Peak acceleration, square road", ratios(found, "ppo", Rides.peak, _ACCELERATION), 0.30),
-        ("RMS acceleration, class D", ratios(classes["D"], "ppo", Rides.rms, _ACCELERATION), 0.19),
-        ("Peak travel, square road [mm]", [1e3 * result.peak("travel") for result in found["ppo"]], 1e3 * _TRAVEL),
-        ("Training time of ppo [s]", [outcome.result["seconds"] for outcome in runs["ppo"]], 300),
-        ("Training time of ppo-paper [s]", [outcome.result["seconds"] for outcome in runs["ppo-paper"]], 600),
-    ]
+    leading = {
+        "RMS acceleration over passive, square road": ratios(found, "ppo", Rides.rms, _ACCELERATION),
+        "Peak acceleration over passive, square road": ratios(found, "ppo", Rides.peak, _ACCELERATION),
+        "RMS acceleration over passive, class D": ratios(classes["D"], "ppo", Rides.rms, _ACCELERATION),
+        "Peak travel, square road [mm]": [1e3 * result.peak("travel") for result in found["ppo"]],
+        "Training time of ppo [s]": [outcome.result["seconds"] for outcome in runs["ppo"]],
+        "Training time of ppo-paper [s]": [outcome.result["seconds"] for outcome in runs["ppo-paper"]],
+    }
     shown, signals = ["passive", *variants], (_ACCELERATION, "bodyPosition", "travel", "force", "road")
     return [
-        targets(goals),
+        headlines(leading),
         _table_6({label: found[label] for label in main}),
         _table_8({label: found[label] for label in ("passive", *rewards)}),
         _table_10(found, classes["D"]),

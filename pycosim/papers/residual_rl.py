@@ -15,12 +15,12 @@ from pycosim.papers.comparison import (
     Rides,
     RidesByLabel,
     Variant,
+    headlines,
     histories,
     policies,
     ratios,
     ride_all,
     spread,
-    targets,
     train_all,
     training,
 )
@@ -61,17 +61,17 @@ _PRINTED = {
         _PAPERS: (2.2336, 0.0136, 0.0472),
     },
 }
-#: Each class's speed in km/h, its table and figures, and the target for the acceleration's ratio to passive.
-_CASES = {"B": (80, "Table 4", "Figures 6 to 10", 0.66), "E": (15, "Table 5", "Figures 11 to 15", 0.58)}
+#: Each class's speed in km/h, and its table and figures.
+_CASES = {"B": (80, "Table 4", "Figures 6 to 10"), "E": (15, "Table 5", "Figures 11 to 15")}
 
 
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
     variants = {label: replace(variant, seeds=1) for label, variant in _VARIANTS.items()} if quick else _VARIANTS
     runs = train_all(variants, folder, scheduler, _QUICK if quick else {})
     trained, sedan = policies(runs), Vehicle.load("sedan", {"tireLiftOff": False})
-    tables, figures, goals = [], [], []
+    tables, figures, leading = [], [], {}
     duration, samples = (8, 1) if quick else (60, 8)
-    for grade, (speed, table, pictures, goal) in _CASES.items():
+    for grade, (speed, table, pictures) in _CASES.items():
         setup = CarOnRoad.checked(
             sedan, f"filtered:{grade}", speed / 3.6, duration=duration, period=_PERIOD, force_limit=FORCE_LIMIT
         )
@@ -79,18 +79,15 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         found, place = ride_all(setup, controllers, samples), f"class {grade} at {speed} km/h"
         tables.append(_table(f"{table}: {place}", setup, found, _PRINTED[grade]))
         figures.append(Section(f"{pictures}: {place}", charts=[_figures(found, controllers[_LQR][0])]))
-
-        printed = np.divide(_PRINTED[grade][_PAPERS], _PRINTED[grade]["passive"]).round(3)
-        most = dict(zip((*_PRINTED_SIGNALS, "tireDeflection"), (goal, *printed[1:], _TIRE_RATIO), strict=True))
-        goals += [
-            (f"{describe(name).label}, class {grade}", ratios(found, _TUNED, Rides.rms, name), x)
-            for name, x in most.items()
-        ]
+        leading |= {
+            f"{describe(name).label} over passive, class {grade}": ratios(found, _TUNED, Rides.rms, name)
+            for name in (*_PRINTED_SIGNALS, "tireDeflection")
+        }
     # On class E the linear tire pulls on the road, even when passive.
     setup = setup.changed({"tireLiftOff": True})
     tables.append(_table("Table 5 with a tire that can lift off", setup, ride_all(setup, controllers, samples), {}))
-    goals.append(("Training time [s]", [outcome.result["seconds"] for outcome in runs[_TUNED]], 300))
-    return [targets(goals), *tables, training("Figure 5: training", runs), *figures]
+    leading["Training time [s]"] = [outcome.result["seconds"] for outcome in runs[_TUNED]]
+    return [headlines(leading), *tables, training("Figure 5: training", runs), *figures]
 
 
 def _designed(setup: CarOnRoad) -> dict[str, list[Controller]]:

@@ -1,11 +1,12 @@
-"""Recipe `semi-active` against the best fixed setting and the classical laws, all tuned on the same sensors."""
+"""The semi-active recipes against the best fixed setting and the classical laws, all tuned on the same sensors."""
 
 import math
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from pycosim.control.cost import cost_of
+import numpy as np
+
 from pycosim.control.laws.rules import DAMPER_RULES
 from pycosim.control.laws.semi_active import VALVE_LAW
 from pycosim.control.search import as_options
@@ -15,97 +16,117 @@ from pycosim.metrics.trace import Summary
 from pycosim.papers.comparison import (
     Rides,
     RidesByLabel,
+    Runs,
     Variant,
+    headlines,
     histories,
     policies,
     ride_all,
     spread,
-    targets,
     train_all,
     training,
 )
 from pycosim.report.figures import number
-from pycosim.report.page import Section
+from pycosim.report.page import Card, Section
+from pycosim.report.provenance import of_parts, ride_provenance
 from pycosim.sweeps.runner import portable, results, run_trials
+from pycosim.vehicles.on_road import CarOnRoad
 
-_RECIPE, _FIXED = "semi-active", "best-passive"
+Changes = dict[str, Any]  # To a recipe.
+Figure = Callable[[Rides], float]
+
+_RECIPE, _FULL_RECIPE, _FIXED = "semi-active", "full-semi-active", "best-passive"
 _LAWS = (*DAMPER_RULES, VALVE_LAW)
-_SEDAN, _SUV, _LIMITED = "air-sedan", "suv", "air-sedan, limited"
-#: Each case's changes to the recipe. The suv's payloads are the same shares of its usual load.
-_CASES: dict[str, dict[str, Any]] = {
+_SEDAN, _SUV, _LIMITED, _FULL_CAR = "air-sedan", "suv", "air-sedan, limited", "air-full-car"
+#: The suv's payloads are the same shares of its usual load.
+_CASES: dict[str, Changes] = {
     _SEDAN: {},
     _SUV: {"vehicle": "suv", "parameters": {"bodyMass": [448, 728]}},
     _LIMITED: {},
 }
 _MOST_COMFORT = f",travel=0,tireDeflection=0,rms.tireLoad={_FIXED}"
+#: The efforts that give a car's strongest law about as much processor time as a training.
+_LONGER = {_FULL_CAR: {"clipped-lqr": 4}}
+_PLOTTED = ("bodyAcceleration", "rollAcceleration", "travel", "damperCommand", "valve")
 _QUICK = {"steps": 512, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
-
-Figure = Callable[[Rides], float]
 
 
 def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
+    found, runs, sections = _compare(_RECIPE, _CASES, folder, quick, scheduler)
+    leading = _main_figures(_RECIPE, _SEDAN, found, runs)
+    leading |= _against_the_best_law(f"{_SUV}: cost", found[_SUV], _RECIPE, _cost)
+    leading |= _against_the_best_law(f"{_LIMITED}: weighted acceleration", found[_LIMITED], _RECIPE, Rides.aw)
+    return [headlines(leading), *sections]
+
+
+def run_on_the_full_car(folder: Path, quick: bool = False, scheduler: str | None = None) -> list[Section]:
+    found, runs, sections = _compare(_FULL_RECIPE, {_FULL_CAR: {}}, folder, quick, scheduler)
+    return [headlines(_main_figures(_FULL_RECIPE, _FULL_CAR, found, runs)), *sections]
+
+
+def _compare(
+    recipe: str, cases: Mapping[str, Changes], folder: Path, quick: bool, scheduler: str | None
+) -> tuple[dict[str, RidesByLabel], Runs, list[Section]]:
+    """In each case, tune the laws, train the recipe, and ride them all."""
     changes = _QUICK if quick else {}
-    envs = {case: {**Recipe.load(_RECIPE, own | changes).env, "threads": 1} for case, own in _CASES.items()}
+    envs = {case: {**Recipe.load(recipe, own | changes).env, "threads": 1} for case, own in cases.items()}
     envs = {case: env | {"vehicle": portable(env["vehicle"])} for case, env in envs.items()}
-    kinds, effort = ([VALVE_LAW], 0.05) if quick else (_LAWS, 1)
     trials = {
-        case: {"env": env, "laws": kinds, "effort": effort, "options": _MOST_COMFORT if case == _LIMITED else ""}
+        case: {
+            "env": env,
+            "laws": {VALVE_LAW: 0.05} if quick else dict.fromkeys(_LAWS, 1) | _LONGER.get(case, {}),
+            "options": _MOST_COMFORT if case == _LIMITED else "",
+        }
         for case, env in envs.items()
     }
     specs = results(run_trials(_tune, trials, folder / "laws", scheduler))
 
-    # The limit is that of the setting which is best for the usual cost. For comfort alone, a softer one would be.
-    limited = {"reward": {"bodyAcceleration": 1}, "rms.tireLoad": specs[_LIMITED][_FIXED]}
-    variants = {
-        case: Variant(_RECIPE, 1 if quick else 3, own | {"vehicle": envs[case]["vehicle"]})
-        for case, own in (_CASES | {_LIMITED: limited}).items()
-    }
-    runs, episodes = train_all(variants, folder, scheduler, changes), 16 if quick else 128
+    def variant(case: str) -> Variant:
+        # The limit is that of the setting which is best for the usual cost. For comfort alone, a softer one would be.
+        limited = {"reward": {"bodyAcceleration": 1}, "rms.tireLoad": specs[case][_FIXED]} if case == _LIMITED else {}
+        return Variant(recipe, 1 if quick else 3, cases[case] | limited | {"vehicle": envs[case]["vehicle"]})
 
-    sections, found = [], {}
+    runs = train_all({case: variant(case) for case in cases}, folder, scheduler, changes)
+    sections, found, episodes = [], {}, 16 if quick else 128
     for case, trained in policies(runs).items():
         scenario = Scenario(**envs[case])
         laws = {label: [scenario.classical(spec)] for label, spec in specs[case].items()}
-        found[case] = ride_all(scenario.setup, laws | {_RECIPE: trained}, episodes)
-        sections.append(_comparison(case, found[case], episodes))
-    goals = [
-        (f"{_SEDAN}: cost, as a ratio to {_FIXED}'s", _ratios(found[_SEDAN], _RECIPE, _FIXED, _cost), 0.78),
-        _against_the_best_law(f"{_SEDAN}: cost", found[_SEDAN], _cost, 0.95),
-        (f"{_SEDAN}: processor time of training [s]", [run.result["cpu_seconds"] for run in runs[_SEDAN]], 60),
-        _against_the_best_law(f"{_SUV}: cost", found[_SUV], _cost, 0.95),
-        _against_the_best_law(f"{_LIMITED}: weighted acceleration", found[_LIMITED], Rides.aw, 1),
-    ]
-    shown = [_FIXED, _best_law(found[_SEDAN], _cost), _RECIPE]
-    chart = histories(found[_SEDAN], shown, ["bodyAcceleration", "travel", "damperCommand", "valve"], 2)
+        found[case] = ride_all(scenario.setup, laws | {recipe: trained}, episodes)
+        sections.append(_comparison(case, found[case], episodes, scenario.setup, recipe))
+    first = next(iter(cases))
+    chart = histories(found[first], [_FIXED, _best_law(found[first], _cost), recipe], _PLOTTED, 2)
     gains = [[f"{case}: {label}", spec.replace(",", ", ")] for case in specs for label, spec in specs[case].items()]
-    return [
-        targets(goals),
-        *sections,
-        Section("The start of one ride", f"{_SEDAN}, with the policy of the first seed.", charts=[chart]),
-        Section(
-            "The tuned laws",
-            "Each was tuned on design roads, on the policy's sensors.",
-            [["", "Gains"], *gains],
-            text_columns=(0, 1),
-        ),
+    note = "Each was tuned on design roads, on the policy's sensors."
+    sections += [
+        Section("The start of one ride", f"{first}, with the policy of the first seed.", charts=[chart]),
+        Section("The tuned laws", note, [["", "Gains"], *gains], text_columns=(0, 1)),
         training("Training", runs),
     ]
+    return found, runs, sections
+
+
+def _main_figures(recipe: str, case: str, found: Mapping[str, RidesByLabel], runs: Runs) -> dict[str, list[float]]:
+    return {
+        f"{case}: cost, as a ratio to {_FIXED}'s": _ratios(found[case], recipe, _FIXED, _cost),
+        **_against_the_best_law(f"{case}: cost", found[case], recipe, _cost),
+        f"{case}: processor time of training [s]": [run.result["cpu_seconds"] for run in runs[case]],
+    }
 
 
 def _tune(trial: Mapping[str, Any], folder: Path) -> dict[str, str]:
     """Each law with the gains that it found, written as `ride` takes it."""
-    scenario, effort = Scenario(**trial["env"]), f"effort={trial['effort']}"
+    scenario, efforts = Scenario(**trial["env"]), trial["laws"]
 
     def gains(spec: str) -> str:
         law: Any = scenario.classical(spec)
         return as_options(law.tuned)
 
-    laws = {kind: f"{kind}:{gains(f'{kind}:{effort}' + trial['options'])}" for kind in trial["laws"]}
-    return {_FIXED: f"passive:{gains(f'{_FIXED}:{effort}')}", **laws}
+    laws = {kind: f"{kind}:{gains(f'{kind}:effort={x}' + trial['options'])}" for kind, x in efforts.items()}
+    return {_FIXED: f"passive:{gains(f'{_FIXED}:effort={min(efforts.values())}')}", **laws}
 
 
 def _cost(rides: Rides) -> float:
-    return rides.pooled(lambda summary: math.sqrt(cost_of(summary.rms))) ** 2
+    return rides.cost
 
 
 def _dynamic_load(rides: Rides) -> float:
@@ -121,18 +142,20 @@ def _best_law(found: RidesByLabel, figure: Figure) -> str:
     return min((law for law in _LAWS if law in found), key=lambda law: figure(found[law][0]))
 
 
-def _against_the_best_law(name: str, found: RidesByLabel, figure: Figure, most: float) -> tuple[str, list, float]:
+def _against_the_best_law(name: str, found: RidesByLabel, recipe: str, figure: Figure) -> dict[str, list[float]]:
     rival = _best_law(found, figure)
-    return f"{name}, as a ratio to {rival}'s, the best law's", _ratios(found, _RECIPE, rival, figure), most
+    return {f"{name}, as a ratio to {rival}'s, the best law's": _ratios(found, recipe, rival, figure)}
 
 
-def _comparison(case: str, found: RidesByLabel, episodes: int) -> Section:
+def _comparison(case: str, found: RidesByLabel, episodes: int, setup: CarOnRoad, recipe: str) -> Section:
+    corners = len(setup.vehicle.ports.corners)
+
     def rate(count: Callable[[Summary], float | None]) -> Figure:
-        """In a second."""
+        """In a second, at one corner."""
 
         def figure(rides: Rides) -> float:
             total = sum(count(summary) or 0 for summary in rides.summaries)
-            return total / episodes / rides.trace.duration if rides.trace else math.inf
+            return total / episodes / corners / rides.trace.duration if rides.trace else math.inf
 
         return figure
 
@@ -162,4 +185,9 @@ def _comparison(case: str, found: RidesByLabel, episodes: int) -> Section:
     )
     if case == _LIMITED:
         note += f" All the others seek the least acceleration with no more dynamic tire load than {_FIXED} has."
-    return Section(case, note, [["", *relative, *absolute], *rows])
+    cards = [
+        Card(f"Cost over {rival}'s", f"{np.median(_ratios(found, recipe, rival, _cost)):.3f}", "the median policy")
+        for rival in (_FIXED, _best_law(found, _cost))
+    ]
+    made = of_parts({f"rides of {case}": ride_provenance(setup, 0)})
+    return Section(case, note, [["", *relative, *absolute], *rows], cards=cards, provenance=made)

@@ -5,7 +5,7 @@ import pytest
 
 import pycosim
 from pycosim.papers import ppo, residual_rl
-from pycosim.papers.comparison import spread, targets
+from pycosim.papers.comparison import headlines, spread
 from pycosim.report.page import write_page
 
 
@@ -22,8 +22,9 @@ def test_residual_rl(tmp_path):
     smooth, rough = found["Table 4"], found["Table 5"]
     # Exact stationary ratios of acceleration and tire deflection. Eight seconds of road come near them.
     assert np.array(smooth["the paper's LQR"])[[0, 4]].astype(float) == pytest.approx((0.869, 2.28), rel=0.15)
-    assert smooth["residual-td3-paper, as printed"][:3] == ["0.717", "0.868", "0.395"]
-    assert rough["residual-td3-paper, as printed"][0] == "0.684"
+    # The paper's own LQR row must be near our ride of that gain, or its figures are misread or on another scale.
+    for table in (smooth, rough):
+        assert float(table["the paper's LQR, as printed"][0]) == pytest.approx(float(table["the paper's LQR"][0]), 0.15)
     assert float(smooth["preview"][0]) < float(smooth["best LQR"][0]) < float(smooth["the paper's LQR"][0])
     assert float(smooth["best LQR"][4]) == pytest.approx(1.65, rel=0.1)
     assert float(smooth["without the prior"][0]) > float(smooth["best LQR"][0])
@@ -32,8 +33,10 @@ def test_residual_rl(tmp_path):
 
 def test_ppo(tmp_path):
     found = tables(ppo.run(tmp_path, quick=True), tmp_path)
-    assert found["Table 8"]["reward 12"][1] == "0.195"
-    assert found["Table 8"]["passive"][0] == "1.000"
+    ride = pycosim.ride("compact", "square", 20, controllers=["passive"], duration=1.5, period=0.002)
+    peak = ride.summaries["passive"].peak
+    assert float(found["Table 6"]["passive"][0]) == pytest.approx(peak["bodyAcceleration"], rel=0.01)
+    assert float(found["Table 8"]["passive"][7]) == pytest.approx(1e3 * peak["travel"], rel=0.01)
     assert float(found["Table 10"]["tuned gain"][0]) < float(found["Table 10"]["passive"][0]) / 2
     assert float(found["Table 6"]["tuned PID"][5]) <= 141
     passive = [float(found["Figure 14"][f"passive, class {grade}"][0]) for grade in "ABCDEF"]
@@ -56,5 +59,5 @@ def test_air_ride(tmp_path):
 
 def test_a_failed_seed_shows_and_counts():
     assert spread([0.5, np.inf, 0.4]) == "0.500 (0.400 to failed)"
-    rows = targets([("a", [0.5, np.inf, np.inf], 1), ("b", [0.5, np.inf, 0.9], 1)]).table
-    assert [row[-1] for row in rows[1:]] == ["no", "yes"]
+    rows = headlines({"a": [0.5, np.inf, np.inf], "b": [0.5, np.inf, 0.9]}).table
+    assert [row[-1].split()[0][:3] for row in rows[1:]] == ["fai", "0.9"]

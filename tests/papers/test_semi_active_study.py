@@ -12,7 +12,7 @@ def test_semi_active():
     for case, figure in {"air-sedan": "Cost", "suv": "Cost", "air-sedan, limited": "Weighted acceleration"}.items():
         ratios = cells[case, :, figure].astype(float)
         assert ratios["best-passive"] == 1
-        headline = cells["Targets", f"{case}: {figure.lower()}, as a ratio to valve-switch's, the best law's"]
+        headline = cells["Main figures", f"{case}: {figure.lower()}, as a ratio to valve-switch's, the best law's"]
         assert float(headline["Measured"]) == pytest.approx(ratios["semi-active"] / ratios["valve-switch"], rel=0.01)
     assert float(cells["air-sedan", "valve-switch", "Cost"]) < 1
     # The limit was kept on other roads than these, which last only 16 s in all.
