@@ -16,6 +16,8 @@ BEST_FIXED = "best-passive"
 
 @dataclass(frozen=True)
 class Training(Result):
+    """A finished training run: its folder, and the costs of the policy and of its rivals on the test roads."""
+
     folder: Path
     seconds: float
     prior: str
@@ -32,6 +34,7 @@ class Training(Result):
         return (self.costs[self.prior] - self.costs["policy"]) / gap if 0 < gap < math.inf else None
 
     def table(self) -> list[list[str]]:
+        """The costs and their ratios to the baseline, as rows of text under a row of headings."""
         baseline = BEST_FIXED if BEST_FIXED in self.costs else "passive"
         rows = (
             [
@@ -47,6 +50,7 @@ class Training(Result):
         ]
 
     def verdict(self) -> str:
+        """A sentence or two on how the policy compares with its prior, its baseline and its limits."""
         policy, prior, gap = self.costs["policy"], self.costs[self.prior], self.gap_closed
         if policy >= prior:
             verdict = f"The policy has not beaten {self.prior}."

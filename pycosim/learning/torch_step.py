@@ -1,5 +1,6 @@
 """One control period as a differentiable torch operation."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,7 +14,7 @@ from pycosim.solver.batch import MAX_INSTANCES, Batch
 from pycosim.solver.tape import Tape
 from pycosim.storage.formats import PathLike
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.ports import Ports
+from pycosim.vehicles.ports import Ports, describe
 from pycosim.vehicles.source import open_fmu
 from pycosim.vehicles.vehicle import Vehicle
 
@@ -51,6 +52,8 @@ class TorchStep:
     `step(state, inputs)` holds the inputs for the period, and gives the new state and the outputs at its end. An input
     that is left out keeps its start value, or the one in `parameters`. Tensors are float64, with a row for each copy of
     the model. `states` names the columns of the state. If the equations use the time, that is a last column.
+
+    On a car with several corners, an input such as `force` sets them all, alike or with a column for each.
     """
 
     def __init__(
@@ -78,11 +81,16 @@ class TorchStep:
             *["time"] * self._is_timed,
         )
         self.inputs, self.outputs = tuple(batch.input_column), tuple(batch.column)
+        self._columns: dict[str, list[int]] = {}
+        for k, name in enumerate(self.inputs):
+            for key in {name, describe(name).kind}:
+                self._columns.setdefault(key, []).append(k)
 
     def __repr__(self) -> str:
         return f"TorchStep({self._model}, period={self.period:g}, {len(self.states)} states)"
 
     def initial_state(self, rows: int = 1) -> torch.Tensor:
+        """The state at rest, with a row for each copy of the model."""
         check_count("The number of rows", rows, 1, MAX_INSTANCES)
         return torch.from_numpy(np.pad(self._tape(1)[1][0], (0, int(self._is_timed)))).repeat(rows, 1)
 
@@ -98,15 +106,19 @@ class TorchStep:
         rows, state = len(state), state.to("cpu", torch.float64)
         tape, rest, resting_inputs = self._tape(rows)
         columns = list(resting_inputs.unbind(1))
-        for name, value in inputs.items():
-            check_known("input", name, self.inputs)
+        # A corner that is named wins over its kind.
+        for name, value in sorted(inputs.items(), key=lambda item: item[0] in self.inputs):
+            check_known("input", name, self._columns)
+            places = self._columns[name]
             try:
                 column = torch.as_tensor(value, dtype=torch.float64, device="cpu")
             except (TypeError, ValueError) as error:
                 raise InputError(f"The input {name} is {value!r}, but must be a number or a tensor, in SI.") from error
-            if column.shape not in ((), (rows,), (rows, 1)):
+            if column.shape not in ((), (rows,), (rows, 1), (rows, len(places))):
                 raise InputError(f"The input {name} has shape {tuple(column.shape)}. Give one value for each row.")
-            columns[self.inputs.index(name)] = column.reshape(-1).expand(rows)
+            parts = column.unbind(1) if column.ndim == 2 else [column.expand(rows)]
+            for place, part in zip(places, itertools.cycle(parts)):
+                columns[place] = part
         given, numbers = torch.stack(columns, 1) if columns else resting_inputs, state.detach().numpy()
         if not (np.isfinite(numbers).all() and given.isfinite().all()):
             raise InputError("The state or an input is NaN or infinite. Check what computes it.")

@@ -1,5 +1,6 @@
 """pycosim export"""
 
+import logging
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -18,12 +19,14 @@ from pycosim.exporters.controllers import controller_law
 from pycosim.exporters.law import Law
 from pycosim.exporters.reference import LIMIT, Trajectory
 from pycosim.exporters.springs import spring_law, spring_trajectory
+from pycosim.learning.run_record import RUN_FILE, RunRecord
 from pycosim.roads import Road
 from pycosim.roads.base import SPEED
 from pycosim.storage.formats import PathLike, TableLike
 from pycosim.storage.outputs import output_file, output_folder
 from pycosim.surrogates.record import modelica_record
 from pycosim.systems.description import System
+from pycosim.tables.choices import Choice
 from pycosim.tables.results import Result
 from pycosim.tables.units import Quantity
 from pycosim.vehicles.on_road import CarOnRoad
@@ -34,10 +37,15 @@ from pycosim.workflows.export_system import export_system, is_system
 _SUFFIXES = {"c": "", "modelica": ".mo", "fmu": ".fmu", "onnx": ".onnx", "ssp": ".ssp"}
 # A package of one of these names would hide what Modelica, or the user's model, means by it.
 _RESERVED = ("Real", "Integer", "Boolean", "String", "Clock", "Modelica", "OpenModelica", "Suspension")
+_WITH_WHEELBASE = ("lqr", "lqg", "preview")
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Export(Result):
+    """A finished export: its path, its ports, and the errors that its checks found."""
+
     path: Path
     inputs: dict[str, str]  # Each with its unit.
     outputs: dict[str, str]
@@ -72,7 +80,8 @@ def export(
     damper: Any = None,
     parameters: Mapping[str, Quantity] = {},
     road: Road | TableLike = "iso:B",
-    speed: Quantity = SPEED,
+    speed: Quantity | None = None,
+    contact: str | None = None,
     duration: Quantity | None = None,
     seed: int = 0,
     period: Quantity = 0.01,
@@ -120,12 +129,15 @@ def export(
             return _export_spring(path, place)
         car = Vehicle.load(vehicle or run or "sedan", parameters, spring, damper=damper)
         settings: Any = {"duration": duration, "period": period, "delay": delay, "columns": columns, "units": units}
-        setup = CarOnRoad.checked(car, road, speed, force_limit=force_limit, noise=noise, **settings)
+        trained = RunRecord.load(run).env if run and (run / RUN_FILE).is_file() else {}
+        settings |= {"force_limit": force_limit, "noise": noise, "contact": contact or trained.get("contact", "point")}
+        setup = CarOnRoad.checked(car, road, SPEED if speed is None else speed, **settings)
         if to == "ssp":
             ssp_ride.check(car, setup.duration, setup.delay)
+        source, pace = _for_its_speed(source, setup, is_given=speed is not None)
         controller = make_controller(source, setup, sensors=observations)
         label = f"The policy {run.resolve().name}" if run else f"The controller {name_of(source)}"
-        law = controller_law(as_graph(controller), setup, f"{label}, for {car.name}.")
+        law = controller_law(as_graph(controller), setup, f"{label}, for {car.name}{pace}.")
         ride = CheckRide.of(
             setup if to == "ssp" else replace(setup, duration=ROWS * controller.period), controller, seed
         )
@@ -140,6 +152,17 @@ class _Place:
     draft: Path
     platform: str | None
     single: bool
+
+
+def _for_its_speed(source: ControllerLike, setup: CarOnRoad, is_given: bool) -> tuple[ControllerLike, str]:
+    """The design, and the words for any speed that it needs. At another, the rear's preview would come mistimed."""
+    choice = Choice.parse(source if isinstance(source, str) else "")
+    if choice.kind not in _WITH_WHEELBASE or not setup.vehicle.layout.wheelbase:
+        return source, ""
+    if is_given or "wheelbase" in choice.options:
+        return source, f" at {setup.speed * 3.6:.3g} km/h"
+    log.info("The rear gets no preview from the front, since that holds at one speed only. Give --speed to have it.")
+    return choice.with_option("wheelbase", "false"), ""
 
 
 def _export_spring(folder: Path, place: _Place) -> Export:
