@@ -20,8 +20,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from lxml import etree
 from torch import nn
+from typer.testing import CliRunner
 
 import pycosim
+from pycosim.cli import app
 from pycosim.compiler import Model
 from pycosim.compiler.native import simulate_natively
 from pycosim.compiler.toolchain import find_omc, find_program
@@ -254,13 +256,20 @@ def test_a_classical_controllers_vectors_are_its_ride(controller):
     assert pd.read_csv("law/vectors.csv")["force"].to_numpy() == pytest.approx(forces, abs=1e-6)
 
 
-def test_a_design_is_for_the_users_own_parts_and_road(cli):
+def typed(*arguments):
+    """The command's output. It runs in this process, which has torch loaded."""
+    done = CliRunner().invoke(app, ["export", *arguments], catch_exceptions=False)
+    assert done.exit_code == 0
+    return done.stdout
+
+
+def test_a_design_is_for_the_users_own_parts_and_road():
     Path("curves.csv").write_text("velocity [m/s],force [N]\n-1,-300\n0,0\n1,700\n")
     distance = np.arange(0, 200, 0.1)
     tracks = pd.DataFrame({"x": distance, "left": 0 * distance, "right": 9 * np.sin(distance / 2)})
     tracks.to_csv("tracks.csv", index=False)
     options = ["--damper", "curves.csv", "--road", "tracks.csv", "--column", "height=right", "--unit", "height=mm"]
-    cli("export", "skyhook", "--to", "c", "--out", "typed", "--duration", "3", *options)
+    typed("skyhook", "--to", "c", "--out", "typed", "--duration", "3", *options)
     settings = {"damper": "curves.csv", "road": tracks, "columns": {"height": "right"}, "units": {"height": "mm"}}
     pycosim.export("skyhook", "c", "stiff", duration=3, spring=lambda x, v: 4e4 * x, **settings)
     for folder, spring in ("typed", None), ("stiff", lambda x, v: 4e4 * x):
@@ -291,9 +300,9 @@ def test_an_export_keeps_the_actuators_limit():
     assert pd.read_csv("law/vectors.csv")["force"].abs().max() == pytest.approx(100, rel=0.02)
 
 
-def test_the_command_names_what_a_car_does_not_measure(cli):
-    done = cli("export", "gain:9000,3000,0,-200", "--to", "c", "--out", "gain", "--json")
-    assert json.loads(done.stdout)["unmeasured"] == ["bodyVelocity", "tireDeflection", "wheelVelocity"]
+def test_the_command_names_what_a_car_does_not_measure():
+    printed = typed("gain:9000,3000,0,-200", "--to", "c", "--out", "gain", "--json")
+    assert json.loads(printed)["unmeasured"] == ["bodyVelocity", "tireDeflection", "wheelVelocity"]
     assert "does not measure bodyVelocity, tireDeflection, wheelVelocity" in Path("gain/gain.h").read_text()
     assert pycosim.export("lqg", "onnx", "lqg.onnx").unmeasured == []
 

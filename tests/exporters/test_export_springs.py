@@ -119,13 +119,13 @@ def test_onnx_gives_the_first_state_and_the_rates(fitted, expected):
     assert_near(outputs, ends, 1e-4)
 
 
-@pytest.mark.soak
 def test_the_fmu_is_valid_and_needs_only_the_system(fmu):
     assert_is_valid_and_self_contained(fmu)
 
 
-@pytest.mark.soak
-@pytest.mark.parametrize("master", masters.ON_LINUX)
+@pytest.mark.parametrize(
+    "master", [one if one is masters.in_fmpy else pytest.param(one, marks=pytest.mark.soak) for one in masters.ON_LINUX]
+)
 def test_the_fmu_is_right_in_other_tools(fmu, expected, master):
     assert_near(master(fmu, MOTION, ["force", "pressure"]), expected[1], 1e-3)
 
@@ -143,7 +143,6 @@ def ride_with(spring):
     return pycosim.ride("air-sedan", "bump:height=0.03", controllers=["passive"], spring=spring, **settings)
 
 
-@pytest.mark.soak
 def test_the_fmu_rides_as_the_surrogate_does(fitted, fmu):
     exported, original = (ride_with(spring).traces["passive"].series("bodyAcceleration") for spring in (fmu, fitted))
     assert truth.error(exported, original) < 2e-3

@@ -143,15 +143,16 @@ def test_a_window_never_crosses_an_episodes_end_and_a_time_limit_is_no_ending(ca
 @pytest.mark.parametrize(
     "ending",
     [
-        {"parameters": {"limit": 0.03}},
-        {"terminate": lambda s: s["x"] > 0.03},
-        {"terminate": lambda s: s["x"] > 0.03, "terminal_reward": -100},
+        {"parameters": {"limit": 3e-4}},
+        {"terminate": lambda s: s["x"] > 3e-4},
+        {"terminate": lambda s: s["x"] > 3e-4, "terminal_reward": -100},
     ],
     ids=["failure", "terminate", "priced"],
 )
 def test_a_learner_avoids_an_ending_that_would_cut_a_costly_future_short(case, kind, settings, ending):
     # The five steps of an episode at the failure's rate cost less than the future at the usual rate.
-    options = {"observations": ["x"], "reward": lambda s: 0 * s["x"] - 10, "period": 0.1, "duration": 0.5}
+    # The period is short, because the model's quick wave would take many solver steps in a long one.
+    options = {"observations": {"x": 0.01}, "reward": lambda s: 0 * s["x"] - 10, "period": 1e-3, "duration": 5e-3}
     envs = pycosim.FmuVectorEnv(case("Hard"), settings.envs, actions={"u": (-1, 1)}, **options, **ending)
     learner = trained(kind, envs.episodes, settings)
     assert learner.failures > 10 if "parameters" in ending else learner.failures == 0
@@ -215,3 +216,21 @@ def test_a_policy_learns_from_the_road_ahead():
     scenario, seeds = Scenario(**Recipe.load("quickstart").env), [(0, k, TEST) for k in range(64)]
     ours, lqr = scenario.play([learner.policy(), scenario.classical("lqr")], seeds)
     assert ours.cost < 0.9 * lqr.cost
+
+
+@pytest.mark.parametrize(
+    ("name", "rates", "depth"), [("ppo-paper", [5e-5, 1e-4], 8), ("residual-td3-paper", [1e-4, 5e-5], None)]
+)
+def test_a_papers_recipe_learns_at_the_papers_rates(name, rates, depth, monkeypatch):
+    """Adam's first step moves a weight by its rate, whatever the gradient."""
+    moves, descend = {}, Adam.descend
+
+    def watched(adam, *arguments):
+        before = adam.weights.clone()
+        descend(adam, *arguments)
+        moves.setdefault(adam, float((adam.weights - before).abs().max()))
+
+    monkeypatch.setattr(Adam, "descend", watched)
+    learner = from_recipe(name, steps=300, envs=2, duration=0.2, anneal=False, **({"horizon": 16} if depth else {}))
+    assert [moves[learner.actor_adam], moves[learner.critic_adam]] == pytest.approx(rates, rel=0.02)
+    assert not depth or sum(node[1] == "tanh" for node in learner.policy().network.nodes) == depth - 1

@@ -186,6 +186,28 @@ def test_a_full_disk_keeps_the_last_whole_checkpoint(monkeypatch):
     assert len(curve()) == 5
 
 
+def test_a_killed_run_goes_on_from_what_it_had_saved():
+    """SIGKILL lets nothing be tidied up. It comes while the third checkpoint is being written."""
+    script = f"""
+import itertools, os, signal, pycosim
+from pycosim.learning.checkpoint import Checkpoint
+count, save = itertools.count(1), Checkpoint.save
+def save_and_die(self, folder):
+    save(self, folder)
+    if next(count) == 3:
+        os.truncate(folder / {checkpoint.FILE!r}, 100)
+        os.kill(os.getpid(), signal.SIGKILL)
+Checkpoint.save = save_and_die
+pycosim.train("quickstart", "run", 0, {SMALL})
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGKILL
+    before, shares = curve(), []
+    pycosim.train("quickstart", "run", 0, SMALL, resume=True, progress=lambda done, cost: shares.append(done))
+    assert len(before) == 2 and shares[0] == before[-1, 0] / SMALL["steps"] > 0
+    assert len(curve()) == 5 and np.array_equal(curve()[:2], before, equal_nan=True)
+    assert not list(Path("run").glob(".pycosim-*")) and pycosim.Policy.load("run").commands == ("force",)
+
+
 @pytest.mark.soak
 def test_an_isolated_run_survives_the_death_of_its_fmus_process():
     others, killed = set(psutil.Process().children()), []

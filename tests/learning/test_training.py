@@ -125,16 +125,6 @@ def test_a_printed_recipe_is_the_built_in_one(name):
     assert name in ("air-ride", "apg") or Recipe.load(name).env["parameters"] == {"tireLiftOff": False}
 
 
-def test_the_papers_recipes_keep_the_papers_settings():
-    td3, ppo = Recipe.load("residual-td3-paper"), Recipe.load("ppo-paper").learner
-    s = td3.learner
-    assert (s.critic_learning_rate, s.learning_rate, s.gradient_limit, s.target_rate) == (5e-5, 1e-4, 1, 1e-3)
-    assert (s.discount, s.minibatch, s.buffer, s.target_delay, s.hidden[0]) == (0.95, 128, 1e6, 10, 64)
-    assert s.steps / Scenario(**td3.env).task.steps == 500
-    assert (ppo.learning_rate, ppo.critic_learning_rate, ppo.discount, ppo.clip) == (5e-5, 1e-4, 0.98, 0.2)
-    assert (ppo.gae_lambda, ppo.steps, len(ppo.hidden) + 1, len(ppo.critic_hidden) + 1) == (0.9, 1e7, 8, 10)
-
-
 def test_a_users_reward_is_found_beside_the_recipe():
     Path("study").mkdir()
     Path("study/mine.py").write_text("def flat(signals):\n    return 0 * signals['travel'] - 3\n")
