@@ -41,8 +41,8 @@ def cosimulate(
             slave.enterInitializationMode()
             slave.exitInitializationMode()
             readers = [(getattr(slave, f"get{_kind(fmu, name)}"), [fmu.variables[name].reference]) for name in outputs]
-            for start, step, value, slope in zip(time, steps, starts.T, slopes.T, strict=False):
-                slave.setReal(inputs, value)
+            for start, step, level, slope in zip(time, steps, starts.T, slopes.T, strict=False):
+                slave.setReal(inputs, level)
                 slave.setRealInputDerivatives(inputs, [1] * len(inputs), slope)
                 slave.doStep(start, step)
                 if has_ended.value:
