@@ -1,4 +1,5 @@
 import importlib
+import re
 import sys
 from pathlib import Path
 
@@ -56,3 +57,21 @@ def test_cached_code_follows_a_constant_in_another_file_and_survives_damage(tmp_
     for file in (tmp_path / "cache" / "kernels").iterdir():
         file.write_bytes(file.read_bytes()[:-200] + bytes(200))
     assert [run(3), run(3)] == [(21, False), (21, True)]
+
+
+def test_a_kernel_holds_the_code_of_a_callee_that_came_from_the_cache(tmp_path, monkeypatch):
+    """Otherwise it runs here, and crashes in the next process, which has not loaded the callee."""
+    monkeypatch.setenv("PYCOSIM_CACHE", str(tmp_path))
+
+    def double(x):
+        return 2 * x
+
+    kernel(double)(1)
+    callee = kernel(double)
+
+    @kernel
+    def caller(x):
+        return callee(x) + 1
+
+    assert (caller(3), bool(callee.stats.cache_hits)) == (7, True)
+    assert not re.search(r"declare .*@_ZN", caller.inspect_llvm(caller.signatures[0]))

@@ -4,6 +4,8 @@ Numba optimises each routine and makes machine code of it, and does both again f
 """
 
 import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,6 +17,12 @@ class _RoutineLibrary(codegen.JITCodeLibrary):
     """Holds a routine's LLVM code as it was written, for kernels to link."""
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    @classmethod
+    def _unserialize(cls, generator: Any, state: Any) -> Any:
+        """A kernel that another calls may come from the cache, and then it is machine code already."""
+        with _making(generator, _KernelLibrary):
+            return _KernelLibrary._unserialize(generator, state)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
@@ -61,13 +69,21 @@ class KernelCompiler(compiler.Compiler):
         generator = self.state.targetctx.codegen()
         self.state.library = _KernelLibrary(generator, function.__qualname__)
         self.state.library.enable_object_caching()
-        usual, was_collecting = generator._library_class, gc.isenabled()
-        # Numba's lock keeps other threads from compiling meanwhile. It makes millions of objects, and keeps most.
-        generator._library_class = _RoutineLibrary
-        gc.disable()
+        was_collecting = gc.isenabled()
+        gc.disable()  # Numba makes millions of objects, and keeps most.
         try:
-            return super().compile_extra(function)
+            with _making(generator, _RoutineLibrary):
+                return super().compile_extra(function)
         finally:
-            generator._library_class = usual
             if was_collecting:
                 gc.enable()
+
+
+@contextmanager
+def _making(generator: Any, library: type) -> Iterator[None]:
+    """Have Numba make its libraries of this class. Its lock keeps other threads from compiling meanwhile."""
+    usual, generator._library_class = generator._library_class, library
+    try:
+        yield
+    finally:
+        generator._library_class = usual
