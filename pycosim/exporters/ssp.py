@@ -107,7 +107,7 @@ def _connections(layout: SspLayout, scratch: Path) -> list[tuple[End, End]]:
         converter.sockets |= {taken.name: taken, given.name: given}
         converter.conversions.append((taken.name, given.name, float(factor), float(offset)))
         pairs += [(source, End(converter, taken)), (End(converter, given), target)]
-    counts = Counter((str(source), str(target)) for source, target in pairs if source.index == target.index)
+    counts = Counter((str(source), str(target)) for source, target in pairs if source.element == target.element)
     for source, target in pairs:
         shape = source.socket.shape
         if shape != target.socket.shape or counts[str(source), str(target)] != math.prod(shape):
@@ -121,7 +121,7 @@ def _connections(layout: SspLayout, scratch: Path) -> list[tuple[End, End]]:
         model = Model("Conversions", (scratch / "Conversions.mo",), needs_library=False, needs_solver=False)
         converter.fmu = Fmu.open(cached_fmu(model))
         layout.parts.append(converter)
-    return [(source, target) for source, target in pairs if not source.index]
+    return [(source, target) for source, target in pairs if not source.element]
 
 
 def _plain_type(socket: Socket) -> str:

@@ -49,7 +49,7 @@ class End(NamedTuple):
 
     part: SspPart
     socket: Socket
-    index: int = 0
+    element: int = 0
     scale: float = 1.0
     offset: float = 0.0
 

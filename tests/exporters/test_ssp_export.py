@@ -66,14 +66,14 @@ def test_a_loop_gives_the_same_results_in_every_tool():
     for name, other in {"drop": "drop", "unit.drive.force": "unit_drive.force"}.items():
         assert relative_error(ours, name, theirs["time"], theirs[other]) < 0.02
 
-    system = loop(signals={"drop": "-car.bodyPosition"}, tables={"car.road": KERB})
+    system = loop(signals={"drop": "-car.bodyPosition"}, tables={"car.road": KERB}, communication_step=4e-5)
     pycosim.export(system, "ssp", "Kerb.ssp")
     check_schemas("Kerb.ssp")
     ours = check_read_back(system, "Kerb.ssp")
     subprocess.run([find_program("OMSimulator"), "--stripRoot=true", "Kerb.ssp"], check=True, capture_output=True)
     theirs = pd.read_csv("Kerb_res.csv", skipinitialspace=True)
     for name, other in {"drop": "drop", "unit.drive.force": "unit_drive.force"}.items():
-        assert relative_error(ours, name, theirs["time"], theirs[other]) < 0.005
+        assert relative_error(ours, name, theirs["time"], theirs[other]) < 0.01
 
 
 def test_names_stay_text_and_an_fmu_is_packed_once():

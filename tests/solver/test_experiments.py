@@ -130,6 +130,12 @@ def test_a_structural_parameter_resizes_arrays(interface):
         pycosim.simulate(fmu, parameters={"mode": "other"})
 
 
+def test_sizes_and_text_travel_in_an_ssp():
+    part = pycosim.Component(decay(3, "CoSimulation"), {"n": 3, "x": [1, 2, 3], "mode": "très vite"})
+    pycosim.export(pycosim.System({"d": part}), "ssp", "d.ssp")
+    assert pycosim.simulate("d.ssp")["d.x[3]"][-1] == pytest.approx(3 * np.exp(-6))
+
+
 def test_a_fixed_parameter_may_have_a_column_only_if_that_is_constant():
     fmu = decay(2, "CoSimulation")
     assert pycosim.simulate(fmu, input={"time": [-1, 1], "weight": [2, 2], "rate": [0, 0]})["total"][-1] == 2

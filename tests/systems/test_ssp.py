@@ -354,3 +354,20 @@ def test_archives_that_are_not_to_be_opened(package, monkeypatch):
     refused(package(alone()), "over the limit")
     monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 100_000)
     refused(package(alone(), {"zeros": bytes(200_000)}), "unpacks to more than")
+
+
+def test_an_enumeration_is_given_by_its_item(package):
+    items = '<Item name="off" value="0"/><Item name="twice" value="2"/>'
+    types = (
+        f'<TypeDefinitions><SimpleType name="Gear"><Enumeration>{items}</Enumeration></SimpleType></TypeDefinitions>'
+    )
+    changes = (
+        ("<ModelVariables>", f"{types}<ModelVariables>"),
+        ('<Integer start="1"', '<Enumeration declaredType="Gear" start="0"'),
+    )
+    others = {
+        "resources/gain.fmu": foreign.edited(strict(".", 2, "ModelExchange"), "geared.fmu", *changes).read_bytes()
+    }
+    assert last(package(alone(bound({"u": 3, "on": '<v:Enumeration value="twice"/>'})), others), "a.direct") == [6]
+    with pytest.raises(InputError, match="'thrice', but must be one of: off, twice"):
+        open_ssp(package(alone(bound({"on": '<v:Enumeration value="thrice"/>'})), others))
