@@ -7,6 +7,7 @@ extrapolation of successive trials gives an accurate result long before an FMU t
 import functools
 import logging
 import math
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -22,6 +23,7 @@ _GOOD_ENOUGH = 1e-3  # What is accepted once an FMU's own solver keeps the trial
 _ORDERS = 2  # The powers of the step that extrapolation removes.
 _PATIENCE = 6  # Halvings that may bring no improvement.
 _MOST_STEPS = 2**28
+_QUIET_TIME = 20  # Seconds of trials, after which the user hears of them.
 _JUMP = 0.2  # Of the spread of a signal.
 _LOOP_HINT = " If its outputs come back to its inputs with no state between, break that algebraic loop with a lag."
 
@@ -132,8 +134,12 @@ class _History:
 
     def __init__(self, play: Play, smooth: np.ndarray) -> None:
         self._play, self._moved, self._judged = play, np.zeros_like(smooth), smooth if smooth.any() else ~smooth
+        self._patience = time.monotonic() + _QUIET_TIME
 
     def play(self, step: float, glances: Glance) -> StepTrial:
+        if time.monotonic() > self._patience:
+            self._patience = math.inf
+            log.warning("Still halving the communication step. To skip that, state it with --communication-step.")
         self.last = self._play(step, glances)
         if not self.last.status.any():
             self._moved |= self._judged & _moves(self.last.record)

@@ -9,6 +9,7 @@ from pycosim.equations import watched
 from pycosim.equations.graph import substitute, symbols
 from pycosim.equations.native import compile_function
 from pycosim.errors import InputError, SimulationError
+from pycosim.fmi.composition import Member
 from pycosim.numerics.curves import Curve, Polyline
 from pycosim.solver.engines.expressions import as_rows
 from pycosim.vehicles.vehicle import Vehicle
@@ -35,13 +36,18 @@ def mode_interval(vehicle: Vehicle) -> float:
 
 def pulse_interval(vehicle: Vehicle, duration: float) -> float:
     """The interval that resolves what the car's own equations switch on and off by the clock, such as a blow."""
-    found, fmu = watched(vehicle.fmu), vehicle.fmu
+    members = vehicle.fmu.composition.members if vehicle.fmu.composition else [Member("", vehicle.fmu, {})]
+    return min(_pulse_interval(vehicle, member, duration) for member in members)
+
+
+def _pulse_interval(vehicle: Vehicle, member: Member, duration: float) -> float:
+    found, fmu = watched(member.fmu), member.fmu
     fixed = {name: node for name, node in found.variables.items() if not fmu.variables[name].is_continuous}
     timed = [node for node in found.indicators if {found.time, *fixed.values()}.issuperset(symbols([node]))]
     if not timed:
         return math.inf
     (rows, meanings), times = as_rows(fmu, fixed), np.linspace(0, duration, _LOOKS)
-    points = np.array(np.broadcast_arrays(times, *vehicle.read_at_rest(list(fixed)).values()))
+    points = np.array(np.broadcast_arrays(times, *vehicle.read_at_rest(list(map(member.qualified, fixed))).values()))
     (values,) = compile_function([[found.time, *rows]], [substitute(timed, meanings)])(points)
     relation, k = np.nonzero(np.diff(values > 0))
     before, after = values[relation, k], values[relation, k + 1]

@@ -1,6 +1,8 @@
 import copy
 import itertools
+import json
 import shutil
+import zipfile
 from pathlib import Path
 
 import foreign
@@ -214,6 +216,32 @@ def test_a_system_is_a_vehicle_that_is_designed_for_and_stored():
     ours = pycosim.ride(".", controllers=["passive", "skyhook:2000"], duration=1)
     plain = pycosim.ride(parameters={"bodyMass": 400}, controllers=["passive"], duration=1)
     assert ours.costs["passive"] == pytest.approx(plain.costs["passive"], rel=1e-3)
+
+
+def test_blocks_that_version_0_2_stored_beside_their_host_still_run():
+    shutil.copy(lag(), "old.fmu")
+    block = {
+        "fmu": "extra/pycosim/3-0.fmu",
+        "inputs": {"u": "u"},
+        "outputs": {"direct": "-u"},
+        "parameters": {"gain": 4},
+    }
+    with zipfile.ZipFile("old.fmu", "a") as archive:
+        archive.write(lag(3), block["fmu"])
+        archive.writestr(
+            "extra/pycosim/3.json", json.dumps({"format": 1, "aliases": {}, "step": None, "blocks": [block]})
+        )
+    result = pycosim.simulate("old.fmu", 0.5, 0.01, parameters={"u": 1})
+    assert list(result) == ["time", "y", "direct", "events"]
+    assert result["y"] == pytest.approx(4 * np.expm1(-TIME / 0.05), rel=1e-6)
+
+
+def test_a_fixed_step_is_kept_while_an_fmu_that_allows_one_instance_converges_twice_over():
+    once, counting = foreign.lag("once", once=True), Component(foreign.lag("counting", counts=True), {}, "20ms")
+    system = System({"a": once, "b": once, "c": counting}, {"b.u": "a.y", "c.u": "b.y"}, parameters={"a.u": 1})
+    result = pycosim.simulate(system, 0.5, 0.02, outputs=["b.y", "c.count"])
+    assert truth.error(result["b.y"], stats.gamma.cdf(TIME[::2], 2, scale=0.05)) < 1e-4
+    assert result["c.count"] == pytest.approx(range(26))
 
 
 def test_inspect_lists_the_components_and_the_free_inputs(controller):

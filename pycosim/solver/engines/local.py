@@ -58,8 +58,13 @@ class LocalEngine:
         """A system's members are never run on their own, and so start none."""
         return Threads(self.workspace)
 
+    @functools.cached_property
+    def _in_locking_order(self) -> list[Library]:
+        """The same for all engines, so that two on different threads cannot wait for each other."""
+        return sorted(self.libraries, key=id)
+
     def run(self, job: int, samples: int) -> bool:
-        for library in self.libraries:
+        for library in self._in_locking_order:
             library.lock.acquire()
             if library.is_fatal:
                 self.abandon(library)

@@ -58,7 +58,7 @@ class SystemEngine(LocalEngine):
             self.close()
             raise
         self._spaces = [member.workspace for member in self._members]
-        self.libraries = sorted({library for member in self._members for library in member.libraries}, key=id)
+        self.libraries = list({library: None for member in self._members for library in member.libraries})
         kinds = [self._kind(k) for k in range(len(self._members))]
         self._allocate(
             serve_system(),
@@ -135,7 +135,9 @@ class SystemEngine(LocalEngine):
             return MemberKind.COSIMULATION
         if isinstance(self._members[k], EquationEngine):
             return MemberKind.EQUATIONS
-        changes = any(own.fmu.variables[name].is_continuous for name in (*own.column, *own.wiring.reads))
+        # One from which nothing is read may be there for its asserts.
+        wanted = [own.fmu.variables[name] for name in (*own.column, *own.wiring.reads)]
+        changes = not wanted or any(variable.is_continuous for variable in wanted)
         return MemberKind.BINARY if changes or p.model_states or len(p.indicators) else MemberKind.SAMPLER
 
     def _memory(self, kinds: list[MemberKind], size: int) -> SystemMemory:
