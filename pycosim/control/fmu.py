@@ -15,7 +15,7 @@ from pycosim.tables.choices import Choice
 from pycosim.vehicles.ports import COMMANDS, Ports, describe
 from pycosim.vehicles.source import in_si, open_fmu
 
-FMU_SUFFIXES = (".fmu", ".toml")
+FMU_SUFFIXES = (".fmu", ".toml", ".ssp", ".ssd")
 _KEPT_FILE = "prior.fmu"
 # An FMU's own clock gathers rounding errors. Running ours a hair ahead keeps each of its ticks in the right period.
 _LEAD = 1 + 3e-11

@@ -85,7 +85,7 @@ def tune(
             signal_weights(car.ports, weights, default_weights(car.ports)),
             _limits(limits, car.ports),
             seed,
-            effort or (0.1 if car.fmu.is_cosimulated else 1.0),
+            effort or (0.1 if car.is_cosimulated else 1.0),
         )
         law = _first_law(conditions, controller, tuner)
         measured = list(dict.fromkeys([*reported(car.signals, _SHOWN), *tuner.weights, *tuner.limits]))

@@ -58,7 +58,7 @@ class DesignProblem:
         self.is_mixed |= setup.episodic and bool(setup.road.extent)
         self.is_one_random_road = randoms[0] and not self.is_mixed
         # A sharp edge can fall anywhere within a period, and it takes many speeds to try that.
-        share = 4 if setup.vehicle.fmu.is_cosimulated else 1
+        share = 4 if setup.vehicle.is_cosimulated else 1
         fixed = max(2, min(12, int(12 * DURATION / duration)))
         count = max(8, _TRIALS // share) if self.is_mixed else _TRIALS // share if randoms[0] else fixed
         self._further_seeds: list[Seed] = [(2, k, DESIGN) for k in range(_FURTHER_TRIALS // share)]
