@@ -12,7 +12,10 @@ from pycosim.cli.output import print_table
 
 @app.command()
 def study(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="air-spring, residual-rl, ppo, air-ride, semi-active or full-semi-active.")],
+    name: Annotated[
+        str,
+        typer.Argument(metavar="NAME", help="air-spring, residual-rl, ppo, air-ride, semi-active or full-semi-active."),
+    ],
     out: Annotated[Path | None, option("--out", "FOLDER", "Where to keep it.  [default: runs/NAME]")] = None,
     quick: Annotated[bool, option("--quick", None, "A small size, which only shows that it runs.")] = False,
     scheduler: Annotated[str | None, option("--scheduler", "ADDRESS", "Run the trials on a Dask cluster.")] = None,
