@@ -122,6 +122,13 @@ def test_a_policy_with_memory_resumes_and_exports():
     assert Path("law/law.c").is_file()
 
 
+def test_the_untrained_policy_gives_the_commands_of_start():
+    episodes = Scenario(vehicle="half-car").episodes(1)
+    settings = ApgSettings(start={"force": "1kN", "force[2]": -500})
+    policy = Apg(episodes, settings, torch.device("cpu")).policy()
+    assert policy.act(np.ones((1, len(policy.signals))), np.zeros((1, 0)))[0] == pytest.approx([1000, -500])
+
+
 class Stateful:
     def reset(self, mask):
         pass
@@ -142,6 +149,8 @@ class Stateful:
         ({"rms.tireLod": 1}, "Did you mean 'tireLoad'"),
         ({"rms.force": "passive"}, "leaves force at zero"),
         ({"rms": 3}, "must name signals"),
+        ({"start.valve": 0.5}, "Unknown action to start 'valve'"),
+        ({"start.force": "1kN"}, "start.force is 1"),
     ],
 )
 def test_what_it_cannot_learn_is_refused(change, message):

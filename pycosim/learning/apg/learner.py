@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import torch
 
+from pycosim.control.cost import by_signal
 from pycosim.control.policy import Policy
 from pycosim.envs.episodes import Episodes
-from pycosim.errors import InputError
+from pycosim.errors import InputError, check_known, check_range
 from pycosim.learning.adam import Adam
 from pycosim.learning.apg.adjoint_graph import adjoint_graph
 from pycosim.learning.apg.corner_views import corner_views
@@ -20,7 +21,7 @@ from pycosim.learning.learner import Learner
 from pycosim.learning.limits import Standing
 from pycosim.networks.from_torch import to_graph
 from pycosim.networks.graph import Graph
-from pycosim.tables.units import quantity
+from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.ports import Ports, describe
 
 _BETAS = (0.8, 0.95)  # A run has hundreds of updates, so Adam's memory is short.
@@ -48,11 +49,12 @@ class Apg(Learner):
                 "this one is a function. Give weights as the reward or as training_reward, or learn with [ppo]."
             )
         of_prior = self.observe_prior(settings.observe_prior)
+        ports = Ports(episodes.batch.fmu)
+        first = _first_actions(episodes, ports, settings.start)
         if settings.shared:
-            views = corner_views(episodes.task, Ports(episodes.batch.fmu))
-            self.actor = SharedActor(views, episodes.resting_actions, settings)
+            self.actor = SharedActor(corner_views(episodes.task, ports), first, settings)
         else:
-            self.actor = ApgActor(self.observed, of_prior, episodes.resting_actions, settings)
+            self.actor = ApgActor(self.observed, of_prior, first, settings)
         self.actor.to(device)
         trained = (parameter for parameter in self.actor.parameters() if parameter.requires_grad)
         self.actor_adam, self._traced = Adam(trained, settings.gradient_limit, _BETAS), to_graph(self.actor)
@@ -139,6 +141,17 @@ class Apg(Learner):
 
     def _inputs(self, played: list[PlayedStep]) -> torch.Tensor:
         return self.tensor(np.concatenate([step.inputs for step in played], dtype=np.float32))
+
+
+def _first_actions(episodes: Episodes, ports: Ports, start: Mapping[str, Quantity]) -> np.ndarray:
+    """Those of the untrained policy. A command that `start` leaves out is at rest."""
+    actions, first = episodes.task.actions, episodes.resting_actions.copy()
+    for name, value in by_signal(ports, start).items():
+        check_known("action to start", name, actions)
+        action, command = actions[name], quantity(f"start.{name}", value, ports[name].unit)
+        check_range(f"start.{name}", command, action.centre - action.span, action.centre + action.span)
+        first[list(actions).index(name)] = (command - action.centre) / action.span
+    return first
 
 
 def _evened(gradients: np.ndarray) -> np.ndarray:

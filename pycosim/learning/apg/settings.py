@@ -22,6 +22,7 @@ class ApgSettings(LearnerSettings):
     memory: int = 0  # How many states of its own it learns to keep.
     observe_prior: bool = False
     shared: bool = False  # Whether one network serves each corner of the car, with `memory` states for each.
+    start: Mapping[str, Quantity] = field(default_factory=dict)  # Commands of the untrained policy, if not at rest.
     dwell: Quantity = DWELL  # The least time for which a valve stays open or shut. With zero it is proportional.
     rms: Mapping[str, Quantity] = field(default_factory=dict)  # Limits, each a value or a controller's name.
 
@@ -36,6 +37,10 @@ class ApgSettings(LearnerSettings):
         check_count("history", self.history, 0, 64)
         check_count("memory", self.memory, 0, 256)
         check_range("dwell", quantity("dwell", self.dwell, "s"), 0, 60, "s")
+        if not isinstance(self.start, Mapping):
+            raise InputError(
+                f"start is {self.start!r}, but must name actions. Write, for instance, start.valve = 0.55."
+            )
         if not isinstance(self.rms, Mapping):
             raise InputError(f'rms is {self.rms!r}, but must name signals. Write, for instance, rms.travel = "20mm".')
 
