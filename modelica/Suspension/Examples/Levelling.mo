@@ -20,7 +20,7 @@ equation
     annotation (Line(points={{110,130},{110,55}}, color={0,127,0}));
   annotation (
     experiment(StopTime=20, Interval=0.01, Tolerance=1e-6),
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>Plot the four <code>travel</code>, with <code>pitch</code> and <code>roll</code>. The rear left corner sinks by
 up to 40 mm, so that the nose lifts and the body leans to the left. By the end every travel is back within 1 mm, and

@@ -39,7 +39,7 @@ equation
   connect(outside.flange_b, body.flange)
     annotation (Line(points={{300,34},{300,44},{228,44},{228,55}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>The FMU behind the preset <code>air-full-car</code>.</p>
 <p>With <code>externalSpring[i]</code> the arm of that corner disengages. Its air spring then neither moves nor acts,

@@ -21,7 +21,7 @@ equation
   connect(relief.flange_b, outside.flange_b)
     annotation (Line(points={{320,-10},{320,44},{300,44},{300,34}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>A class in <code>FMUs</code> extends this and a car. It connects <code>outside</code> to the body and the wheels,
 and gives <code>relief</code> the force of each part that is replaced.</p>

@@ -26,10 +26,10 @@ partial model Chassis "Body that heaves and pitches, with the signals of a car t
   final parameter Units.Force sprungWeight[n] = body.load "Weight on each suspension";
 
   Interfaces.RealInput force[n](each unit="N") "Actuator force; positive lifts the body"
-    annotation (Placement(transformation(origin={-390,-126}, extent={{-14,-14},{14,14}}),
+    annotation (Placement(transformation(origin={-390,-158}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,30}, extent={{-6,-6},{6,6}})));
   Interfaces.RealInput road[n](each unit="m") "Road height"
-    annotation (Placement(transformation(origin={-390,-78}, extent={{-14,-14},{14,14}}),
+    annotation (Placement(transformation(origin={-390,-86}, extent={{-14,-14},{14,14}}),
       iconTransformation(origin={-106,-60}, extent={{-6,-6},{6,6}})));
   Interfaces.RealInput roadVelocity[n](each unit="m/s") "Derivative of the road height"
     annotation (Placement(transformation(origin={-390,-62}, extent={{-14,-14},{14,14}}),
@@ -110,7 +110,7 @@ equation
       Ellipse(extent={{32,-44},{72,-4}}, lineColor={0,0,0}, fillColor={64,64,64}, fillPattern=FillPattern.Solid),
       Line(points={{-90,-44},{90,-44}}, color={0,0,0}),
       Text(extent={{-150,105},{150,135}}, textString="%name", textColor={0,0,255})}),
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>To draw a car, extend this and add <code>n</code> of the <code>Corners</code>. Connect corner i to
 <code>body.flange[i]</code>, <code>wheelSensor[i]</code> and its three inputs, give it <code>sprungWeight[i]</code>,

@@ -46,21 +46,21 @@ equation
   connect(rearRight.wheelFlange, wheelSensor[4].flange)
     annotation (Line(points={{220,-8},{185,-8},{185,-46},{350,-46}}, color={0,127,0}));
   connect(force[1], frontLeft.force)
-    annotation (Line(points={{-390,-126},{-284,-126},{-284,18},{-253,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{-284,-158},{-284,18},{-253,18}}, color={0,0,127}));
   connect(force[2], frontRight.force)
-    annotation (Line(points={{-390,-126},{-16,-126},{-16,18},{-47,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{-16,-158},{-16,18},{-47,18}}, color={0,0,127}));
   connect(force[3], rearLeft.force)
-    annotation (Line(points={{-390,-126},{16,-126},{16,18},{47,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{16,-158},{16,18},{47,18}}, color={0,0,127}));
   connect(force[4], rearRight.force)
-    annotation (Line(points={{-390,-126},{284,-126},{284,18},{253,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{284,-158},{284,18},{253,18}}, color={0,0,127}));
   connect(road[1], frontLeft.road)
-    annotation (Line(points={{-390,-78},{-266,-78},{-266,-15},{-253,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{-266,-86},{-266,-15},{-253,-15}}, color={0,0,127}));
   connect(road[2], frontRight.road)
-    annotation (Line(points={{-390,-78},{-34,-78},{-34,-15},{-47,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{-34,-86},{-34,-15},{-47,-15}}, color={0,0,127}));
   connect(road[3], rearLeft.road)
-    annotation (Line(points={{-390,-78},{34,-78},{34,-15},{47,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{34,-86},{34,-15},{47,-15}}, color={0,0,127}));
   connect(road[4], rearRight.road)
-    annotation (Line(points={{-390,-78},{266,-78},{266,-15},{253,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{266,-86},{266,-15},{253,-15}}, color={0,0,127}));
   connect(roadVelocity[1], frontLeft.roadVelocity)
     annotation (Line(points={{-390,-62},{-260,-62},{-260,-24},{-253,-24}}, color={0,0,127}));
   connect(roadVelocity[2], frontRight.roadVelocity)
@@ -86,7 +86,7 @@ equation
   connect(rearBar.rightBody, body.flange[4])
     annotation (Line(points={{162,30},{162,55}}, color={0,127,0}));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>Extend this and redeclare <code>Wheel</code> as one of the <code>Corners</code>. The masses, places, tires and
 bars are those of the saloon in the CommonRoad vehicle models of TU Munich. The height of the centre of mass is an

@@ -14,7 +14,7 @@ model FullCar "Saloon on linear springs and dampers, with ideal actuators"
   parameter Units.Ratio damperRatio(min=0.1) = 1 "Stroke of each damper per travel of its wheel"
     annotation (Dialog(group="Suspension"));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>The body heaves and pitches near 1.4 Hz and rolls at 2.3 Hz, and the wheels hop near 12 Hz. The car is linear
 while its tires are on the road. It starts in equilibrium with any payload.</p>

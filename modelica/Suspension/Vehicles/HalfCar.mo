@@ -33,19 +33,19 @@ equation
   connect(rear.wheelFlange, wheelSensor[2].flange)
     annotation (Line(points={{150,-8},{185,-8},{185,-46},{350,-46}}, color={0,127,0}));
   connect(force[1], front.force)
-    annotation (Line(points={{-390,-126},{-214,-126},{-214,18},{-183,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{-214,-158},{-214,18},{-183,18}}, color={0,0,127}));
   connect(force[2], rear.force)
-    annotation (Line(points={{-390,-126},{86,-126},{86,18},{117,18}}, color={0,0,127}));
+    annotation (Line(points={{-390,-158},{86,-158},{86,18},{117,18}}, color={0,0,127}));
   connect(road[1], front.road)
-    annotation (Line(points={{-390,-78},{-196,-78},{-196,-15},{-183,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{-196,-86},{-196,-15},{-183,-15}}, color={0,0,127}));
   connect(road[2], rear.road)
-    annotation (Line(points={{-390,-78},{104,-78},{104,-15},{117,-15}}, color={0,0,127}));
+    annotation (Line(points={{-390,-86},{104,-86},{104,-15},{117,-15}}, color={0,0,127}));
   connect(roadVelocity[1], front.roadVelocity)
     annotation (Line(points={{-390,-62},{-190,-62},{-190,-24},{-183,-24}}, color={0,0,127}));
   connect(roadVelocity[2], rear.roadVelocity)
     annotation (Line(points={{-390,-62},{110,-62},{110,-24},{117,-24}}, color={0,0,127}));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>Half the body of <a href=\"modelica://Suspension.Vehicles.FullCar\">FullCar</a> on one front and one rear corner.
 It moves as that car does when both tracks are alike, and an anti-roll bar then has nothing to do. A payload here is

@@ -28,7 +28,7 @@ equation
   connect(lateralAcceleration, body.lateralAcceleration)
     annotation (Line(points={{-390,68},{-260,68}}, color={0,0,127}));
   annotation (
-    Diagram(coordinateSystem(extent={{-400,-140},{510,180}})),
+    Diagram(coordinateSystem(extent={{-400,-170},{510,180}})),
     Documentation(info="<html>
 <p>A <a href=\"modelica://Suspension.Vehicles.Chassis\">Chassis</a> with wheels on both sides. Set <code>n=6</code>
 for three axles.</p>
