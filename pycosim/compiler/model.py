@@ -29,6 +29,7 @@ class Model:
     sources: tuple[Path, ...] = ()
     needs_library: bool = True
     needs_solver: bool = True  # False where Euler's method is exact. The FMU's sources then need no SUNDIALS.
+    standard_copy: Path | None = None  # The main file of a standard library that is tried before all others.
 
     @classmethod
     def of(cls, name: str, sources: Iterable[PathLike] = ()) -> "Model":
@@ -71,7 +72,8 @@ class Model:
         texts = [self.name, *self._texts().values()]
         if not standard_library.is_needed_by(texts):
             return given
-        return standard_library.with_companions(standard_library.find(standard_library.version_used(texts)), given)
+        found = standard_library.find(standard_library.version_used(texts), self.standard_copy)
+        return standard_library.with_companions(found, given)
 
     @property
     def data_files(self) -> list[tuple[str, Path]]:
@@ -89,14 +91,14 @@ class Model:
         files = (file for entry in self._own for file in (entry, *sorted(_classes(entry))))
         return {file: file.read_text("utf-8", "replace") for file in dict.fromkeys(files)}
 
-    def digest(self) -> str:
+    def digest(self, with_standard: bool = True) -> str:
         """Changes whenever anything that the class may be made from does."""
         digest = hashlib.sha256(self.name.encode())
         for entry in self.files:
             digest.update(_listing(entry.parent, _contents(entry)))
         for name, file in self.data_files:
             digest.update(name.encode() + _listing(file.parent, [file]))
-        for entry in self.standard_files:
+        for entry in self.standard_files if with_standard else ():
             digest.update(_remembered_digest(entry))
         return digest.hexdigest()
 

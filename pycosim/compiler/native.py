@@ -46,7 +46,8 @@ def simulate_natively(
         if outputs:
             options += f", variableFilter={quoted('|'.join(re.sub(r'[^A-Za-z0-9_]', '.', name) for name in outputs))}"
         _build(model, f'({model.name}, {options}, fileNamePrefix="native")', folder)
-        flags = {"maxStepSize": repr(step)}
+        # The states of a model without outputs may all be protected.
+        flags: dict[str, Any] = {"maxStepSize": repr(step)} | (dict.fromkeys(["emit_protected"]) if outputs else {})
         if values:
             (folder / "values.txt").write_text("".join(f"{k}={value}\n" for k, value in values.items()), "utf-8")
             flags["overrideFile"] = os.fspath(folder / "values.txt")

@@ -65,8 +65,10 @@ def with_companions(entry: Path, given: Sequence[Path] = ()) -> list[Path]:
     return [*filter(None, files), entry]
 
 
-def find(version: str) -> Path:
+def find(version: str, preferred: Path | None = None) -> Path:
     """The main file of this version, or of one that states that it can stand in. With no version, the newest."""
+    if preferred and preferred.is_file() and _best([preferred], version):
+        return preferred
     folders = [*_search_path(), *(home.with_suffix("") / _LIBRARIES for home in _installed_homes())]
     present = [entry for folder in folders for entry in _entries(folder) if part_of(entry) == NAME]
     if found := _best(present, version):

@@ -24,10 +24,9 @@ from pycosim.workflows.simulate import input_curves
 
 # OpenModelica's own steps can pass over a pulse, and its delays are only as fine as its rows, so it gets many.
 _REFERENCE_ROWS = 50_000
-# A result must not depend on the rows that are asked for.
-_ROWS = (2000, 16)
-# Long steps hold events. This number is a prime, so that few steps end on a sample or another event of the clock.
-_COMMUNICATION_STEPS = 37
+# A result must not depend on the rows that are asked for. These counts are primes, so that few rows lie on a sample.
+_ROWS = (1999, 17)
+_COMMUNICATION_STEPS = 37  # Long ones, so that events fall within them.
 _LIMIT = 1e-3
 
 Columns = Mapping[str, np.ndarray]

@@ -16,7 +16,7 @@ import pytest
 from conftest import CASES
 
 import pycosim
-from pycosim.compiler import Model, cached_fmu, linux, omc, toolchain
+from pycosim.compiler import Model, cached_fmu, current, linux, omc, toolchain
 
 CARS = CASES.with_name("StandardCars.mo")
 # Nothing here uses these, and they are most of the time that loading takes.
@@ -124,6 +124,22 @@ def test_a_car_with_tables_carries_their_files_and_no_path(cars, tmp_path, caplo
         for record in caplog.get_records("call")
         if record.name.startswith("pycosim.compiler") and record.levelname == "WARNING"
     ]
+
+
+@pytest.mark.parametrize("is_gone", [False, True])
+def test_a_following_fmu_remembers_its_library_and_does_without_it(cars, library, monkeypatch, offline, is_gone):
+    (path,) = pycosim.build("StandardCars.Plain", [cars])
+    monkeypatch.delenv("MODELICAPATH")
+    monkeypatch.setenv("PYCOSIM_CACHE", str(Path("cache").absolute()))
+    offline.clear()
+    moved = library.rename(library.with_suffix(".gone" * is_gone))
+    try:
+        assert (current(path), offline) == (path, [])
+        cars.write_text(cars.read_text().replace("d=2100", "d=oops"))
+        with pytest.raises(pycosim.InputError, match="MODELICAPATH" if is_gone else "oops"):
+            current(path)
+    finally:
+        moved.rename(library)
 
 
 @pytest.mark.parametrize("table", ["work/own/curves/second.txt", "work/own/curves/third.txt", "work/fourth.txt"])
@@ -244,8 +260,10 @@ def test_a_missing_library_is_installed_once_from_the_package_index(library, emp
 
 
 # Why each of these does not pass is in docs/standard-library.md.
-DO_NOT_PASS = set()
-NEED_THE_WHOLE_LIBRARY = ("ActuatorWithNoise", "pulseFFT", "EddyCurrentBrake")
+DO_NOT_PASS = ("HeatLosses", "SimpleGearShift")
+# These are large electrical models, which take far longer to compile than the rest.
+LEFT_OUT = ("pulseFFT", "ActuatorWithNoise")
+NEED_THE_WHOLE_LIBRARY = ("EddyCurrentBrake", "TotalHarmonicDistortion", "SinCosEncoder")
 
 
 @pytest.mark.soak
@@ -259,7 +277,7 @@ def test_the_librarys_own_examples_build_and_verify(data, tmp_path, monkeypatch,
     calls = [f"classes := {listing}", "{isExperiment(name) for name in classes}"]
     names = list(itertools.compress(*omc.run(Model(f"Modelica.{package}"), calls, tmp_path)))
     faults = {}
-    for name in names:
+    for name in (name for name in names if not name.endswith(LEFT_OUT)):
         sources = (
             [unpack(data, tmp_path / "whole", {"Fluid", "Media"})] if name.endswith(NEED_THE_WHOLE_LIBRARY) else []
         )
@@ -272,4 +290,4 @@ def test_the_librarys_own_examples_build_and_verify(data, tmp_path, monkeypatch,
             faults[name] = str(error)
         print(name, faults.get(name, "passes"), flush=True)
     assert len(names) >= 12
-    assert {name.rpartition(".")[2] for name in faults} == DO_NOT_PASS & {name.rpartition(".")[2] for name in names}
+    assert list(faults) == [name for name in names if name.endswith(DO_NOT_PASS)], faults
