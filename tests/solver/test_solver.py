@@ -217,7 +217,8 @@ def test_the_solver_sees_a_spline_and_its_slope_as_python_does(periodic):
         road, slope = batch.record(200)[0].T
     x = 2 * 0.013 * np.arange(201)
     assert road == pytest.approx(curve(x), abs=1e-9)
-    assert slope == pytest.approx(2 * (curve(x + 1e-6) - curve(x - 1e-6)) / 2e-6, abs=1e-4)
+    # A curve is level before its start, so the difference looks forward.
+    assert slope == pytest.approx(2 * (curve(x + 1e-8) - curve(x)) / 1e-8, abs=1e-4)
 
 
 def test_a_damaged_fmu_is_refused(case):
