@@ -68,7 +68,7 @@ def timed(function, *arguments, repeats=1, **options):
 
 def ours(system, truth, **options):
     """The whole call, from the system's file on."""
-    result, seconds = timed(pycosim.simulate, Path(system), STOP, STEP, outputs=list(truth), repeats=3, **options)
+    result, seconds = timed(pycosim.simulate, Path(system), STOP, STEP, outputs=list(truth), repeats=2, **options)
     return seconds, error(result, truth)
 
 

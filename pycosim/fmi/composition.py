@@ -316,7 +316,7 @@ def _dependencies(composition: Composition, variables: Mapping[str, Variable]) -
                     followers.setdefault((k, name), []).append((k, element))
     for variable in (variable for variable in variables.values() if variable.causality == "input"):
         port = composition.ports[variable.reference]
-        pending, reached = [composition.inlets.get(port, port)], set()
+        pending, reached = [composition.inlets.get(port, port)], set[Port]()
         while pending:
             for follower in set(followers.get(pending.pop(), ())) - reached:
                 reached.add(follower)

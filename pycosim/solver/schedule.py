@@ -127,7 +127,7 @@ class Schedule:
 
 def postorder(roots: Iterable[Hashable], needs: Needs) -> list[Any]:
     """The roots and all that they need, each after its needs unless these need it too."""
-    order, seen = [], set()
+    order, seen = list[Any](), set()
     stack = [(None, iter(roots))]
     while stack:
         vertex = next((vertex for vertex in stack[-1][1] if vertex not in seen), None)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,23 +14,22 @@ from pycosim.fmi.archive import Experiment, Fmu
 from pycosim.fmi.composition import Link, Member
 from pycosim.solver.schedule import Schedule
 from pycosim.solver.tuning import tuned
-from pycosim.storage.formats import PathLike
 from pycosim.systems.description import System
-from pycosim.systems.settings import Opened, mapped
+from pycosim.systems.settings import Conventions, Opened
 from pycosim.tables.units import quantity
 
 
-def assembled(system: System, open_model: Callable[[PathLike], Opened], unit_of: Callable[[str], str]) -> Opened:
-    """`open_model` opens what a component names. `unit_of` gives the unit that a signal's name calls for, if any."""
-    open_once, opened = functools.cache(open_model), dict[str, Opened]()
+def assembled(system: System, conventions: Conventions) -> Opened:
+    """Gives the FMU, and the values to set on it."""
+    open_once, opened = functools.cache(conventions.open_model), dict[str, Opened]()
     for name, component in system.components.items():
         with _naming(name, system):
             source = component.fmu
             if isinstance(source, System):
-                fmu, preset = open_model(source)
+                fmu, preset = conventions.open_model(source)
             else:
                 fmu, preset = (source, {}) if isinstance(source, Fmu) else open_once(os.fspath(source))
-            fmu, values = fmu.with_values(component.parameters)
+            fmu, values = conventions.applied(fmu, {}, component.parameters)
             opened[name] = fmu.adapted(step=component.communication_step), preset | values
     fixed = {f"{name}.{own}" for name, (fmu, _) in opened.items() for own in fmu.names("parameter")}
     fixed |= {name.rpartition("[")[0] for name in fixed}
@@ -48,7 +47,7 @@ def assembled(system: System, open_model: Callable[[PathLike], Opened], unit_of:
     whole = joined(system.name, members, links, _experiment(system, [member.fmu for member in members]))
     for name in system.tables:
         check_known("free input for a table,", name, whole.names("input"))
-    fmu, values = mapped(whole, system.signals, unit_of).with_values(system.parameters)
+    fmu, values = conventions.applied(whole, system.signals, system.parameters)
     # An input that a component's parameters hold counts as set.
     constant = {whole.variables[member.qualified(own)].reference for member in members for own in member.values}
     inputs = (fmu.variables[name] for name in fmu.names("input") if name not in fmu.tables)

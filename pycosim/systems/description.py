@@ -5,7 +5,7 @@ import json
 import math
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -131,15 +131,16 @@ class System(os.PathLike):
         for name, entry in content["components"].items():
             entry = {"fmu": entry} if isinstance(entry, str) else entry
             entry = checked_entries(path, entry, _COMPONENT_ENTRIES, "fmu", f"the component {name}")
-            components[name] = Component(**entry | {"fmu": located(path, entry["fmu"])})
+            components[name] = Component(located(path, entry.pop("fmu")), **entry)
         connections = flattened(content.get("connections", {}), stops_at="from")
         for target, entry in connections.items():
             if isinstance(entry, dict):
                 entry = checked_entries(path, entry, _CONNECTION_ENTRIES, "from", f"the connection to {target}")
                 sign, source = signed(entry.pop("from"))
-                factor = Connection(source, **entry).factor
-                connections[target] = Connection(source, **entry | {"factor": sign * factor})
-        return System(**content | {"components": components, "connections": connections, "name": path.stem})
+                unsigned = Connection(source, **entry)
+                connections[target] = replace(unsigned, factor=sign * unsigned.factor)
+        others = {key: value for key, value in content.items() if key not in ("components", "connections")}
+        return System(components, connections, **others, name=path.stem)
 
     def to_toml(self) -> str:
         """The text of a system file. It names each FMU by its whole path."""

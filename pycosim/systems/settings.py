@@ -2,15 +2,28 @@
 
 import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import NUMERIC, Alias, declared_conversion, signed
+from pycosim.storage.formats import PathLike
 from pycosim.tables.units import quantity
 
 #: An FMU, and the values to set on it.
 Opened = tuple[Fmu, dict[str, float]]
+
+
+class Conventions(NamedTuple):
+    """What the layers above know of names."""
+
+    open_model: Callable[[PathLike], Opened]  # Opens what an `fmu` entry names.
+    unit_of: Callable[[str], str]  # The unit that a signal's name calls for, if any.
+    by_variable: Callable[[Fmu, Mapping[str, Any]], Mapping[str, Any]]  # Spreads a value over the corners it names.
+
+    def applied(self, fmu: Fmu, signals: Mapping[str, Any], parameters: Mapping[str, Any]) -> Opened:
+        fmu = mapped(fmu, signals, self.unit_of)
+        return fmu.with_values(self.by_variable(fmu, parameters))
 
 
 def mapped(fmu: Fmu, signals: Mapping[str, Any], unit_of: Callable[[str], str]) -> Fmu:

@@ -13,9 +13,9 @@ from pycosim.storage.formats import PathLike
 from pycosim.systems.assembly import assembled
 from pycosim.systems.description import System
 from pycosim.systems.files import open_toml
-from pycosim.systems.settings import Opened, mapped
+from pycosim.systems.settings import Conventions, Opened, mapped
 from pycosim.systems.ssp import is_ssp, open_ssp
-from pycosim.vehicles.ports import Ports, describe
+from pycosim.vehicles.ports import Ports, by_variable, describe
 from pycosim.vehicles.presets import PRESETS
 
 
@@ -26,14 +26,14 @@ def open_fmu(source: PathLike, within: tuple[Path, ...] = ()) -> Opened:
     """
     if isinstance(source, System) or is_ssp(source):
         system = source if isinstance(source, System) else open_ssp(source)
-        return assembled(system, functools.partial(open_fmu, within=within), _si_unit)
+        return assembled(system, _conventions(within))
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{source!r} is neither the name of a preset nor the path of an FMU.")
     if (path := Path(source)).suffix.lower() != ".toml":
         return _open_model(source)
     if path.resolve() in within:
         raise InputError(f"'{path}' contains itself. Name another file there.")
-    return open_toml(path, functools.partial(open_fmu, within=(*within, path.resolve())), _si_unit)
+    return open_toml(path, _conventions((*within, path.resolve())))
 
 
 def open_vehicle(source: PathLike) -> Opened:
@@ -63,6 +63,10 @@ def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:
     ports = (*fmu.names("output"), *fed)
     odd = [name for name in ports if declared_conversion(fmu.variables[name].unit, _si_unit(name)) != (1, 0)]
     return mapped(fmu, {name: name for name in odd}, _si_unit)
+
+
+def _conventions(within: tuple[Path, ...]) -> Conventions:
+    return Conventions(functools.partial(open_fmu, within=within), _si_unit, by_variable)
 
 
 def _si_unit(name: str) -> str:

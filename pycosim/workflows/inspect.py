@@ -1,5 +1,6 @@
 """pycosim inspect"""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -160,7 +161,9 @@ def _engine(fmu: Fmu) -> list[str]:
     try:
         translate(fmu)
     except Untranslatable as error:
-        return [f"The solver calls its binary, which is the slower way, because {error}."]
+        # OpenModelica makes up a name for the condition of a when.
+        reason = re.sub(r"`\$whenCondition\d+ = ", "`when ", str(error))
+        return [f"The solver calls its binary, which is the slower way, because {reason}."]
     return ["The solver compiles its equations, which is the faster way, if at first use they agree with its binary."]
 
 
@@ -171,6 +174,11 @@ def _role(fmu: Fmu) -> str:
         return "It is a spring, for --spring."
     if set(COMMANDS) & set(fmu.names("output")) and set(REQUIRED_OUTPUTS) & set(fmu.names("input")):
         return "It is a controller, for --controller."
+    if fmu.composition:
+        return (
+            f"To be a vehicle it lacks {', '.join(missing)}. An input that is connected does not count. Under "
+            "[signals], give these names to its outputs and free inputs."
+        )
     if len(missing) == len(REQUIRED_INPUTS + REQUIRED_OUTPUTS):
         return "It has none of a vehicle's signal names. A settings file can map its own to them."
     return f"To be a vehicle it lacks {', '.join(missing)}. A settings file can map its own names to these."

@@ -286,6 +286,14 @@ def test_a_mistake_is_named_before_anything_runs(controller, old, new, message, 
     assert not Path("journal").exists()
 
 
+def test_parameters_take_the_words_for_corners():
+    Path("van.toml").write_text('fmu = "half-car"\n[parameters]\n"damping[rear]" = 700')
+    system = System({"van": Component("van.toml", {"stiffness[front]": "30 N/mm"})})
+    starts = {variable.name: variable.start for variable in pycosim.inspect(system).parameters}
+    assert (starts["van.stiffness[1]"], starts["van.damping[2]"]) == pytest.approx((30e3, 700))
+    assert starts["van.damping[1]"] != 700
+
+
 def test_a_connected_input_takes_no_value(controller):
     with pytest.raises(pycosim.InputError, match=r"car\.force has two sources"):
         pycosim.simulate(write_loop(controller), 1, 0.1, parameters={"car.force": 1})

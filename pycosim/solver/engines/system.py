@@ -118,7 +118,7 @@ class SystemEngine(LocalEngine):
 
     def _member_layouts(self) -> Iterator[Layout]:
         layout, members = self._layout, self._composition.members
-        outputs, values = ([[] for _ in members] for _ in range(2))  # type: list[list[str]], list[list[str]]
+        outputs, values = ([list[str]() for _ in members] for _ in range(2))
         for k, name in (port for port in map(self._port, layout.column) if port not in self._wires):
             outputs[k].append(name)
         for k, name in (*map(self._port, layout.parameter_column), *(port for tie in self._ties for port in tie[:2])):
@@ -148,7 +148,7 @@ class SystemEngine(LocalEngine):
             members.append((p.address, kind, first_state, len(smooth), smooth_inputs, own.fmu.fixed_step or 0))
             first_state += p.model_states
             smooth += [variables[name].is_continuous for name in own.wiring.reads if own.fmu.is_cosimulated]
-        operations, transfers, programs = [], list[Transfer](), []
+        operations, transfers, programs = list[tuple[int, ...]](), list[Transfer](), []
         self._operations: list[Operation] = []
         declared = {port for loop in self._schedule.loops() for port in loop}
         for planned, last in self._programs().values():
