@@ -24,6 +24,7 @@ _PLAUSIBLE_IRI = 40
 # In metres, on top of a slope of 45 degrees. A higher step is a logger's code for "no reading", or damage.
 _HIGHEST_STEP = 2.0
 _LONGEST = 1e7
+_BOTH_SIDES = "serves both sides. The ride therefore lacks any roll that two different tracks would add."
 
 _HEIGHT_WORDS = ("height", "elevation", "elev", "profile", "z", "road", "h", "y")
 _SIDE_WORDS = {"left": ("left", "lwp", "links", "zl", "l"), "right": ("right", "rwp", "rechts", "zr", "r")}
@@ -59,7 +60,7 @@ class MeasuredRoad(Road):
 
     def note(self, width: float) -> str:
         if self.right is None:
-            return "The road has a single track, which serves both sides, so it does not roll the car." if width else ""
+            return f"The road has a single track, which {_BOTH_SIDES}" if width else ""
         return "" if width else "The road has two tracks, and this car runs on the left one."
 
 
@@ -80,7 +81,7 @@ class Surface(MeasuredRoad):
         return [np.interp(stations, *line) for line in lines]
 
     def note(self, width: float) -> str:
-        narrow = f"The surface is only {self.breadth:.3g} m wide, so a single track serves both sides."
+        narrow = f"The surface is only {self.breadth:.3g} m wide, so a single track {_BOTH_SIDES}"
         return narrow if width > self.breadth else ""
 
 
