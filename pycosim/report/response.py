@@ -26,7 +26,7 @@ def write_response_report(path: Path, result: FrequencyResponse) -> None:
     modes = [Section("Modes", "Of the passive car.", table, cards=cards)] if cards else []
     gains = Section("Gains", table=result.gain_table())
     sections = [*modes, *_curves(result), gains] if len(gains.table) > _SHORT else [*modes, gains, *_curves(result)]
-    summary = " ".join([f"{result.description}.", *result.notes])
+    summary = "\n".join([f"{result.description}.", *result.notes])
     write_page(path, "Frequency response", summary, sections, result.warnings, result.provenance)
 
 

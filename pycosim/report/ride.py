@@ -32,7 +32,7 @@ def write_ride_report(path: Path, ride: Ride, optima: Optima) -> None:
     write_page(
         path,
         "Ride",
-        " ".join([f"{ride.description}.", *ride.notes]),
+        "\n".join([f"{ride.description}.", *ride.notes]),
         [*_sections(ride, optima)],
         ride.warnings,
         ride.provenance,
@@ -41,7 +41,9 @@ def write_ride_report(path: Path, ride: Ride, optima: Optima) -> None:
 
 def _sections(ride: Ride, optima: Optima) -> Iterator[Section]:
     changes = f"Changes are from {baseline_of(ride)}." if len(ride) > 1 else ""
-    ranking = ride.ranking((f"{ride.statistic}.force", "band")) if len(ride) > 1 else []
+    # The comfort total value counts pitch and roll, but the body's peak acceleration is only that of its heave.
+    turning = ("peak.pitchAcceleration", "peak.rollAcceleration") if ride.statistic == "peak" else ()
+    ranking = ride.ranking((*turning, f"{ride.statistic}.force", "band")) if len(ride) > 1 else []
     yield Section("Result", changes and f"{changes} Lower is better.", ranking, cards=_cards(ride))
     if len(ride) > 1 or optima:
         yield _trade_off(ride, optima)

@@ -26,7 +26,7 @@ def write_tuning_report(path: Path, result: Tuning) -> None:
         _trade_off(result),
         *([Section("The front", table=result.front_table(), text_columns=())] if result.front else []),
     ]
-    summary = " ".join([f"{result.description}.", *result.notes])
+    summary = "\n".join([f"{result.description}.", *result.notes])
     write_page(path, "Tuning", summary, sections, result.warnings, result.provenance)
 
 

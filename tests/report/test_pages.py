@@ -15,7 +15,7 @@ from pycosim.report.simulation import write_simulation_report
 MARKUP = "<b>$x$ %{y} &amp; </script><img src=x>"
 LONG = "laws.py:adaptive_skyhook_with_gain_scheduling:c=3000,soft=0.2,hard=0.9,variant="
 
-# Text that is cut off or leaves the page, tick labels that overlap, and legends that scroll or cover a panel.
+# Text that is cut off or leaves the page, large figures that break, labels that overlap, and legends that scroll.
 FAULTS = """() => {
   const faults = [], box = (element) => element.getBoundingClientRect();
   const overlap = (a, b) =>
@@ -24,6 +24,8 @@ FAULTS = """() => {
   for (const element of document.querySelectorAll("h1, p, td, th, .card"))
     if (element.scrollWidth > element.clientWidth + 1 || box(element).right > page.right)
       faults.push(element.innerText);
+  for (const value of document.querySelectorAll(".card strong:not(.long)"))
+    if (box(value).height > 1.5 * parseFloat(getComputedStyle(value).lineHeight)) faults.push(value.innerText);
   for (const chart of document.querySelectorAll(".chart")) {
     const outer = box(chart), texts = [...chart.querySelectorAll("svg text")].filter((text) => text.textContent);
     const boxes = texts.map(box);
@@ -143,6 +145,9 @@ def test_hundreds_of_signals_zoom_together(opened):
         for name, make in {
             "full car": lambda: pycosim.ride(
                 "full-car", controllers=["passive", *(f"skyhook:{c}00" for c in range(1, 10))], out="out"
+            ),
+            "one-sided bump": lambda: pycosim.ride(
+                "full-car", "bump:side=left", controllers=["passive", "skyhook:3000"], duration=2, out="out"
             ),
             "half car": lambda: pycosim.ride("half-car", "bump", out="out"),
             "response": lambda: pycosim.response(controllers=ten_controllers(), frequencies=[0.5, 1, 5, 20], out="out"),

@@ -97,6 +97,16 @@ def test_a_whole_car_has_its_corners_side_by_side_and_no_roll_on_a_symmetric_roa
     assert dict(ride.table())["Travel, peak [mm]"] == max(travel[1:], key=float)
 
 
+def test_a_car_that_is_loaded_on_one_side_rolls_on_a_single_track_and_the_ranking_shows_it():
+    kerb = {"distance": [0, 1, 1.1, 10], "height [mm]": [0, 0, 30, 30]}
+    driver = {"payloadMass": 90, "payloadY": 0.4}
+    ride = pycosim.ride("full-car", kerb, controllers=["passive", "skyhook:2000"], parameters=driver, out="ride")
+    page, roll = Path("ride/report.html").read_text("utf-8"), ride["passive"].summary.peak["rollAcceleration"]
+    assert roll > 0.01 and "lacks any roll that two different tracks would add" in page
+    result = re.search(r'(?s)<section id="result">.*?</section>', page)[0]
+    assert "Roll acceleration, peak" in result and f">{roll:#.3g} <" in result
+
+
 @pytest.mark.parametrize(("count", "body", "last"), [(2, "pitch", "rear"), (6, "roll", "rear right"), (8, "roll", "8")])
 def test_corners_are_named_by_their_place(count, body, last):
     assert corner_names([body, *(f"travel[{k + 1}]" for k in range(count))])[count] == last
