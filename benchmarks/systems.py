@@ -223,12 +223,11 @@ def envs(size=256, periods=300):
 
     exact = dict(zip(names, play(1, tolerance=1e-10)[1].T, strict=True))
     heading("256 envs of the loop", "Steps a second", "Error", "Ratio")
-    for step in (0.005, 0.0025, 0.001, 0.0005):
+    # The ratios are to the last, which is the quickest, however large its error.
+    for step in (0.001, 0.005):
         plain, rows = apart(plain_master, step, actions[:, 0, 0])
         found = error(dict(zip(names, rows.T, strict=True)), exact)
         row(f"A plain FMPy master at {1000 * step:g} ms", f"{plain:,.0f}", f"{found:.0e}", "")
-        if found <= ALLOWED:
-            break
     for title, options in {"pycosim, one thread": {"threads": 1}, "pycosim": {}}.items():
         rate, rows = play(size, **options)
         found = error(dict(zip(names, rows.T, strict=True)), exact)
