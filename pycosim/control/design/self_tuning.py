@@ -20,6 +20,7 @@ Values = Mapping[str, float]
 MakeLaws = Callable[[Candidates, int], Sequence[Controller]]
 
 _FEW, _MANY = 6_000, 48_000  # Control periods, over all the rides of one candidate.
+_GENERATIONS, _PARENTS, _FIRST_STEP = 24, 8, 0.1  # The step is a share of each range.
 _BRIEF = 4.0  # In seconds.
 _FINALISTS, _AVERAGED = 6, 16
 _TIGHTER = (1.003, 1.01, 1.02, 1.04, 1.08)
@@ -68,6 +69,30 @@ class SelfTuning:
         means = {name: np.mean([knobs[name].share(one.values[name]) for one in ranked[:_AVERAGED]]) for name in knobs}
         finalists.append({name: knobs[name].value(float(share)) for name, share in means.items()})
         return self._tried(make, finalists, many)[0]
+
+    def polished(self, make: MakeLaws, knobs: Mapping[str, Knob], start: Values) -> Candidate:
+        """An evolution strategy, for more gains than `searched` can settle. It heeds no limits until its last ride.
+
+        Each generation rides new roads, so that the mean of its best candidates owes nothing to a few.
+        """
+        brief, random = replace(self, setup=_shortened(self.setup)), np.random.default_rng(0)
+        mean = np.array([knob.share(start[name]) for name, knob in knobs.items()])
+        spread, rides = _FIRST_STEP**2 * np.eye(len(knobs)), len(self._seeds(_FEW))
+        votes = np.log(_PARENTS + 0.5) - np.log(np.arange(_PARENTS) + 1)
+
+        def values(shares: np.ndarray) -> dict[str, float]:
+            return dict(zip(knobs, map(Knob.value, knobs.values(), shares.clip(0, 1).tolist()), strict=True))
+
+        for generation in range(math.ceil(_GENERATIONS * min(1, self.effort))):
+            steps = random.multivariate_normal(0 * mean, spread, 2 * _PARENTS)
+            steps = np.vstack([steps, -steps])
+            tried = [values(mean + step) for step in steps]
+            candidates = {name: np.array([one[name] for one in tried]) for name in knobs}
+            costs, _ = brief._ride(make, candidates, [(5, generation, k, DESIGN) for k in range(rides)])
+            best = steps[np.argsort(costs)[:_PARENTS]]
+            mean = (mean + votes @ best / votes.sum()).clip(0, 1)
+            spread = 0.85 * spread + 0.15 * (best.T * votes / votes.sum()) @ best
+        return self.best_of(make, [{name: start[name] for name in knobs}, values(mean)])
 
     def best_of(self, make: MakeLaws, given: Sequence[Values]) -> Candidate:
         """On the many roads."""

@@ -15,7 +15,7 @@ from pycosim.control.design.damper_probe import DamperProbe
 from pycosim.control.design.estimator import MotionEstimator
 from pycosim.control.design.problem import DesignProblem
 from pycosim.control.design.proof import NoBenefitError
-from pycosim.control.design.self_tuning import SelfTuning, Values
+from pycosim.control.design.self_tuning import MakeLaws, SelfTuning, Values
 from pycosim.control.graphs import GraphController
 from pycosim.control.laws.dwell import DWELL, dwell_periods, switched
 from pycosim.control.laws.rules import DAMPER_RULES, VALVE_DEFAULTS, VALVE_RANGES, VALVE_READS, Ranges, valve_is_open
@@ -138,6 +138,7 @@ class LawDesign:
             knobs |= {"soft": ends, "hard": ends} | ({"valve": Knob(0, 1, whole=True)} if self._valves else {})
             still = {**starts[0], **best.values, **dict.fromkeys(("soft", "hard"), best.values["damperCommand"])}
             best = self._searched(tuning, {}, knobs | ahead, [still, *({**best.values, **one} for one in starts)])
+        every = knobs | ahead
         if self._valves:
             knobs, starts = VALVE_RANGES
             knobs = knobs | ({"hard" if self._rule else "damperCommand": ends} if ends else {})
@@ -146,19 +147,27 @@ class LawDesign:
                 tuning, fixed, knobs | ({} if self._rule else ahead), [fixed | s for s in starts]
             )
             best = min(best, switching, key=lambda one: one.rank) if self._rule else switching
+            every |= knobs
+        if self._rule and len(self._dampers) > 1 and not tuning.limits:
+            every = {name: knob for name, knob in every.items() if name in best.values and not knob.whole}
+            polished = tuning.polished(self._maker(best.values, every), every, best.values)
+            best = replace(polished, values={**best.values, **polished.values})
         gains = tuning.checked(best)
         held = {name: gains[kind] for name in self._free if (kind := describe(name).kind) in gains}
         law = self._law({name: value for name, value in gains.items() if name not in COMMANDS})
         return replace(law, tuned=gains).holding(held)
 
     def _searched(self, tuning: SelfTuning, fixed: Values, knobs: dict[str, Knob], starts: list[Any]) -> Candidate:
+        found = tuning.searched(self._maker(fixed, knobs), knobs, starts)
+        return replace(found, values={**fixed, **found.values})
+
+    def _maker(self, fixed: Values, knobs: Collection[str]) -> MakeLaws:
         law = self._graph({name: value for name, value in fixed.items() if name not in knobs} | dict.fromkeys(knobs))
 
         def make(candidates: Candidates, lanes: int) -> list[_Population]:
             return [_Population(law, np.repeat(np.column_stack([candidates[name] for name in knobs]), lanes, axis=0))]
 
-        found = tuning.searched(make, knobs, starts)
-        return replace(found, values={**fixed, **found.values})
+        return make
 
     @property
     def _probe(self) -> DamperProbe:
