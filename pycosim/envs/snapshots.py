@@ -135,7 +135,7 @@ class Snapshots:
 
     def _replay(self, snapshot: Snapshot) -> dict[int, np.random.Generator]:
         """Each lane joins when it has just enough steps left, so that all end together."""
-        episodes, longest, randoms = self._episodes, int(snapshot._steps.max()), {}
+        episodes, longest, randoms = self._episodes, int(snapshot._steps.max()), dict[int, np.random.Generator]()
         joins = {left: np.flatnonzero(snapshot._steps == left).tolist() for left in set(snapshot._steps.tolist())}
         episodes.pause(np.arange(episodes.size))
         for left in range(longest, -1, -1):
