@@ -24,7 +24,7 @@ from pycosim.storage.outputs import staged
 
 _SOLVER = "--fmiFlags=s:cvode"  # The default, Euler, gives wrong results in tools that use the co-simulation side.
 _FILTER = "--fmiFilter=internal"  # Without it, a failed nonlinear solve is a segmentation fault.
-_EDITION = 5  # Of what is done to an FMU after OpenModelica has made it.
+_EDITION = 6  # Of what is done to an FMU after OpenModelica has made it.
 FLAT_MODEL = "extra/pycosim/flat.mo"  # The flattened model, with the bodies of its functions.
 
 log = logging.getLogger(__name__)

@@ -19,6 +19,19 @@ _KEEPING_RESET = rb"""\1  const MODEL_DATA_XML parsed = \3;
   \3.functionNames = NULL;
   \3.equationInfo = NULL;
 \2memcpy(&\3, &parsed, sizeof parsed);"""
+# A delay gives its first value until its length after the start. Neither may be left from the model or from a trial.
+_INITIALIZATION = b"initialization(comp->fmuData, "
+_FRESH_START = b"""static DATA *starting_now(DATA *data)
+{
+  data->simulationInfo->startTime = data->localData[0]->timeValue;
+  for (int k = 0; k < data->modelData->nDelayExpressions; k++) {
+    RINGBUFFER *history = data->simulationInfo->delayStructure[k];
+    if (ringBufferLength(history)) removeLastRingData(history, ringBufferLength(history));
+  }
+  return data;
+}
+
+"""
 _TABLE_FILE = re.compile(rb"(ModelicaStandardTables_\w+_init\d?\([^;]*?)MMC_STRINGDATA\(_fileName\)")
 _CARRIED = """
 #include <stdio.h>
@@ -44,6 +57,8 @@ def amended_runtime(read: Callable[[str], bytes]) -> dict[str, bytes]:
     """Files to replace, so that the Co-Simulation side locates events, resets are quick, and delays stay whole."""
     if b"pycosim's fmi2DoStep" not in (interface := read(_INTERFACE)):
         interface = _THEIR_STEP.sub(lambda _: STEP.read_bytes(), _RESET.sub(_KEEPING_RESET, interface, count=1))
+        interface = interface.replace(_INITIALIZATION, b"initialization(starting_now(comp->fmuData), ")
+        interface = interface.replace(b"fmi2Status updateIfNeeded(", _FRESH_START + b"fmi2Status updateIfNeeded(", 1)
     return {
         _INTERFACE: interface,
         # CVODE would print its settings at each reset.

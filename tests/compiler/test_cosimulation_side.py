@@ -1,6 +1,7 @@
 """Our FMUs as other tools step them: with communication steps far longer than the time between events."""
 
 import math
+from pathlib import Path
 
 import fmpy
 import masters
@@ -51,6 +52,26 @@ def test_chattering_friction_sticks_and_hides_no_other_event(case):
 def test_a_delay_is_followed_within_a_step(case):
     exact = sum((-60 * (0.1 - 0.02 * (k - 1))) ** k / math.factorial(k) for k in range(6))
     assert in_fmpy(case("Delays"), 0.1, 0.1)["z"][-1] == pytest.approx(exact, abs=1e-4)
+
+
+@pytest.mark.parametrize("start", [-1, 0, 5])
+def test_a_delay_starts_with_the_run_and_with_the_last_value_of_its_initialisation(case, start):
+    description = fmpy.read_model_description(case("Delays"))
+    u, echo = ([v.valueReference for v in description.modelVariables if v.name == name] for name in ("u", "echo"))
+    fmu = fmpy.instantiate_fmu(fmpy.extract(case("Delays"), Path.cwd() / "fmu"), description, "CoSimulation")
+    fmu.setupExperiment(startTime=start)
+    fmu.enterInitializationMode()
+    for guess in (7, 100):
+        fmu.setReal(u, [guess])
+        fmu.getReal(echo)
+    fmu.exitInitializationMode()
+    fmu.setRealInputDerivatives(u, [1], [1000])
+    echoes = []
+    for k in range(3):
+        fmu.doStep(start + 0.05 * k, 0.05)
+        echoes += fmu.getReal(echo)
+    fmu.freeInstance()
+    assert echoes == pytest.approx([100, 120, 170])
 
 
 def test_verify_agrees_on_events_and_notices_a_cosimulation_side_that_is_late(monkeypatch):
