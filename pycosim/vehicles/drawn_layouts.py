@@ -1,13 +1,11 @@
 """Where the wheels are when parameters differ from lane to lane."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from pycosim.vehicles.draws import Ranges, set_covered, variable_of
-from pycosim.vehicles.layout import WheelLayout
-from pycosim.vehicles.ports import at_corner
+from pycosim.vehicles.layout import WheelLayout, place_names
 from pycosim.vehicles.vehicle import Vehicle
 
 
@@ -16,16 +14,15 @@ def layouts(vehicle: Vehicle, values: Mapping[str, Sequence[float]]) -> list[Whe
     layout, ports, count = vehicle.layout, vehicle.ports, max(map(len, values.values()))
     if len(ports.corners) == 1:
         return [layout] * count
-    x, y = ([at_corner(kind, corner) for corner in ports.corners] for kind in ("cornerX", "cornerY"))
-    names = [name for name in x + y if name in vehicle.fmu.variables]
+    names = [name for name in (*place_names(ports, "X"), *place_names(ports, "Y")) if name in vehicle.fmu.variables]
     with vehicle.open_batch(count, 1.0, (*vehicle.commands, *ports.roads), outputs=names, threads=1) as batch:
         for name, each in values.items():
             set_covered(batch, name, each)
         batch.reset()
-        rows = batch.outputs[:, [batch.column[name] for name in names]].tolist()
+        rows = [dict(zip(batch.column, row, strict=True)) for row in batch.outputs.tolist()]
         # A car that cannot start says so when it is ridden.
         return [
-            layout if failed else replace(layout, x=tuple(row[: len(x)]), y=tuple(row[len(x) :]) or layout.y)
+            layout if failed else layout.at(vehicle.fmu, ports, row)
             for failed, row in zip(batch.status, rows, strict=True)
         ]
 

@@ -10,7 +10,7 @@ from pycosim.fmi.archive import Fmu
 from pycosim.fmi.variables import Variable
 from pycosim.solver.batch import Batch
 from pycosim.tables.units import Quantity, quantity
-from pycosim.vehicles.ports import covered
+from pycosim.vehicles.ports import covered, widest_first
 
 #: A value, or a range (low, high).
 Drawn = Quantity | Sequence[Quantity]
@@ -40,17 +40,20 @@ def split_draws(fmu: Fmu, parameters: Mapping[str, Drawn]) -> tuple[dict[str, fl
 
     A name that covers several corners is one draw for all. A narrower one comes after it, even if fixed, and so wins.
     """
-    middles, ranges, taken = {}, {}, set[str]()
-    # Two values are always a range. More are one for each corner.
-    for name, each in parameters.items():
-        if len(as_list(each)) == len(names := covered(fmu, name)) > 2:
-            others = {key: value for key, value in parameters.items() if key != name}
-            parameters = dict(zip(names, as_list(each), strict=True)) | others
-    for name, drawn in sorted(parameters.items(), key=lambda item: -len(covered(fmu, item[0]))):
+    middles, ranges, taken = dict[str, float](), dict[str, tuple[float, float]](), set[str]()
+    ordered: list[tuple[str, Drawn]] = []
+    for name, each in widest_first(fmu, parameters):
+        # Two values are always a range. More are one for each corner.
+        names = covered(fmu, name)
+        ordered += zip(names, as_list(each), strict=True) if len(as_list(each)) == len(names) > 2 else [(name, each)]
+    for name, drawn in ordered:
         names, variable = covered(fmu, name), variable_of(fmu, name)
         low, high = bounds(name, drawn, variable.unit)
         fmu.checked(dict.fromkeys(names, low))
         fmu.checked(dict.fromkeys(names, high))
+        for one in names:
+            middles.pop(one, None)
+            ranges.pop(one, None)
         middles[name] = (low + high) / 2 if variable.kind == "Real" else low
         if low < high or taken.intersection(names):
             ranges[name] = (low, high)

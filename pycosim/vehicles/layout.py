@@ -14,6 +14,10 @@ from pycosim.roads.base import Tracks
 from pycosim.vehicles.ports import MOTIONS, Ports, at_corner
 
 
+def place_names(ports: Ports, axis: str) -> list[str]:
+    return [at_corner(f"corner{axis}", corner) for corner in ports.corners]
+
+
 @dataclass(frozen=True)
 class WheelLayout:
     """Each tuple is in the order of the corners. Places are in metres from the body's centre of mass."""
@@ -27,7 +31,7 @@ class WheelLayout:
         motions = tuple(motion for motion, names in MOTIONS.items() if names[0] in ports.outputs)
         if len(ports.corners) == 1:
             return cls((0.0,), (0.0,), motions[:1])
-        x, y = ([at_corner(kind, corner) for corner in ports.corners] for kind in ("cornerX", "cornerY"))
+        x, y = place_names(ports, "X"), place_names(ports, "Y")
         needed = x + y if "roll" in motions or any(name in fmu.variables for name in y) else x
         if missing := [name for name in needed if name not in fmu.variables]:
             raise InputError(
@@ -35,9 +39,13 @@ class WheelLayout:
                 "parameters, in metres ahead of and left of the centre of mass, or state them under [signals] in a "
                 "settings file, such as cornerX = [1.2, 1.2, -1.4, -1.4]."
             )
-        read = values_of(needed)
-        values = {name: read[name] * (declared_conversion(fmu.variables[name].unit, "m") or [1])[0] for name in needed}
-        return cls(tuple(values[name] for name in x), tuple(values.get(name, 0.0) for name in y), motions)
+        return cls((), (), motions).at(fmu, ports, values_of(needed))
+
+    def at(self, fmu: Fmu, ports: Ports, places: Mapping[str, float]) -> "WheelLayout":
+        """With the wheels at these places, which are in the FMU's own units."""
+        metres = {n: x * (declared_conversion(fmu.variables[n].unit, "m") or [1])[0] for n, x in places.items()}
+        x, y = (tuple(metres.get(name, 0.0) for name in place_names(ports, axis)) for axis in "XY")
+        return WheelLayout(x, y, self.motions)
 
     @functools.cached_property
     def behind(self) -> tuple[float, ...]:

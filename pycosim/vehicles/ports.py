@@ -169,12 +169,17 @@ def covered(fmu: Fmu, name: str) -> list[str]:
 
 
 def by_variable(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """Each setting on all that it covers, where the narrower wins. Several values for a whole array stay as given."""
-    found = [
-        ([name] if np.size(value) > 1 or "," in str(value) else covered(fmu, name), value)
-        for name, value in settings.items()
-    ]
-    return {name: value for names, value in sorted(found, key=lambda pair: -len(pair[0])) for name in names}
+    """Each setting on all that it covers, the wider first. Several values for a whole array stay as given."""
+    found: dict[str, Any] = {}
+    for name, value in widest_first(fmu, settings):
+        is_whole = fmu.elements([name]) != [name] and (np.size(value) > 1 or "," in str(value))
+        found |= dict.fromkeys([name] if is_whole else covered(fmu, name), value)
+    return found
+
+
+def widest_first(fmu: Fmu, settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """In this order, a setting for fewer corners or elements wins."""
+    return sorted(settings.items(), key=lambda item: -len(fmu.elements(covered(fmu, item[0]))))
 
 
 def look_ahead(name: str) -> float | None:

@@ -74,7 +74,8 @@ class Vehicle:
             base = Vehicle(Path(source).name, fmu, preset)
         if engine is not None:
             base = replace(base, engine=engine)
-        fmu, checked_values = base.fmu.with_values({**base.values, **by_variable(base.fmu, values)})
+        fmu, changes = base.fmu.with_values(by_variable(base.fmu, values))
+        checked_values = fmu.checked(base.values) | changes
         base = base if fmu is base.fmu else replace(base, fmu=fmu, values={})
         vehicle = base._with_parts(given, checked_values) if given else replace(base, values=checked_values)
         for kind in KINDS:

@@ -9,7 +9,9 @@ import pytest
 import truth
 from linear_surrogate import surrogate
 from scipy.interpolate import RegularGridInterpolator
+from strict import strict
 
+from pycosim import Component, Connection, System
 from pycosim.equations.check import disagreement
 from pycosim.errors import InputError
 from pycosim.numerics.curves import Polyline
@@ -225,3 +227,16 @@ def test_a_wrong_table_is_refused(text, message):
     Path("curves.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         Vehicle.load("sedan", damper="curves.csv")
+
+
+@pytest.mark.parametrize("signals", [{}, {"damperCommand": "law.u"}, {"bodyVelocity": "law.y"}])
+def test_a_damper_in_a_system_gets_the_cars_own_command_and_motion(signals):
+    def travel(source, values):
+        car = Vehicle.load(source, values, damper=THREE)
+        with car.batch(1, 0.01, 30) as batch:
+            batch.drive(0, "road", Polyline(np.array([0, 0.05, 0.1]), np.array([0, 0.05, 0])))
+            return batch.record(30)[0, :, batch.column["travel"]]
+
+    parts = {"car": "air-sedan", "law": Component(strict(".", 2, "ModelExchange"), {"u": 0.8})}
+    system = System(parts, {"car.damperCommand": Connection("law.direct", 0.25)}, signals)
+    assert truth.error(travel(system, {}), travel("air-sedan", {"damperCommand": 0.2})) < 1e-3

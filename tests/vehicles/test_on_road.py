@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import foreign
 import numpy as np
 import pytest
 
@@ -7,6 +8,7 @@ import pycosim
 from pycosim.compiler import Model, cached_fmu
 from pycosim.roads import parse_road
 from pycosim.roads.measured import MeasuredRoad
+from pycosim.vehicles.drawn_layouts import layouts
 from pycosim.vehicles.layout import WheelLayout
 from pycosim.vehicles.on_road import DESIGN, RIDE, TEST, VALIDATION, CarOnRoad, use_of
 from pycosim.vehicles.vehicle import Vehicle
@@ -79,6 +81,14 @@ def test_each_lane_has_its_own_speed_and_wheels(tripod):
     roads = driven(setup, [(k, RIDE) for k in range(3)], values={"cornerX[3]": rears})
     front, _, rear = (np.arange(501) / 1000 @ roads / roads.sum(axis=1)).T  # When each is on top of the bump.
     assert np.ptp(front) > 0.01 and 1.5 / front * (rear - front) == pytest.approx(1.2 - np.array(rears), rel=1e-3)
+
+
+def test_lanes_of_their_own_convert_the_places_of_their_wheels_too(tripod):
+    Path("tripod.fmu").write_bytes(tripod.fmu.content)
+    in_feet = (r'(?s)(name="corner[XY][^>]*>\s*<Real)(?: ([^>]*?)unit="m")?', r'\1 unit="ft" \2')
+    car = Vehicle.load(foreign.edited("tripod.fmu", "feet.fmu", in_feet), {"crosswind": 0})
+    (moved,) = layouts(CarOnRoad.checked(car).changed({"cornerX[3]": -1.5}).vehicle, {"cornerX[3]": [-8.8]})
+    assert (moved.wheelbase, moved.track) == pytest.approx((3.048, 1.5 * 0.3048))
 
 
 def test_equal_seeds_share_one_road_and_still_draw_the_same_parameters(tripod):

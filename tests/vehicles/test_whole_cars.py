@@ -15,6 +15,7 @@ from linear_surrogate import surrogate
 import pycosim
 from pycosim.compiler import Model, cached_fmu
 from pycosim.errors import InputError, SimulationError
+from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.vehicle import Vehicle
 
 ID, GRAVITY = "pycosim/FullCar-v0", 9.80665
@@ -137,6 +138,14 @@ def test_a_value_covers_all_corners_unless_it_names_some():
     assert {name for name in values if "stiffness" in name} == {"stiffness[1]", "stiffness[3]"}
     with pytest.raises(InputError, match=r"Unknown parameter 'damping\[left\]'"):
         Vehicle.load("half-car", {"damping[left]": 1})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_list_for_all_corners_yields_to_a_value_for_some(order):
+    values = dict([("damping[2]", 1), ("damping[rear]", 2), ("damping", [3, 4, 5, 6])][::order])
+    base = Vehicle.load("full-car", {"damping": 9})
+    for car in (Vehicle.load(base, values), CarOnRoad.checked(base, parameters=values).vehicle):
+        assert [car.values[f"damping[{k}]"] for k in (1, 2, 3, 4)] == [3, 1, 2, 2]
 
 
 def test_the_env_acts_and_reads_at_every_corner():

@@ -80,11 +80,25 @@ class Slot:
         return self.variable(self.kind.switch) or self.kind.switch
 
     def has_command(self, kind: str) -> bool:
-        return self.variable(kind) in self.vehicle.names("input")
+        """Whether the car takes it, from us or from another component of its system."""
+        if not (name := self.variable(kind)):
+            return False
+        owner, own = self.vehicle.origin(name)
+        return own in owner.names("input")
 
     def variable(self, kind: str) -> str | None:
         """The corner's own variable of this kind, or else one that all corners share."""
-        return next((name for name in (at_corner(kind, self.corner), kind) if name in self.vehicle.variables), None)
+        names = map(self._in_the_car, (at_corner(kind, self.corner), kind))
+        return next((name for name in names if name in self.vehicle.variables), None)
+
+    def _in_the_car(self, name: str) -> str:
+        """A system may give the plain name to an actuator or a sensor, but a part sits in the car itself."""
+        system, variables = self.vehicle.composition, self.vehicle.variables
+        if not (system and self.force in variables):
+            return name
+        own = system.members[system.ports[variables[self.force].reference][0]].qualified(name)
+        is_same = own not in variables or (name in variables and variables[name].reference == variables[own].reference)
+        return name if is_same else own
 
 
 def slots_of(vehicle: Fmu, key: str) -> list[Slot]:
@@ -127,13 +141,13 @@ class Linkage:
         self, slot: Slot, commands: Iterable[str] = (), parameters: Iterable[str] = (), prefers_states: bool = True
     ) -> None:
         fmu, kind = slot.vehicle, slot.kind
-        reads = [at_corner(name, slot.corner) for name in _MOTION]
+        reads = [slot.variable(name) or name for name in _MOTION]
         if prefers_states and [fmu.dependencies.get(name) for name in reads] == [(s,) for s in _MOTION.values()]:
             reads = list(_MOTION.values())
         self.rows = np.zeros(3, np.int64)
         for index, names in _TILTS.items() if slot.corner else ():
             if names[0] in fmu.names("output"):
-                tilt = [at_corner(name, slot.corner) for name in names]
+                tilt = [slot.variable(name) or at_corner(name, slot.corner) for name in names]
                 if missing := [name for name in tilt if name not in fmu.variables]:
                     raise InputError(f"{fmu.name} needs {missing[0]}, to tell how far its {slot.name} is compressed.")
                 self.rows[index] = len(reads)
