@@ -36,7 +36,9 @@ def loop(hills=False):
     """The peers take no table, so for them a fourth FMU gives the road."""
     parts = {"controller": model("Controller"), "motor": model("Motor"), "car": "sedan"}
     if hills:
-        return pycosim.System({"hills": model("Hills")} | parts, WIRES | {"car.road": "hills.height"})
+        return pycosim.System(
+            {"hills": model("Hills")} | parts, WIRES | {"car.road": "hills.height"}, {}, {"car.roadVelocity": 0}
+        )
     return pycosim.System(parts, WIRES)
 
 

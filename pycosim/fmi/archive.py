@@ -146,6 +146,15 @@ class Fmu:
         return self.composition.members[number].fmu, own
 
     @functools.cached_property
+    def slopes(self) -> dict[str, str]:
+        """For an input of a system, the one that takes its derivative."""
+        if not (system := self.composition):
+            return {}
+        free = {system.ports[self.variables[name].reference]: name for name in self.names("input")}
+        found = {name: free.get((k, system.members[k].slopes.get(own, ""))) for (k, own), name in free.items()}
+        return {name: slope for name, slope in found.items() if slope}
+
+    @functools.cached_property
     def tables(self) -> dict[str, Polyline]:
         """The curves that a system brings for its own inputs."""
         curves = {}

@@ -35,6 +35,7 @@ class Member(NamedTuple):
     values: Mapping[str, float]
     is_hidden: bool = False
     tables: Mapping[str, Any] = {}  # The times and the values that inputs follow unless something else feeds them.
+    slopes: Mapping[str, str] = {}  # For an input, the one that takes its derivative.
 
     def __str__(self) -> str:
         return f"{self.name} ({self.fmu.name})" if self.name else self.fmu.name
@@ -191,7 +192,16 @@ class _Composer:
 
         for member in inner.members if inner else [Member("", fmu, {})]:
             name = component.qualified(member.name) if member.name else component.name
-            self.members.append(Member(name, member.fmu, dict(member.values), tables=dict(member.tables)))
+            self.members.append(
+                Member(
+                    name,
+                    member.fmu,
+                    dict(member.values),
+                    False,
+                    dict(member.tables),
+                    member.slopes if inner else component.slopes,
+                )
+            )
         if inner:
             for wire in inner.wires + inner.ties:
                 self._wires[moved(wire.target)] = Wire(moved(wire.source), moved(wire.target), *wire[2:])

@@ -93,11 +93,15 @@ class Batch:
         self.fmu, self.size, self.start, self.interval, self.threads = fmu, size, start, interval, threads
         inputs, taken = list(inputs), [*driven, *driven.values(), *values, *(n for b in blocks for n in b.writes)]
         tables = {name: curve for name, curve in fmu.tables.items() if name not in (*inputs, *taken)}
+        driven, fed = {**driven, **dict.fromkeys(tables)}, {*inputs, *taken, *tables}
+        for name, slope in fmu.slopes.items():
+            if name in driven and slope not in fed and fmu.storages[name].scale == fmu.storages[slope].scale:
+                driven[name] = driven[name] or slope
         self._layout = layout = Layout(
             fmu,
             fmu.names("output") if outputs is None else outputs,
             inputs,
-            {**driven, **dict.fromkeys(tables)},
+            driven,
             values,
             blocks,
             start=start,

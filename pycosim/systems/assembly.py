@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import logging
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,11 +13,14 @@ import numpy as np
 from pycosim.errors import InputError, check_known, check_range
 from pycosim.fmi.archive import Experiment, Fmu
 from pycosim.fmi.composition import Link, Member
+from pycosim.fmi.variables import Alias
 from pycosim.solver.schedule import Schedule
 from pycosim.solver.tuning import tuned
 from pycosim.systems.description import System
 from pycosim.systems.settings import Conventions, Opened
 from pycosim.tables.units import quantity
+
+log = logging.getLogger(__name__)
 
 
 def assembled(system: System, conventions: Conventions) -> Opened:
@@ -42,12 +46,19 @@ def assembled(system: System, conventions: Conventions) -> Opened:
             if both := set(fed).intersection(fmu.elements(system.components[name].parameters)):
                 raise InputError(f"{min(both)} is connected, so a value for it would do nothing. Keep one of the two.")
             curves = {own: _table(fmu, own, system.tables[f"{name}.{own}"]) for own in tables[name]}
-            members.append(Member(name, fmu, {own: v for own, v in values.items() if own not in fed}, tables=curves))
+            held, inputs = {own: value for own, value in values.items() if own not in fed}, fmu.names("input")
+            slopes = {own: slope for own in inputs if (slope := conventions.derivative_of(own)) and slope in inputs}
+            members.append(Member(name, fmu, held, tables=curves, slopes=slopes | fmu.slopes))
     links = [Link(c.source, target, c.factor, c.offset, c.convert_units) for target, c in system.connections.items()]
+    links += _slope_links(system, members, links)
     whole = joined(system.name, members, links, _experiment(system, [member.fmu for member in members]))
     for name in system.tables:
         check_known("free input for a table,", name, whole.names("input"))
     fmu, values = conventions.applied(whole, system.signals, system.parameters)
+    # A slope follows its input into another unit.
+    for name, slope in fmu.slopes.items():
+        if slope not in system.signals and (scale := fmu.storages[name].scale / fmu.storages[slope].scale) != 1:
+            fmu = fmu.adapted({slope: Alias(slope, "", scale)})
     # An input that a component's parameters hold counts as set.
     constant = {whole.variables[member.qualified(own)].reference for member in members for own in member.values}
     inputs = (fmu.variables[name] for name in fmu.names("input") if name not in fmu.tables)
@@ -68,6 +79,21 @@ def joined(name: str, members: Sequence[Member], links: Sequence[Link], experime
                 "with a state, such as a first-order lag."
             )
     return fmu
+
+
+def _slope_links(system: System, members: Sequence[Member], links: Sequence[Link]) -> list[Link]:
+    """Where one road feeds another, so does its velocity, unless that has a source or a value of its own."""
+    slopes = {m.qualified(name): m.qualified(slope) for m in members for name, slope in m.slopes.items()}
+    taken = {*system.connections, *system.tables, *system.parameters}
+    taken |= {member.qualified(name) for member in members for name in member.values}
+    lacking = [link for link in links if link.target in slopes and slopes[link.target] not in taken]
+    for link in (link for link in lacking if link.source not in slopes):
+        log.warning("%s is connected, but %s is not. Connect it too, or set it to 0.", link.target, slopes[link.target])
+    return [
+        link._replace(source=slopes[link.source], target=slopes[link.target], offset=0.0)
+        for link in lacking
+        if link.source in slopes
+    ]
 
 
 @contextlib.contextmanager

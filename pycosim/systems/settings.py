@@ -20,6 +20,7 @@ class Conventions(NamedTuple):
     open_model: Callable[[PathLike], Opened]  # Opens what an `fmu` entry names.
     unit_of: Callable[[str], str]  # The unit that a signal's name calls for, if any.
     by_variable: Callable[[Fmu, Mapping[str, Any]], Mapping[str, Any]]  # Spreads a value over the corners it names.
+    derivative_of: Callable[[str], str | None]  # The name of the input that takes an input's derivative.
 
     def applied(self, fmu: Fmu, signals: Mapping[str, Any], parameters: Mapping[str, Any]) -> Opened:
         fmu = mapped(fmu, signals, self.unit_of)

@@ -15,7 +15,7 @@ from pycosim.systems.description import System
 from pycosim.systems.files import open_toml
 from pycosim.systems.settings import Conventions, Opened, mapped
 from pycosim.systems.ssp import is_ssp, open_ssp
-from pycosim.vehicles.ports import Ports, by_variable, describe
+from pycosim.vehicles.ports import Ports, by_variable, derivative_of, describe
 from pycosim.vehicles.presets import PRESETS
 
 
@@ -66,7 +66,7 @@ def in_si(fmu: Fmu, inputs: Collection[str] | None = None) -> Fmu:
 
 
 def _conventions(within: tuple[Path, ...]) -> Conventions:
-    return Conventions(functools.partial(open_fmu, within=within), _si_unit, by_variable)
+    return Conventions(functools.partial(open_fmu, within=within), _si_unit, by_variable, derivative_of)
 
 
 def _si_unit(name: str) -> str:

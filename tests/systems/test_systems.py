@@ -286,6 +286,17 @@ def test_a_mistake_is_named_before_anything_runs(controller, old, new, message, 
     assert not Path("journal").exists()
 
 
+def test_a_roads_velocity_follows_it_through_tables_names_and_connections():
+    damped = {"tireDamping": 800}
+    right = pycosim.simulate("sedan", 0.5, 0.01, {"time": TIME, "road": ROAD}, damped)["wheelVelocity"]
+    cars, wires = dict.fromkeys("ab", Component("sedan", damped)), {"b.road": Connection("a.road", 2)}
+    for result in (
+        pycosim.simulate(System(cars, wires, {"dip": "-a.road"}), 0.5, 0.01, {"time": TIME, "dip": -ROAD}),
+        pycosim.simulate(System(cars, wires, tables={"a.road": (TIME, ROAD)}), 0.5, 0.01),
+    ):
+        assert truth.error(result["b.wheelVelocity"], 2 * right) < 1e-6
+
+
 def test_parameters_take_the_words_for_corners():
     Path("van.toml").write_text('fmu = "half-car"\n[parameters]\n"damping[rear]" = 700')
     system = System({"van": Component("van.toml", {"stiffness[front]": "30 N/mm"})})

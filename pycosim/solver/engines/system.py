@@ -145,7 +145,9 @@ class SystemEngine(LocalEngine):
         for own, p, kind in zip(self._layouts, self._spaces, kinds, strict=True):
             variables = own.fmu.variables
             smooth_inputs = sum(variables[name].is_continuous for name in own.input_column)
-            members.append((p.address, kind, first_state, len(smooth), smooth_inputs, own.fmu.fixed_step or 0))
+            may_sample = any(v.variability == "discrete" and v.causality != "input" for v in variables.values())
+            is_late = not p.cosimulated and (may_sample or not p.model_states)
+            members.append((p.address, kind, first_state, len(smooth), smooth_inputs, is_late, own.fmu.fixed_step or 0))
             first_state += p.model_states
             smooth += [variables[name].is_continuous for name in own.wiring.reads if own.fmu.is_cosimulated]
         operations, transfers, programs = list[tuple[int, ...]](), list[Transfer](), []

@@ -38,8 +38,9 @@ class Sweep(IntEnum):
 
 
 # `smooth_inputs` counts the continuous inputs, which come first. A `step` of zero is the system's communication step.
+# OpenModelica takes a first sample as it leaves Initialization Mode, so what may sample waits for those before it.
 MEMBER = np.dtype(
-    [(name, np.int64) for name in ("workspace", "kind", "first_state", "first_ramp", "smooth_inputs")]
+    [(name, np.int64) for name in ("workspace", "kind", "first_state", "first_ramp", "smooth_inputs", "leaves_late")]
     + [("step", np.float64)]
 )
 # As `schedule.Operation`, with a range of the transfers. A loop first tries plain substitution for so many passes.
@@ -178,7 +179,7 @@ def _handle_event(w: Workspace, s: SystemMemory, k: int, t: Tile, is_first: bool
     if not any_of(p.stepping, t):
         return
     if is_binary:
-        if is_first and leaves_late(p):
+        if is_first and s.members[k].leaves_late:
             request_of(w, s, k, t, Request.EXCHANGE.value, 0, 0)
             request_of(w, s, k, t, Request.LEAVE.value, 0, 0)
         request_of(w, s, k, t, Request.SETTLE.value if is_first else Request.EVENT.value, 0, 0)
@@ -232,12 +233,6 @@ def observe(w: Workspace, s: SystemMemory, k: int, t: Tile) -> None:
         request_of(w, s, k, t, Request.READ.value, 0, 0)
     for j in range(len(p.signals)):
         put(s.ramps[_LATEST, s.members[k].first_ramp + j], t, p.stepping[t] != 0, p.signals[j, t])
-
-
-@inlined
-def leaves_late(p: Workspace) -> bool:
-    """OpenModelica takes a first sample as it leaves Initialization Mode, so a sampler waits for those before it."""
-    return not (p.model_states or p.cosimulated)
 
 
 @inlined

@@ -15,7 +15,6 @@ from pycosim.solver.kernels.members import (
     SystemMemory,
     entered,
     finish,
-    leaves_late,
     observe,
     read,
     request_of,
@@ -101,7 +100,8 @@ def _start(w: Workspace, s: SystemMemory, t: Tile, mask: Row) -> None:
     for request in (Request.ENTER.value, Request.LEAVE.value):
         for k in range(len(s.members)):
             p = entered(w, s, k, t, (mask[t] != 0) & (w.fault[t] <= Status.ENDED.value))
-            if s.members[k].kind != MemberKind.EQUATIONS.value and not (request == Request.LEAVE and leaves_late(p)):
+            waits = request == Request.LEAVE and s.members[k].leaves_late != 0
+            if s.members[k].kind != MemberKind.EQUATIONS.value and not waits:
                 request_of(w, s, k, t, request, 0, 0)
             if s.members[k].kind == MemberKind.COSIMULATION.value and request == Request.LEAVE:
                 observe(w, s, k, t)
