@@ -29,14 +29,22 @@ Controllers = Annotated[Texts, option("--controller", "C", f"{CONTROLLERS}. Repe
 
 
 def _keywords(
-    vehicle: Annotated[str | None, option("--vehicle", "V", "A preset, an FMU, or a training run's folder.")] = None,
+    vehicle: Annotated[
+        str | None,
+        option("--vehicle", "V", "A preset, an FMU, a settings or system file, an SSP, or a training run's folder."),
+    ] = None,
     road: Road = None,
     speed: Speed = None,
     spring: Annotated[
         str | None, option("--spring", "FOLDER_OR_FMU", "A surrogate or an FMU to use as the spring.")
     ] = None,
     damper: Annotated[
-        str | None, option("--damper", "TABLE_OR_FOLDER_OR_FMU", "Damper curves, a fit or an FMU to use as the damper.")
+        str | None,
+        option(
+            "--damper",
+            "TABLE_OR_FOLDER_OR_FMU",
+            "Damper curves, a fit or an FMU to use as the damper. For some corners, write front=FILE,rear=FILE.",
+        ),
     ] = None,
     values: Values = None,
     duration: Annotated[str | None, option("--duration", "T", "By default, a measured road's, or 10 s.")] = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pycosim.report.charts import Chart, Panel, Series, grid
-from pycosim.report.corners import corner_key, corner_label, corner_names
+from pycosim.report.corners import corner_key, corner_names
 from pycosim.report.figures import NOTHING, number, reported
 from pycosim.report.histories import colours_of
 from pycosim.report.page import Card, Section, write_page
@@ -73,7 +73,7 @@ def _panels(result: FrequencyResponse, signal: str, motion: str) -> list[Panel]:
             start, hidden = phase[0] if start is None else start, np.where(gain > NOTHING, 1, np.nan)
             gains.append(Series(name, frequencies, gain * hidden, colour, style))
             phases.append(Series(name, frequencies, phase * hidden, colour, style))
-    label = result.gain_label(signal).replace(describe(signal).label, corner_label(signal, corner_names(result.units)))
+    label = result.gain_label(signal)
     parts = [(label, gains, "xy"), ("Phase [°]", phases, "x")] if gains else []
     return [Panel(title, series, "Frequency [Hz]", log, x_marks=_marks(result)) for title, series, log in parts]
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pycosim.control.design.modes import Mode
 from pycosim.errors import check_known
+from pycosim.report.corners import corner_label, corner_names
 from pycosim.report.figures import number, reported
 from pycosim.tables.results import Result
 from pycosim.vehicles.ports import MOTIONS, describe
@@ -65,7 +66,7 @@ class FrequencyResponse(Result):
 
     def gain_label(self, signal: str) -> str:
         unit = describe(signal).shown_unit if self.units[signal].endswith("/s2") else self.units[signal]
-        return f"{describe(signal).label} [{f'({unit})' if '/' in unit else unit or 1}/m]"
+        return f"{corner_label(signal, corner_names(self.units))} [{f'({unit})' if '/' in unit else unit or 1}/m]"
 
     def mode_table(self) -> list[list[str]]:
         rows = [[mode.name, number(mode.frequency), f"{mode.damping:.3f}"] for mode in self.modes]

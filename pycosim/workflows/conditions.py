@@ -1,7 +1,9 @@
 """What `ride`, `response` and `tune` share: the car, the road, the readings and the controllers that a user gave."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
@@ -22,10 +24,12 @@ from pycosim.tables.units import Quantity
 from pycosim.vehicles.draws import Drawn, split_draws
 from pycosim.vehicles.on_road import CarOnRoad
 from pycosim.vehicles.parts.storage import by_corners
+from pycosim.vehicles.ports import covered
 from pycosim.vehicles.sensor_settings import Delay
 from pycosim.vehicles.vehicle import Vehicle
 
 _FAULTS = ("delay", "noise", "bias", "quantisation", "bandwidth")  # Of the sensors.
+_ELEMENT = re.compile(r"\[\d+\]$")
 
 
 class ResponseOptions(TypedDict, total=False):
@@ -81,7 +85,7 @@ class RideConditions:
         settings["seat"] = options.get("seat", ())
         course = parse_road(road, options.get("columns", {}), options.get("units", {}))
         car = Vehicle.load(source, parameters, spring, damper=damper, engine=options.get("engine", "auto"))
-        self._parts = {"spring": spring, "damper": damper}
+        self._parts = by_corners("spring", spring) | by_corners("damper", damper)
         self.setup = CarOnRoad.checked(car, course, speed, **settings, **self._inherited)
         self.problem = DesignProblem(self.setup)
         place = Path(road).name if isinstance(road, str | os.PathLike) else "a road of your own"
@@ -108,7 +112,7 @@ class RideConditions:
     def stated(self) -> tuple[dict[str, Any], list[str]]:
         """The parameters and the sensors' faults that apply: as numbers, and in words that say which are a run's."""
         setup = self.setup
-        car, ranges, settings = setup.vehicle, split_draws(setup.vehicle.fmu, self._drawn)[1], setup.sensor_settings
+        car, settings = setup.vehicle, setup.sensor_settings
         units = {name: car.ports[(*car.ports.of(name), name)[0]].unit for name in settings.named}
         sensors = settings.by_signal(units, setup.period, ())
         tables = {fault: getattr(setup, "delays" if fault == "delay" else fault) for fault in _FAULTS}
@@ -118,13 +122,7 @@ class RideConditions:
             ends = dict.fromkeys(f"{end:g}" for end in np.ravel(value))
             return f"{name} = {' to '.join(ends)} {unit.removeprefix('1')}".strip()
 
-        lines = {
-            "parameters": [
-                shown(name, value, car.fmu.variables[name].unit)
-                + (" (training drew it from {:g} to {:g})".format(*ranges[name]) if name in ranges else "")
-                for name, value in car.values.items()
-            ]
-        }
+        lines = {"parameters": [*_parameters_in_words(car, self._drawn)]}
         for fault, table in faults.items():
             unit = {"delay": "s", "bandwidth": "Hz"}.get(fault)
             lines[fault] = [shown(name, value, unit or units[name]) for name, value in table.items()]
@@ -147,6 +145,25 @@ def inputs_of(arguments: Mapping[str, Any]) -> list[Any]:
     named = [spec for spec, known in kinds if not (isinstance(spec, str) and spec.partition(":")[0].lower() in known)]
     parts = [part for kind in ("spring", "damper") for part in by_corners(kind, arguments.get(kind)).values()]
     return [arguments["vehicle"], *parts, *named]
+
+
+def _parameters_in_words(car: Vehicle, drawn: Mapping[str, Drawn]) -> Iterator[str]:
+    """An array that is set whole is named once, with one value if its elements are alike."""
+    ends = {one: both for name, both in split_draws(car.fmu, drawn)[1].items() for one in covered(car.fmu, name)}
+    ranges = {name: (low, high) for name, (low, high) in ends.items() if low < high}
+    arrays = defaultdict(list)
+    for name in car.fmu.variables:
+        arrays[_ELEMENT.sub("", name)].append(name)
+    groups = {}
+    for name in car.values:
+        elements = arrays[array := _ELEMENT.sub("", name)]
+        is_whole = all(one in car.values and ranges.get(one) == ranges.get(name) for one in elements)
+        groups |= {array: elements} if is_whole else {name: [name]}
+    for label, names in groups.items():
+        values = [f"{car.values[name]:g}" for name in names]
+        text = values[0] if len({*values}) == 1 else f"[{', '.join(values)}]"
+        origin = " (training drew it from {:g} to {:g})".format(*ranges[names[0]]) if names[0] in ranges else ""
+        yield f"{label} = {text} {car.fmu.variables[names[0]].unit.removeprefix('1')}".strip() + origin
 
 
 def _part_name(given: Any) -> str:

@@ -72,7 +72,7 @@ def response(
                 found[name + where], ratios.setdefault(motion, {})[name] = one, one.ratios
         warnings, (values, notes) = _warnings(hertz, found), conditions.stated()
         if len(posts) > 1:
-            notes.append("The posts move with no delay between the axles, unlike the road that designs expect.")
+            notes.append("The posts move with no delay between the axles, which would mislead wheelbase preview.")
         try:
             passive_modes = modes(conditions.problem.model, car.layout)
             notes.append(f"The modes are those of the passive car as it moves on {conditions.drive}.")

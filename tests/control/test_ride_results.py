@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import pycosim
+from pycosim.vehicles.vehicle import Vehicle
+from pycosim.workflows.conditions import _parameters_in_words
 
 
 def test_a_ride_has_frames_plots_and_short_displays():
@@ -42,6 +44,22 @@ def test_a_runs_vehicle_brings_its_delay_and_noise_and_says_so():
         assert words in page
     stated = json.loads(Path("ride/ride.json").read_text())["skyhook:3000"]["conditions"]
     assert stated == {"parameters": middle, "delay": 0.02, "noise": {"bodyVelocity": 0.05}}
+
+
+def test_a_whole_car_states_each_array_once_and_the_damper_that_some_corners_got():
+    Path("rear.csv").write_text("velocity [m/s],force [N]\n-1,-1500\n0,0\n1,3000")
+    values = {"wheelMass": 40, "cornerX": [1.1, 1.1, -1.3, -1.3], "stiffness[3]": 25e3}
+    ride = pycosim.ride("full-car", controllers="passive", duration=0.2, parameters=values, damper="rear=rear.csv")
+    for words in ("wheelMass = 40 kg", "cornerX = [1.1, 1.1, -1.3, -1.3] m", "stiffness[3] = 25000 N/m"):
+        assert words in ride.notes[0]
+    assert ride.notes[1] == "Damper[rear]: rear.csv." and ride.conditions["parts"] == {"damper[rear]": "rear.csv"}
+
+
+def test_a_range_that_training_drew_for_all_corners_is_stated():
+    car = Vehicle.load("full-car", {"damping": 1500})
+    assert [*_parameters_in_words(car, {"damping": [1000, 2000]})] == [
+        "damping = 1500 N.s/m (training drew it from 1000 to 2000)"
+    ]
 
 
 def test_an_external_spring_leaves_no_frozen_pressure():
