@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from pycosim.equations.dependence import needed, parsed
-from pycosim.equations.graph import Node, symbols, unique_symbol
+from pycosim.equations.graph import Node, select, symbols, unique_symbol
 from pycosim.equations.interpreter import Interpreter
 from pycosim.equations.listing import Equation, Listing, Slot, slot_of
 from pycosim.equations.model_scope import ModelScope
@@ -18,13 +18,15 @@ from pycosim.equations.translation import MISREADINGS, indicator, names_by_slot
 from pycosim.fmi.archive import Fmu
 
 _SKIPPED = (Untranslatable, *MISREADINGS)
+# The speed of a part that sticks is rounding noise, whose sign must make no events. The binary ignores more than this.
+_NOISE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Watched:
     time: Node = field(default_factory=lambda: unique_symbol("time"))
     variables: Mapping[str, Node] = field(default_factory=dict)  # To be read from the instance, as it keeps them.
-    indicators: tuple[Node, ...] = ()  # Each is positive exactly where one relation is true.
+    indicators: tuple[Node, ...] = ()  # Each is positive where one relation is true.
     delays: tuple[tuple[Node, Node], ...] = ()  # What is delayed, and by how long.
 
 
@@ -69,6 +71,7 @@ class _Watcher:
                         delays.append((delayed, duration))
         moving = {node for slot, node in self._symbols.items() if self._fmu.variables[self._names[slot]].is_continuous}
         indicators = [node for node in dict.fromkeys(indicators) if (moving | {self._time}) & set(symbols([node]))]
+        indicators = [select(abs(node) < _NOISE, 0.0, node) for node in indicators]
         used = set(symbols([*indicators, *(node for pair in delays for node in pair)]))
         variables = {self._names[slot]: node for slot, node in self._symbols.items() if node in used}
         return Watched(self._time, variables, tuple(indicators), tuple(dict.fromkeys(delays)))

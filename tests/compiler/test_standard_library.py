@@ -260,7 +260,7 @@ def test_a_missing_library_is_installed_once_from_the_package_index(library, emp
 
 
 # Why each of these does not pass is in docs/standard-library.md.
-DO_NOT_PASS = ("HeatLosses", "SimpleGearShift")
+DO_NOT_PASS = ("Rotational.Examples.HeatLosses",)
 # These are large electrical models, which take far longer to compile than the rest.
 LEFT_OUT = ("pulseFFT", "ActuatorWithNoise")
 NEED_THE_WHOLE_LIBRARY = ("EddyCurrentBrake", "TotalHarmonicDistortion", "SinCosEncoder")

@@ -13,12 +13,22 @@ from pycosim.solver.workspace import CHORD, FIRST, LAST, SCRATCH, Point, Status,
 _TIME_SCALE = 3e-3  # However long the rows are, events are located as if they were no longer than this.
 _CHATTER = 1000  # Events in a row, each hardly further from the last than events can be told apart.
 _STEPS_IN_A_DELAY = 32
+_MANY_ATTEMPTS = 20_000
 
 
 @inlined
 def resolution(w: Workspace, time: Lanes) -> Lanes:
     """How closely an event or a failure is located."""
     return max(w.tolerance * min(w.interval, _TIME_SCALE), 8 * instant(w, time))
+
+
+@inlined
+def overshoot(w: Workspace, t: Tile) -> Lanes:
+    """How far past a located event a step ends.
+
+    A state may creep up to a switch so slowly that the short step across it is lost in rounding, again and again.
+    """
+    return where(w.attempts[t] > _MANY_ATTEMPTS, 100 * resolution(w, w.time[t]), 0)
 
 
 @inlined
@@ -131,6 +141,7 @@ def _try_middles(w: Workspace, lanes: Group) -> bool:
     any_wide = False
     for t in lanes:
         is_wide = w.after_event[t] - w.before_event[t] > resolution(w, w.time[t]) / 16
+        put(w.after_event, t, (w.bracketing[t] != 0) & ~is_wide, w.after_event[t] + overshoot(w, t))
         w.bracketing[t] = marked = (w.bracketing[t] != 0) & is_wide & (w.status[t] == 0)
         if marked:
             any_wide, step, middle = True, w.end[t] - w.time[t], (w.before_event[t] + w.after_event[t]) / 2

@@ -14,7 +14,7 @@ from pycosim.solver.kernels.access import copy, copy_where, fail_where, instant,
 from pycosim.solver.kernels.dopri5 import attempt_explicit, is_stiff
 from pycosim.solver.kernels.drives import pass_knots
 from pycosim.solver.kernels.evaluation import evaluate
-from pycosim.solver.kernels.events import bracket_events, count_event, look_ahead, passes_kink, resolution
+from pycosim.solver.kernels.events import bracket_events, count_event, look_ahead, overshoot, passes_kink, resolution
 from pycosim.solver.kernels.restart import restart
 from pycosim.solver.kernels.rodas import attempt_implicit
 from pycosim.solver.workspace import (
@@ -148,7 +148,8 @@ def _judge(w: Workspace, t: Tile, implicit: bool) -> Mask:
     # The fault may lie only on the trial path. If not, shorter steps close in on the time at which it starts.
     put(w.status, t, failed & ((w.fault[t] > Status.REFUSED.value) | (step <= finest)), w.fault[t])
     rough = marked & ~failed & (error > 1) & (step > shortest)
-    w.bracketing[t] = beyond = marked & ~failed & ~rough & (w.crossed[t] != 0) & (step > finest)
+    is_wide = step > finest + overshoot(w, t)
+    w.bracketing[t] = beyond = marked & ~failed & ~rough & (w.crossed[t] != 0) & is_wide
     accepted = marked & ~failed & ~rough & ~beyond
     for j in range(len(w.indicators) - w.kinks, len(w.indicators)):
         if accepted & (w.indicators[j, t] * w.accepted[j, t] < 0):
