@@ -1,6 +1,7 @@
 """A recipe: a TOML file that says what to train, and how."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -82,7 +83,7 @@ def _locate(source: PathLike) -> Path:
 def _anchor_paths(section: dict[str, Any], folder: Path) -> None:
     """A file that lies beside the recipe is found from anywhere."""
     for key in section.keys() & {*PARTS, *_CHOICES}:
-        section[key] = for_each_part(key, section[key], lambda one, key=key: beside(folder, one, key in PARTS))
+        section[key] = for_each_part(key, section[key], functools.partial(beside, folder, may_be_folder=key in PARTS))
     if isinstance(section.get("speed"), dict):
         section["speed"] = {beside(folder, road): speed for road, speed in section["speed"].items()}
 

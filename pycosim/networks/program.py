@@ -129,7 +129,7 @@ def lanes_for(samples: int) -> int:
 @inlined
 def prepare(program: Program, memory: Vector) -> int:
     """Where the scratch memory starts, so that its rows lie on cache lines. Unused lanes get zeros as inputs."""
-    start = -np.int64(memory.ctypes.data) // 8 % WIDTH
+    start = int(-np.int64(memory.ctypes.data) // 8 % WIDTH)
     for k in range(program.inputs * WIDTH):
         memory[np.uint64(start + k)] = 0
     return start

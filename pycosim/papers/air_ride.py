@@ -42,7 +42,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
         ]
         for label, found in scores.items()
     ]
-    leading = {
+    leading: dict[str, list[float]] = {
         "Cost, as a ratio to the best LQG's": [s.cost / rival.cost for s in ours],
         "Bump-stop hits": [s.bump_stop_hits for s in ours],
         "Time off the ground [s]": [s.time_off_ground for s in ours],

@@ -69,7 +69,7 @@ def run(folder: Path, quick: bool = False, scheduler: str | None = None) -> list
     variants = {label: replace(variant, seeds=1) for label, variant in _VARIANTS.items()} if quick else _VARIANTS
     runs = train_all(variants, folder, scheduler, _QUICK if quick else {})
     trained, sedan = policies(runs), Vehicle.load("sedan", {"tireLiftOff": False})
-    tables, figures, leading = [], [], {}
+    tables, figures, leading = [], [], dict[str, list[float]]()
     duration, samples = (8, 1) if quick else (60, 8)
     for grade, (speed, table, pictures) in _CASES.items():
         setup = CarOnRoad.checked(

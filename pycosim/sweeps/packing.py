@@ -25,7 +25,7 @@ from pycosim.workflows.conditions import RideOptions
 _RIDE_SETTINGS = ("vehicle", "road", "speed", "controller", *RideOptions.__annotations__)
 _TABLES = ("parameters", "noise", "bias", "quantisation", "bandwidth", "columns", "units")
 # What a setting is where only one of its entries is given.
-_UNSTATED = {"controller": "passive", "road": "iso:B"} | {name: {} for name in (*_TABLES, "delay")}
+_UNSTATED: dict[str, Any] = {"controller": "passive", "road": "iso:B"} | {name: {} for name in (*_TABLES, "delay")}
 _PAIRS = "(pairs)"  # Stands for a table whose keys name files.
 
 
