@@ -36,7 +36,7 @@ class Start:
 def drawn(batch: Batch, lane: int, duration: float) -> bytes:
     """A checksum of what a lane was given at its reset."""
     w, times = batch.engine.workspace, np.linspace(0, duration, 1024)
-    roads = [batch.driven_values(lane, name, times) for name in batch._layout.drive_slot]
+    roads = [batch.driven_values(lane, name, times) for name in batch.driven]
     return hashlib.sha1(np.concatenate([w.parameters[:, lane], *roads]).tobytes()).digest()
 
 

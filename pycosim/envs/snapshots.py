@@ -16,7 +16,7 @@ import numpy as np
 from pycosim.envs.episodes import Episodes
 from pycosim.envs.history import ActionLog, Start, drawn
 from pycosim.errors import InputError, SimulationError
-from pycosim.solver.snapshot import lane_memory, live_instances, load_state, offers_saved_states, save_state
+from pycosim.fmi.saved_states import load_state, offers_saved_states, save_state
 
 Method = Literal["memory", "saved states", "replay"]
 #: Makes this many envs with the same settings.
@@ -65,7 +65,7 @@ class Snapshots:
 
     def __init__(self, episodes: Episodes, make: MakeEpisodes) -> None:
         self._episodes, self._make, self._log = episodes, make, ActionLog(episodes.actions)
-        if not _is_reachable(episodes) or live_instances(episodes.batch, 0):
+        if not _is_reachable(episodes) or episodes.batch.engine.live_instances(0):
             episodes.log = self._log
 
     def take(self, own_random: Any = None) -> Snapshot:
@@ -78,7 +78,7 @@ class Snapshots:
         saved = []
         if self._method == "saved states":
             # An env that has stopped is only ever reset, and its FMU may take no more calls.
-            holders = [[] if batch.status[k] else live_instances(batch, k) or [] for k in range(batch.size)]
+            holders = [[] if batch.status[k] else batch.engine.live_instances(k) or [] for k in range(batch.size)]
             saved = [[save_state(*instance) for instance in instances] for instances in holders]
         actions = self._log.latest(int(episodes.steps.max()) if self._method == "replay" else 0)
         arrays = [array.copy() for array in self._memory]
@@ -103,7 +103,7 @@ class Snapshots:
             episodes.abandon()
             raise
         for lane, states in enumerate(snapshot._saved):
-            for instance, state in zip(live_instances(batch, lane) or [], states, strict=False):
+            for instance, state in zip(batch.engine.live_instances(lane) or [], states, strict=False):
                 load_state(*instance, state)
         for array, kept in zip(self._memory, snapshot._arrays, strict=True):
             array[...] = kept
@@ -159,7 +159,7 @@ class Snapshots:
     @functools.cached_property
     def _memory(self) -> list[np.ndarray]:
         batch = self._episodes.batch
-        return [array for array in (batch.outputs, *lane_memory(batch), *self._episodes.memory) if array.size]
+        return [array for array in (batch.outputs, *batch.engine.lane_memory(), *self._episodes.memory) if array.size]
 
     @functools.cached_property
     def _settings(self) -> tuple[Any, ...]:
@@ -177,7 +177,7 @@ class Snapshots:
     def _method(self) -> Method:
         if not _is_reachable(self._episodes):
             return "replay"
-        if not (instances := live_instances(self._episodes.batch, 0)):
+        if not (instances := self._episodes.batch.engine.live_instances(0)):
             return "memory"
         is_offered = all(offers_saved_states(library) for library, _ in instances)
         return "saved states" if is_offered and _saved_states_work(self._make) else "replay"
@@ -189,7 +189,7 @@ _MISMATCH = "The snapshot is of an env that differs in its {}. Restore it in an 
 
 def _is_reachable(episodes: Episodes) -> bool:
     """A controller that keeps a state of its own says how it is copied, as `Controller` describes."""
-    return live_instances(episodes.batch, 0) is not None and not hasattr(episodes.prior, "__copy__")
+    return episodes.batch.engine.live_instances(0) is not None and not hasattr(episodes.prior, "__copy__")
 
 
 def _saved_states_work(make: MakeEpisodes) -> bool:

@@ -73,7 +73,7 @@ class Library:
         self.end_flag = ctypes.c_int64()
         self.users = 0  # The batches that are open on it.
         self.is_fatal = False  # After a fatal error, the standard allows no call to any of its instances.
-        self._fmu, self._original, self._copy = fmu, binary, copy
+        self.fmu, self._original, self._copy = fmu, binary, copy
         self._dll: Any = None
         self._addresses: dict[str, int] = {}
         self._instances = 0
@@ -96,7 +96,7 @@ class Library:
     def address(self, function: str) -> int:
         """Valid for as long as an instance is. Where the binary lacks the function, it is 0 or one that fails."""
         if function not in self._addresses:
-            name = f"fmi3{_IN_FMI_3.get(function, function)}" if self._fmu.version == 3 else f"fmi2{function}"
+            name = f"fmi3{_IN_FMI_3.get(function, function)}" if self.fmu.version == 3 else f"fmi2{function}"
             # Sources that are meant to be linked into a program put the model's name before each function's.
             found = getattr(self._dll, name, 0) or getattr(self._dll, f"{self._original.stem}_{name}", 0)
             self._addresses[function] = ctypes.cast(found, _word).value or (0 if function in _OPTIONAL else FAILING)
@@ -107,11 +107,11 @@ class Library:
         if self.is_fatal:
             self.free_spares()
         if self.is_fatal and self._dll:
-            raise SimulationError(f"{self._fmu.name} has had a fatal error. Close all that use it, and start again.")
-        with watchdog.calling(self._fmu.name):
+            raise SimulationError(f"{self.fmu.name} has had a fatal error. Close all that use it, and start again.")
+        with watchdog.calling(self.fmu.name):
             while self._spares:
                 component, _ = self._spares.pop()
-                if self._call("Reset", component, result=ctypes.c_int) <= WARNING:
+                if self.call("Reset", component, result=ctypes.c_int) <= WARNING:
                     return component
                 self._free(component, terminate=False)
             # Counted first, so that the garbage collector cannot unload the binary meanwhile.
@@ -124,7 +124,7 @@ class Library:
 
     def tell(self, component: int, calls: Iterable[tuple[Any, ...]]) -> int:
         """Call these functions with these arguments until one fails, and give the last reply. Hold `lock`."""
-        replies = (self._call(function, component, *rest, result=ctypes.c_int) for function, *rest in calls)
+        replies = (self.call(function, component, *rest, result=ctypes.c_int) for function, *rest in calls)
         return next((reply for reply in replies if reply > WARNING), OK)
 
     def free(self, component: int, terminate: bool) -> None:
@@ -164,35 +164,35 @@ class Library:
             component = self._instantiate()
         if not component:
             cause = " ".join(self.messages) or "it gave no reason"
-            raise SimulationError(f"{self._fmu.name} refused to make an instance: {cause}")
+            raise SimulationError(f"{self.fmu.name} refused to make an instance: {cause}")
         if count := len(self._categories):
-            self._call("SetDebugLogging", component, 1, count, (ctypes.c_char_p * count)(*self._categories))
+            self.call("SetDebugLogging", component, 1, count, (ctypes.c_char_p * count)(*self._categories))
         return component
 
     def _free(self, component: int, terminate: bool) -> None:
-        with watchdog.calling(self._fmu.name):
+        with watchdog.calling(self.fmu.name):
             if terminate and not self.is_fatal:
-                self.is_fatal = self._call("Terminate", component, result=ctypes.c_int) == FATAL
+                self.is_fatal = self.call("Terminate", component, result=ctypes.c_int) == FATAL
             if not self.is_fatal:
                 with self._runtime.freeing(self._instances == 1) if self._runtime else contextlib.nullcontext():
-                    self._call("FreeInstance", component)
+                    self.call("FreeInstance", component)
             self._release()
 
-    def _call(self, function: str, *arguments: Any, result: Any = None) -> Any:
+    def call(self, function: str, *arguments: Any, result: Any = None) -> Any:
         """Every argument is a pointer or a whole number."""
         return ctypes.CFUNCTYPE(result, *[_word] * len(arguments))(self.address(function))(*arguments)
 
     def _instantiate(self) -> int:
         function, *arguments = self._instantiation
         if self.address(function) == FAILING:
-            self.messages.append(f"its binary has no function fmi{self._fmu.version}{function}")
+            self.messages.append(f"its binary has no function fmi{self.fmu.version}{function}")
             return 0
-        return self._call(function, *arguments, result=_word) or 0
+        return self.call(function, *arguments, result=_word) or 0
 
     @functools.cached_property
     def _instantiation(self) -> tuple[Any, ...]:
         """The function and its arguments. They are kept, because FMUs keep pointers to them."""
-        fmu, resources, logging = self._fmu, self._original.parents[2] / "resources", self._logging()
+        fmu, resources, logging = self.fmu, self._original.parents[2] / "resources", self._logging()
         name, token = self._original.stem.encode(), (fmu.description.guid or "").encode()
         if fmu.version == 2:
             place = resources.as_uri().encode()
@@ -203,7 +203,7 @@ class Library:
         return "InstantiateModelExchange", name, token, place, 0, 0, None, logging
 
     def _logging(self) -> Any:
-        if self._fmu.version == 3:
+        if self.fmu.version == 3:
             kind = ctypes.CFUNCTYPE(None, _word, ctypes.c_int, ctypes.c_char_p, ctypes.c_char_p)
             return kind(lambda *given: self.messages.append((given[-1] or b"").decode(errors="replace")))
         defaults = fmi2.defaultCallbacks
@@ -224,10 +224,10 @@ class Library:
                 self._dll = ctypes.CDLL(str(binary))
         except OSError as error:
             raise InputError(
-                f"The binary of {self._fmu.name} does not load: {error}. Build it on this machine."
+                f"The binary of {self.fmu.name} does not load: {error}. Build it on this machine."
             ) from error
         self.is_fatal, self._addresses = False, {}
-        self._runtime = openmodelica.runtime(self._dll, self._fmu.description, self.messages.append, self.end_flag)
+        self._runtime = openmodelica.runtime(self._dll, self.fmu.description, self.messages.append, self.end_flag)
 
     def _release(self) -> None:
         """Count one instance fewer, and unload the binary after the last."""

@@ -113,7 +113,7 @@ class Batch:
             engine=engine,
         )
         self.parameter_column, self.input_column = layout.parameter_column, layout.input_column
-        self.column = layout.column
+        self.column, self.driven = layout.column, tuple(driven)
         self._curves: dict[tuple[int, str], tuple[Curve, float]] = {}
 
         self.engine: Engine

@@ -1,25 +1,14 @@
-"""Where a batch keeps what changes as it runs: in arrays, and perhaps in instances of FMUs, which may save it."""
+"""The states that an FMU can save as bytes, and load again."""
 
 import ctypes
-
-import numpy as np
 
 from pycosim.errors import SimulationError
 from pycosim.fmi import watchdog
 from pycosim.fmi.binary import WARNING, Library
-from pycosim.solver.batch import Batch
-
-
-def lane_memory(batch: Batch) -> list[np.ndarray]:
-    return [array for array in batch.engine.lane_memory() if array.size]
-
-
-def live_instances(batch: Batch, lane: int) -> list[tuple[Library, int]] | None:
-    return batch.engine.live_instances(lane)
 
 
 def offers_saved_states(library: Library) -> bool:
-    interface = library._fmu.interface
+    interface = library.fmu.interface
     return bool(interface.canGetAndSetFMUstate and interface.canSerializeFMUstate)
 
 
@@ -45,10 +34,10 @@ def load_state(library: Library, component: int, saved: bytes) -> None:
 
 
 def _call(library: Library, function: str, *arguments: object) -> None:
-    fmu = library._fmu
+    fmu = library.fmu
     if fmu.version == 3:
         function = function.replace("FMUstate", "FMUState").replace("DeSerialize", "Deserialize")
     with library.lock, watchdog.calling(fmu.name):
-        if library._call(function, *arguments, result=ctypes.c_int) > WARNING:
+        if library.call(function, *arguments, result=ctypes.c_int) > WARNING:
             cause = " ".join(library.take_messages()) or "it gave no reason"
             raise SimulationError(f"{fmu.name} refused the call {function}: {cause}")
