@@ -54,7 +54,10 @@ def test_a_run_keeps_its_vehicle_and_its_prior():
     pycosim.train("quickstart", "run", 0, TINY | {"vehicle": "car.fmu", "parameters.bodyMass": 500})
     before = pycosim.ride(fmu, controllers=["run"], parameters={"bodyMass": 500}, duration=1).to_json()
     pycosim.build("Suspension.FMUs.AirCar", out=fmu, overwrite=True)
-    assert pycosim.ride(controllers=["run"], duration=1).to_json() == before
+    after = pycosim.ride(controllers=["run"], duration=1).to_json()
+    # The two calls differ, and their records say so. The FMU's checksum and the parameters must still agree.
+    after["run"]["provenance"] |= {key: before["run"]["provenance"][key] for key in ("command", "files")}
+    assert after == before
     heavier = Scenario(parameters={"bodyMass": 500}).classical("skyhook")
     assert Policy.load(Path("run")).prior.matrix == pytest.approx(heavier.matrix)
 
