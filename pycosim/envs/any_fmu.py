@@ -25,6 +25,7 @@ from pycosim.systems.fmu_block import FmuBlock, with_fmu_blocks
 from pycosim.tables.units import Quantity, quantity
 from pycosim.vehicles.draws import Drawn, bounds, draw_parameters, split_draws
 from pycosim.vehicles.on_road import periods_in
+from pycosim.vehicles.ports import by_variable
 from pycosim.vehicles.sensor_settings import Delay, SensorSettings
 from pycosim.vehicles.sensors import Sensors
 from pycosim.vehicles.source import open_fmu
@@ -62,7 +63,7 @@ def _episodes(fmu: Fmu, preset: Mapping[str, float], s: FmuSettings, size: int) 
     fmu, drawn = fmu.configured(s.get("parameters", {}))
     parameters = fmu.names("parameter")
     fmu = tuned(fmu.adapted(step=s.get("communication_step")), s["actions"])
-    middles, ranges = split_draws(fmu, _drawn_elements(fmu, drawn))
+    middles, ranges = split_draws(fmu, _drawn_elements(fmu, by_variable(fmu, drawn)))
     period, limit = quantity("period", s["period"], "s"), step_limit(s.get("max_episode_steps"))
     duration, reward = s.get("duration"), s["reward"]
     steps = periods_in(period * (limit or 1000) if duration is None else quantity("duration", duration, "s"), period)
@@ -126,8 +127,10 @@ def _drawn_elements(fmu: Fmu, drawn: Mapping[str, Any]) -> dict[str, Drawn]:
 
 
 def _each_element(fmu: Fmu, settings: Mapping[str, Any]) -> dict[str, Any]:
-    """What is said of an array holds for each of its elements."""
-    return {element: value for name, value in settings.items() for element in fmu.elements([name])}
+    """What is said of an array holds for each of its elements that is not named itself."""
+    return {
+        element: settings.get(element, value) for name, value in settings.items() for element in fmu.elements([name])
+    }
 
 
 @checked

@@ -8,6 +8,7 @@ from pycosim.errors import InputError
 from pycosim.exporters import ssp
 from pycosim.systems.description import Component, System
 from pycosim.systems.ssp import is_ssp
+from pycosim.vehicles.ports import by_variable
 from pycosim.vehicles.source import open_fmu
 
 
@@ -23,7 +24,7 @@ def export_system(
     if to != "ssp":
         raise InputError(f"A system exports to ssp, and not to {to}. Give --out a name that ends in .ssp.")
     system, preset = open_fmu(source)
-    system, given = system.with_values(parameters)
+    system, given = system.with_values(by_variable(system, parameters))
     values = preset | given
     if not system.composition:
         ports = {port: f"model.{port}" for port in (*system.names("input"), *system.names("output"))}

@@ -23,7 +23,7 @@ from pycosim.systems.fmu_block import FmuBlock, with_fmu_blocks
 from pycosim.tables.results import TimeSeries
 from pycosim.tables.units import Quantity, quantity
 from pycosim.tables.writer import write_csv
-from pycosim.vehicles.ports import derivative_of
+from pycosim.vehicles.ports import by_variable, derivative_of
 from pycosim.vehicles.source import open_fmu
 
 log = logging.getLogger(__name__)
@@ -68,7 +68,7 @@ def simulate(
         nullcontext() if report is None else output_file(report, overwrite, [input]) as page,
     ):
         opened, preset = open_fmu(fmu)
-        opened, given = opened.with_values(parameters)
+        opened, given = opened.with_values(by_variable(opened, parameters))
         opened, coded = with_fmu_blocks(opened.adapted(step=communication_step), blocks)
         curves = {} if input is None else input_curves(opened, input, columns, units, tunes=True)
         for name in set(opened.names("parameter")).intersection(curves).difference(given):

@@ -146,6 +146,11 @@ def test_a_list_for_all_corners_yields_to_a_value_for_some(order):
     base = Vehicle.load("full-car", {"damping": 9})
     for car in (Vehicle.load(base, values), CarOnRoad.checked(base, parameters=values).vehicle):
         assert [car.values[f"damping[{k}]"] for k in (1, 2, 3, 4)] == [3, 1, 2, 2]
+    result = pycosim.simulate("full-car", 0.01, 0.01, parameters=values, outputs=["damping"])
+    assert [result[f"damping[{k}]"][0] for k in (1, 2, 3, 4)] == [3, 1, 2, 2]
+    task = {"actions": {"force": (-1, 1)}, "reward": {"pitch": 1}, "period": 0.01, "parameters": values}
+    env = pycosim.FmuEnv("full-car", observations=dict([("damping[1]", 3), ("damping", 1)][::order]), **task)
+    assert sorted(env.reset(seed=0)[0]) == [1, 1, 2, 2]
 
 
 def test_the_env_acts_and_reads_at_every_corner():
