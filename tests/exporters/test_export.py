@@ -248,7 +248,15 @@ def test_any_signal_name_and_description_stay_text_in_c(text):
     assert re.sub(r"(?s)/\*.*?\*/", "", header) == re.sub(r"(?s)/\*.*?\*/", "", plain)
 
 
-@pytest.mark.parametrize("controller", ["skyhook", "pid", "lqr", "lqg", "preview", "gain:9000,3000,0,-200"])
+@pytest.mark.parametrize(
+    "controller",
+    [
+        "lqg",
+        "preview",
+        "gain:9000,3000,0,-200",
+        *(pytest.param(x, marks=pytest.mark.soak) for x in ("skyhook", "pid", "lqr")),
+    ],
+)
 def test_a_classical_controllers_vectors_are_its_ride(controller):
     settings = {"vehicle": "compact", "road": "iso:C", "force_limit": 300, "delay": "10ms", "seed": 3, "duration": 3}
     assert pycosim.export(controller, "c", "law", **settings).error < 1e-9

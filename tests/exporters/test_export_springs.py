@@ -143,6 +143,7 @@ def ride_with(spring):
     return pycosim.ride("air-sedan", "bump:height=0.03", controllers=["passive"], spring=spring, **settings)
 
 
+@pytest.mark.soak
 def test_the_fmu_rides_as_the_surrogate_does(fitted, fmu):
     exported, original = (ride_with(spring).traces["passive"].series("bodyAcceleration") for spring in (fmu, fitted))
     assert truth.error(exported, original) < 2e-3

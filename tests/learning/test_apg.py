@@ -107,6 +107,7 @@ def test_it_improves_on_a_prior_that_sits_on_its_limits():
     assert result.costs["policy"] < 0.97 * result.costs[result.prior]
 
 
+@pytest.mark.soak
 def test_a_policy_with_memory_resumes_and_exports():
     def stop(done, cost):
         if done > 0.5:

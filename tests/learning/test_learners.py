@@ -133,23 +133,27 @@ def test_a_window_never_crosses_an_episodes_end_and_a_time_limit_is_no_ending(ca
     assert drawn["discounts"][counted].unique().tolist() == pytest.approx([0.95])
 
 
+ENDINGS = {
+    "failure": {"parameters": {"limit": 3e-4}},
+    "terminate": {"terminate": lambda s: s["x"] > 3e-4},
+    "priced": {"terminate": lambda s: s["x"] > 3e-4, "terminal_reward": -100},
+}
+BRIEF = {
+    Ppo: PpoSettings(steps=20_000, envs=32, horizon=16, minibatch=256, learning_rate=3e-3),
+    Td3: Td3Settings(steps=4000, envs=16, discount=0.99, lstm=False, updates_per_step=0.05, minibatch=64),
+}
+
+
 @pytest.mark.parametrize(
-    ("kind", "settings"),
+    ("kind", "how"),
     [
-        (Ppo, PpoSettings(steps=20_000, envs=32, horizon=16, minibatch=256, learning_rate=3e-3)),
-        (Td3, Td3Settings(steps=4000, envs=16, discount=0.99, lstm=False, updates_per_step=0.05, minibatch=64)),
+        *((Td3, how) for how in ENDINGS),
+        (Ppo, "failure"),
+        *(pytest.param(Ppo, how, marks=pytest.mark.soak) for how in ("terminate", "priced")),
     ],
 )
-@pytest.mark.parametrize(
-    "ending",
-    [
-        {"parameters": {"limit": 3e-4}},
-        {"terminate": lambda s: s["x"] > 3e-4},
-        {"terminate": lambda s: s["x"] > 3e-4, "terminal_reward": -100},
-    ],
-    ids=["failure", "terminate", "priced"],
-)
-def test_a_learner_avoids_an_ending_that_would_cut_a_costly_future_short(case, kind, settings, ending):
+def test_a_learner_avoids_an_ending_that_would_cut_a_costly_future_short(case, kind, how):
+    settings, ending = BRIEF[kind], ENDINGS[how]
     # The five steps of an episode at the failure's rate cost less than the future at the usual rate.
     # The period is short, because the model's quick wave would take many solver steps in a long one.
     options = {"observations": {"x": 0.01}, "reward": lambda s: 0 * s["x"] - 10, "period": 1e-3, "duration": 5e-3}

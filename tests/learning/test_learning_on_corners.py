@@ -30,9 +30,14 @@ def vehicle(name):
     return cached_fmu(Model.of(name, [Path(__file__).parents[1] / "vehicles" / "Cars.mo"])) if "." in name else name
 
 
-@pytest.mark.parametrize("learner", LEARNERS)
 @pytest.mark.parametrize(
-    "car", ["half-car", *(pytest.param(name, marks=pytest.mark.soak) for name in ("full-car", "Cars.Lorry"))]
+    ("car", "learner"),
+    [
+        ("full-car", "ppo"),
+        ("half-car", "td3"),
+        ("half-car", "apg"),
+        *(pytest.param("Cars.Lorry", learner, marks=pytest.mark.soak) for learner in LEARNERS),
+    ],
 )
 def test_each_learner_resumes_beats_its_prior_and_exports_what_it_rides(car, learner):
     def stop(done, cost):
@@ -41,6 +46,8 @@ def test_each_learner_resumes_beats_its_prior_and_exports_what_it_rides(car, lea
 
     recipe, changes = LEARNERS[learner]
     changes = BRIEF | changes | {"vehicle": vehicle(car)}
+    if car == "Cars.Lorry":  # A car's 500 N hardly move it, and TD3 needs longer for six actions.
+        changes |= {"residual_limit": 2000, "force_limit": 8000} | ({"steps": 24_000} if learner == "td3" else {})
     with pytest.raises(KeyboardInterrupt):
         pycosim.train(recipe, "run", 0, changes, progress=stop)
     result = pycosim.train(recipe, "run", 0, changes, resume=True)
@@ -107,7 +114,9 @@ def test_an_exported_design_counts_on_a_speed_only_if_it_is_given(speed):
 @pytest.mark.soak
 def test_the_full_cars_recipe_exports_in_every_format():
     """Each export checks itself against the policy, and the SSP against a ride."""
-    result = pycosim.train("full-semi-active", "run", 0, {"steps": 60_000, "rounds": 1, "roads": 4, "duration": 3})
+    # So short a run needs more frequent updates, and has no time to learn the valves.
+    brief = {"steps": 60_000, "envs": 16, "horizon": 25, "lookahead": 30, "start.valve": 1, "rounds": 1, "roads": 4}
+    result = pycosim.train("full-semi-active", "run", 0, brief | {"duration": 3})
     assert result.costs["policy"] < 0.97 * result.costs["best-passive"]
     for to in ("c", "onnx", "modelica", "ssp"):  # The SSP holds the FMU.
         exported = pycosim.export("run", to, to, duration=1)

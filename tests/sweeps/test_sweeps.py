@@ -234,16 +234,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results(text, cluster):
         assert there.read_bytes() == here.read_bytes()
 
 
-def test_a_trial_that_trains_is_the_same_training_and_can_be_ridden():
+def test_a_trial_that_trains_is_the_same_training_and_can_be_ridden(tmp_path):
+    """The vehicle is a system file. The run needs none of its files afterwards."""
+    foreign.lag(tmp_path / "parts")
+    wiring = '[connections]\n"car.force" = "motor.y"\n[signals]\nforce = "motor.u"\n'
+    saved(f'[components]\ncar = "sedan"\nmotor = "lag.fmu"\n{wiring}', "parts/driven.toml")
     pycosim.road("iso:A", 60, out="road.csv")
     Path("mine.py").write_text("def calm(signals):\n    return -signals['bodyAcceleration'] ** 2")
     own = 'reward = "mine.py:calm"\nspeed = { "road.csv" = 15 }\n'
     recipe = pycosim.recipe("quickstart").replace('speed = "80km/h"', own)
+    recipe = recipe.replace('"sedan"', '"parts/driven.toml"').replace('"skyhook"', '"skyhook:1000"')
     saved(recipe.replace("[ppo]\n", '[ppo]\ntraining_reward = "mine.py:calm"\n'), "mine.toml")
     text = TRAININGS.replace("seeds = 2", "seeds = [5]").replace("1e-3, ", "").replace("quickstart", "mine.toml")
-    (trial,) = pycosim.sweep(saved(text)).trials
+    (trial,) = pycosim.sweep(saved(text + "parameters.car.bodyMass = [300]")).trials
     settings = {"steps": 2048, "envs": 16, "duration": 1, "road": "road.csv", "rounds": 1, "roads": 1}
-    alone = pycosim.train("mine.toml", "alone", 5, settings | {"learning_rate": 1e-2})
+    alone = pycosim.train("mine.toml", "alone", 5, settings | {"learning_rate": 1e-2, "parameters.car.bodyMass": 300})
+    shutil.rmtree("parts")
     assert not trial.outcome.error
     assert trial.outcome.result["cost"] == alone.costs["policy"]
     (cost,) = pycosim.ride(road="bump", controllers=[trial.outcome.folder], duration=1).costs.values()
@@ -267,21 +273,3 @@ def test_a_whole_cars_rides_get_their_contact_their_seat_and_an_axles_damper():
     car = {"damper": "rear=project/curves.csv", "parameters": {"stiffness": 25000}, "duration": 1}
     ridden = pycosim.ride("half-car", "pothole", controllers=["passive"], contact="cams", seat=[1, 0, 0.5], **car)
     assert rows[-1]["aw"] == ridden.summaries["passive"].comfort.aw and len({row["aw"] for row in rows}) == 4
-
-
-def test_a_system_file_is_a_vehicle_to_train_on_and_its_run_needs_none_of_its_files(tmp_path):
-    fmu = Path(foreign.lag(tmp_path / "project")).name
-    wiring = '[connections]\n"car.force" = "motor.y"\n[signals]\nforce = "motor.u"\n'
-    saved(f'[components]\ncar = "sedan"\nmotor = "{fmu}"\n{wiring}', "project/driven.toml")
-    text = TRAININGS.replace('road = "road.csv"', 'vehicle = "driven.toml"\nprior = "skyhook:1000"')
-    text = text.replace("seeds = 2", "").replace("learning_rate = [1e-3, 1e-2]", "parameters.car.bodyMass = [300]")
-    (trial,) = pycosim.sweep(saved(text, "project/sweep.toml"), workers=1).trials
-    assert not trial.outcome.error
-    settings = {"steps": 2048, "envs": 16, "duration": 1, "rounds": 1, "roads": 1, "parameters.car.bodyMass": 300}
-    alone = pycosim.train(
-        "quickstart", "alone", 0, settings | {"vehicle": "project/driven.toml", "prior": "skyhook:1000"}
-    )
-    assert trial.outcome.result["cost"] == alone.costs["policy"]
-    shutil.rmtree("project")
-    (cost,) = pycosim.ride(road="bump", controllers=["alone"], duration=1).costs.values()
-    assert trial.outcome.result["ride.cost"] == cost
