@@ -105,7 +105,7 @@ class _Windows:
         self._steps, self._counts = 0, np.zeros(self.size, int)
         self._starts = np.zeros(self.size)
         self._lengths = self._next_lengths(self._starts, frequencies)
-        self._sums = np.zeros((2, len(self._names), self.size))
+        self._sums = np.zeros((4, len(self._names), self.size))  # The cosine and the sine of two harmonics.
         self._ratios = np.full((len(self._names), self.size), np.nan, complex)
         self._changes = np.full(self.size, np.inf)
         self._contacts, self._last_contacts = np.zeros((2, 2, self.size), bool)
@@ -123,7 +123,8 @@ class _Windows:
         angles = 2 * np.pi * self._frequencies * times
         with np.errstate(all="ignore"):
             departures = values - self._rests
-            for sums, wave in zip(self._sums, (np.cos(angles), np.sin(angles)), strict=True):
+            cos, sin = np.cos(angles), np.sin(angles)
+            for sums, wave in zip(self._sums, (cos, sin, 1 - 2 * sin**2, 2 * sin * cos), strict=True):
                 sums += np.einsum("kl,ksl->sl", window * wave, departures)
         self._contacts[0] |= values[:, self._stops].any(axis=(0, 1))
         self._contacts[1] |= (values[:, self._loads] < 1e-6).any(axis=(0, 1))
@@ -138,10 +139,12 @@ class _Windows:
 
     def _close(self, lanes: np.ndarray) -> np.ndarray:
         """End these lanes' windows, and give the lanes that need no further one."""
-        fundamentals = self._sums[0][:, lanes] - 1j * self._sums[1][:, lanes]
-        ratios, now = fundamentals / (self._shares @ fundamentals[self._road]), self._steps * self._period
+        harmonics, now = self._sums[::2, :, lanes] - 1j * self._sums[1::2, :, lanes], self._steps * self._period
+        ratios, seconds = harmonics / (self._shares @ harmonics[0, self._road])
+        # In roll, dampers that are firmer in rebound heave the body at twice the frequency, with no fundamental.
+        sizes = np.maximum(np.abs(ratios), np.abs(seconds))[self._judged]
         changes = np.abs(ratios - self._ratios[:, lanes])[self._judged]
-        self._changes[lanes] = (changes / np.maximum(np.abs(ratios[self._judged]), self._faint)).max(axis=0)
+        self._changes[lanes] = (changes / np.maximum(sizes, self._faint)).max(axis=0)
         self._ratios[:, lanes], self._last_contacts[:, lanes] = ratios, self._contacts[:, lanes]
         self._sums[:, :, lanes], self._contacts[:, lanes], self._starts[lanes] = 0, False, now
         is_steady = self._changes[lanes] < np.minimum(_STEADY * self._lengths[lanes], _LOOSEST)

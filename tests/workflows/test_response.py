@@ -75,6 +75,12 @@ def test_it_waits_for_a_slow_transient_and_says_if_one_never_ends():
     assert "does not settle with passive at 1.25 Hz" in warning
 
 
+def test_dampers_that_are_firmer_in_rebound_settle_in_roll_and_warp():
+    curve = {"velocity [m/s]": [-1, -0.13, 0, 0.13, 1], "force [N]": [-1600, -300, 0, 560, 3000]}
+    result = pycosim.response("full-car", damper={"rear": curve}, motions=["roll", "warp"], frequencies=[4.76, 7.09])
+    assert not result.warnings
+
+
 @pytest.mark.parametrize("car", [{}, {"stiffness": 40e3, "tireStiffness": 22e3, "wheelMass": 30}, {"damping": 3500}])
 def test_the_modes_are_the_poles_with_their_names(car):
     poles = sorted((s for s in np.linalg.eigvals(matrices(**car)[0]) if s.imag > 0), key=abs)
