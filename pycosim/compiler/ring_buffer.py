@@ -7,13 +7,19 @@ import io
 import re
 import zipfile
 
-RING_SOURCE = "sources/util/ringbuffer.c"
+RING_SOURCE, INTERFACE_SOURCE = "sources/util/ringbuffer.c", "sources/fmi-export/fmu2_model_interface.c"
 _RING_GROWTH = re.compile(rb"(void expandRingBuffer\(RINGBUFFER \*rb\)\s*\{(?:(?!mem(?:cpy|move))[^}])*)\}")
 _UNWRAP = b"  memcpy((char*)rb->buffer + rb->bufferSize/2*rb->itemSize, rb->buffer, rb->firstElement*rb->itemSize);\n}"
 
 
 def mended(ring: bytes) -> bytes:
     return _RING_GROWTH.sub(lambda found: found[1] + _UNWRAP, ring)
+
+
+def restarts_delays(content: bytes) -> bool:
+    """Whether an FMU begins its delays afresh each time that it is initialised, as those that we build do."""
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return INTERFACE_SOURCE in archive.namelist() and b"starting_now(" in archive.read(INTERFACE_SOURCE)
 
 
 def mended_sources(content: bytes, identifier: str) -> dict[str, bytes]:

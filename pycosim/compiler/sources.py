@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from pycosim.compiler.ring_buffer import RING_SOURCE, mended
+from pycosim.compiler.ring_buffer import INTERFACE_SOURCE, RING_SOURCE, mended
 from pycosim.compiler.syntax import quoted
 
 STANDARD_C_LIBRARIES = ("ModelicaExternalC", "ModelicaStandardTables", "ModelicaIO", "ModelicaMatIO", "zlib")
 STANDARD_C_FOLDER = "sources/ModelicaExternalC"
 STEP = Path(__file__).with_name("cosimulation.c")
 
-_INTERFACE, _FLAGS = "sources/fmi-export/fmu2_model_interface.c", "sources/fmi-export/fmu_read_flags.c"
+_FLAGS = "sources/fmi-export/fmu_read_flags.c"
 _THEIR_STEP = re.compile(rb"(?ms)^fmi2Status fmi2DoStep\(.*?^\}")
 # Most of a reset went on parsing the list of equations again, so the parsed list is put aside meanwhile.
 _RESET = re.compile(rb"(?s)(fmi2Status fmi2Reset\(.*?)(  setThreadData\(comp\);.*?)modelInfoInit\(&\((\S+)\)\);")
@@ -55,12 +55,12 @@ static const char *carried_table(threadData_t *threadData, const char *name, cha
 
 def amended_runtime(read: Callable[[str], bytes]) -> dict[str, bytes]:
     """Files to replace, so that the Co-Simulation side locates events, resets are quick, and delays stay whole."""
-    if b"pycosim's fmi2DoStep" not in (interface := read(_INTERFACE)):
+    if b"pycosim's fmi2DoStep" not in (interface := read(INTERFACE_SOURCE)):
         interface = _THEIR_STEP.sub(lambda _: STEP.read_bytes(), _RESET.sub(_KEEPING_RESET, interface, count=1))
         interface = interface.replace(_INITIALIZATION, b"initialization(starting_now(comp->fmuData), ")
         interface = interface.replace(b"fmi2Status updateIfNeeded(", _FRESH_START + b"fmi2Status updateIfNeeded(", 1)
     return {
-        _INTERFACE: interface,
+        INTERFACE_SOURCE: interface,
         # CVODE would print its settings at each reset.
         _FLAGS: read(_FLAGS).replace(b"omc_useStream[OMC_LOG_SOLVER] = 1;", b""),
         RING_SOURCE: mended(read(RING_SOURCE)),

@@ -215,6 +215,7 @@ class _Composer:
             self.ports.append(moved(inner.ports[variable.reference]) if inner else (first, own))
         for own, value in component.values.items():
             (k, name), storage = self._inlet(component.qualified(own)), self.storages[component.qualified(own)]
+            self.members[k].values.pop(name, None)  # type: ignore[attr-defined]  # The last of a variable's names wins.
             self.members[k].values[name] = (value - storage.offset) / storage.scale  # type: ignore[index]
         for own, (times, values) in component.tables.items():
             (k, name), storage = self._port(component.qualified(own)), self.storages[component.qualified(own)]

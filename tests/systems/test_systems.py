@@ -325,3 +325,25 @@ def test_any_wiring_of_lags_and_gains_meets_its_linear_model(seed):
     result = pycosim.simulate(system, 0.2, 0.05)
     for (row, time), k in itertools.product(enumerate(result["time"]), range(size)):
         assert result[f"s{k}.y"][row] == pytest.approx(linalg.expm(full * time)[k, -1], rel=1e-6, abs=1e-7)
+
+
+def test_the_outermost_value_wins_under_any_name_of_a_variable():
+    Path("named.toml").write_text(f'fmu = "{lag().as_posix()}"\n[signals]\nk = "gain"\n[parameters]\nk = 2')
+    inner = System({"a": Component("named.toml", {"gain": 3, "u": 1})})
+    assert pycosim.simulate(inner, 1, 1, parameters={"a.k": 5})["a.direct"] == pytest.approx(5)
+    assert pycosim.simulate(System({"b": Component(inner, {"a.k": 5})}), 1, 1)["b.a.direct"] == pytest.approx(5)
+
+
+def test_a_delay_that_would_start_wrongly_is_refused(case, monkeypatch):
+    def echo(offset):
+        return pycosim.simulate(System({"a": case("Delays")}, {"a.u": Connection("a.z", 0, offset)}), 0.04, 0.02)[
+            "a.echo"
+        ]
+
+    assert echo(2) == pytest.approx(2)
+    monkeypatch.setattr("pycosim.solver.engines.binary.restarts_delays", lambda content: False)
+    assert echo(0) == pytest.approx(0)
+    with pytest.raises(pycosim.InputError, match=r"first guess of a\.u"):
+        echo(2)
+    with pytest.raises(pycosim.InputError, match="only if the run starts at 0 s"):
+        pycosim.simulate(case("Delays"), 6, 0.1, start=5)

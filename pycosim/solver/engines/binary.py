@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from pycosim.compiler.ring_buffer import mended_sources
+from pycosim.compiler.ring_buffer import mended_sources, restarts_delays
 from pycosim.equations import watched
 from pycosim.equations.graph import substitute
 from pycosim.equations.native import compile_function
+from pycosim.errors import InputError
 from pycosim.fmi import watchdog
 from pycosim.fmi.binary import Library
 from pycosim.numerics.jit.tiles import allocate_rows
@@ -27,6 +28,7 @@ class BinaryEngine(LocalEngine):
 
     _SHARES_INSTANCES = False
     _needs_room = False  # For the history of its delays.
+    has_rigid_delays = False  # They begin at the model's own start time, and with the first value that they see.
 
     def __init__(self, layout: Layout, size: int, threads: int, copy: int = 0) -> None:
         super().__init__(layout, size, threads)
@@ -48,6 +50,12 @@ class BinaryEngine(LocalEngine):
         if fmu.is_cosimulated:
             return serve_binary(), Watch(0, layout.plan_reads(()), **allocate_rows({"variables": (0,)}, size)), {}
         found, self._needs_room = watched(fmu), bool(mended_sources(fmu.content, fmu.interface.modelIdentifier))
+        self.has_rigid_delays = bool(found.delays) and not restarts_delays(fmu.content)
+        if self.has_rigid_delays and layout.start != (own := fmu.experiment.start or 0):
+            raise InputError(
+                f"The delay() in {fmu.name} is right only if the run starts at {own:g} s. Start it there, or build "
+                "the model again with `pycosim build`."
+            )
         if nodes := [*found.indicators, *(node for part in zip(*found.delays, strict=True) for node in part)]:
             rows, meanings = as_rows(fmu, found.variables)
             function = compile_function([[found.time], rows], [substitute(nodes, meanings)]).address

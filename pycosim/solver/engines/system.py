@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
+from pycosim.errors import InputError
 from pycosim.fmi.binary import Library
 from pycosim.fmi.composition import Composition, Port, Wire
 from pycosim.numerics.jit.tiles import allocate_rows
@@ -71,6 +72,13 @@ class SystemEngine(LocalEngine):
             ),
         )
         self._attend(self._memory(kinds, size))
+        self._kept_guesses = [
+            (k, wire.target)
+            for loop in self._schedule.initialisation()
+            for k in {vertex if isinstance(vertex, int) else vertex[0] for vertex in loop.signals}
+            if self._members[k].has_rigid_delays
+            for wire in loop.wires
+        ]
 
     def abandon(self, library: Library) -> None:
         for member in self._members:
@@ -86,6 +94,14 @@ class SystemEngine(LocalEngine):
         for member in self._members:
             member.workspace.selected[self.workspace.status != 0] = 0
             member.after_reset()
+        for delaying, (k, name) in self._kept_guesses:
+            p, members = self._spaces[k], self._composition.members
+            solved = p.inputs[self._layouts[k].input_column[name], p.selected != 0]
+            if not np.allclose(solved, members[k].values.get(name, self._start((k, name)) or 0.0)):
+                raise InputError(
+                    f"{members[delaying]} has a delay() in a feedback loop, and would fill it from a first guess of "
+                    f"{members[k].qualified(name)}. Build that model again with `pycosim build`."
+                )
 
     def reason(self, lane: int) -> str:
         if (blamed := int(self._context.blamed[lane])) < 0:
@@ -125,7 +141,9 @@ class SystemEngine(LocalEngine):
             values[k].append(name)
         for k, member in enumerate(members):
             inputs = [wire.target[1] for wire in self._schedule.wires_into[k]]
-            given = [name for name in {**member.values, **dict.fromkeys(values[k])} if name in member.fmu.variables]
+            # Of two names for one variable, the later wins.
+            named = dict.fromkeys([*(name for name in member.values if name not in values[k]), *values[k]])
+            given = [name for name in named if name in member.fmu.variables]
             reads = [name for _, name in self._schedule.signals_of[k]]
             yield layout.of_member(tuned(member.fmu, inputs), outputs[k], inputs, given, reads)
 
