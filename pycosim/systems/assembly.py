@@ -61,8 +61,8 @@ def assembled(system: System, conventions: Conventions) -> Opened:
             fmu = fmu.adapted({slope: Alias(slope, "", scale)})
     # An input that a component's parameters hold counts as set.
     constant = {whole.variables[member.qualified(own)].reference for member in members for own in member.values}
-    inputs = (fmu.variables[name] for name in fmu.names("input") if name not in fmu.tables)
-    preset = {variable.name: variable.start or 0.0 for variable in inputs if variable.reference in constant}
+    free = (fmu.variables[name] for name in fmu.names("input") if name not in fmu.tables)
+    preset = {variable.name: variable.start or 0.0 for variable in free if variable.reference in constant}
     return fmu.adapted(step=system.communication_step), preset | values
 
 
