@@ -1,6 +1,6 @@
 """How kernels are compiled, and what they are written in. No other package touches Numba's internals."""
 
-from pycosim.numerics.jit.compilation import c_function, dot, inlined, kernel, routine
+from pycosim.numerics.jit.compilation import c_function, inlined, kernel, routine
 from pycosim.numerics.jit.native import call, load_atomic, pointer, seconds, swap_atomic
 from pycosim.numerics.jit.structs import Indices, Matrix, Pages, Row, Rows, Stack, Struct, Vector
 
@@ -15,7 +15,6 @@ __all__ = [
     "Vector",
     "c_function",
     "call",
-    "dot",
     "inlined",
     "kernel",
     "load_atomic",

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
-import numpy as np
 from numba import types
 from numba.core.ccallback import CFunc
 
@@ -57,12 +56,3 @@ def c_function(function: Callable[..., int]) -> Callable[[], int]:
         return native
 
     return lambda: compiled().address
-
-
-@numba.njit(fastmath={"reassoc", "contract"}, no_cpython_wrapper=True, **_OPTIONS)
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    """Over the length of `a`, summed in whatever order is fastest."""
-    total = 0.0
-    for k in range(len(a)):
-        total += a[k] * b[k]
-    return total
