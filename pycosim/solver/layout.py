@@ -134,7 +134,7 @@ class Layout:
         switches, outputs, plain_inputs = model_indicators + relations, len(self.column), self._inputs(0)
         counts = {
             ("parameters",): len(self.parameter_column),
-            ("inputs", "given_inputs", "previous_inputs"): len(self.input_column),
+            ("inputs", "given_inputs", "previous_inputs", "accepted_inputs"): len(self.input_column),
             ("trial_outputs", "outputs", "tapped"): outputs,
             ("states", "trial", "lowest", "highest"): states,
             ("indicators", "accepted", "rates", "least", "greatest", "jump_counts"): switches + 2 * delays + kinks,

@@ -253,6 +253,7 @@ class Workspace(Struct):
     clock: Row  # Its own time, which glances put ahead of the lane's.
     given_inputs: Rows  # Those that it has.
     previous_inputs: Rows  # Those of the last probe.
+    accepted_inputs: Rows  # In a member of a system, those at the end of the system's last step.
     ramped: int  # Whether the blocks answer only at communication points, and straight lines stand in between.
     ramps: Pages  # The last answers, and their slopes.
     ramp_time: Row  # When the blocks last answered.

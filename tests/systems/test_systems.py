@@ -347,3 +347,12 @@ def test_a_delay_that_would_start_wrongly_is_refused(case, monkeypatch):
         echo(2)
     with pytest.raises(pycosim.InputError, match="only if the run starts at 0 s"):
         pycosim.simulate(case("Delays"), 6, 0.1, start=5)
+
+
+@pytest.mark.parametrize("moment", [0.2312, 0.2351, 0.2203, 0.24])
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_jump_between_two_communication_points_keeps_its_time(version, moment):
+    jump = {"time": [0, moment, moment], "source.u": [0, 0, 1]}
+    system = System({"source": lag(), "lag": lag(version, "CoSimulation")}, {"lag.u": "source.direct"})
+    result = pycosim.simulate(system, 0.5, 0.02, jump, {"source.gain": 1})
+    assert result["lag.y"] == pytest.approx(-np.expm1(-np.maximum(result["time"] - moment, 0) / 0.05), abs=1e-6)

@@ -30,6 +30,8 @@ from pycosim.solver.workspace import (
 
 _DISCARD, _TERMINATED = 2, 3
 _GLANCE, _LONGEST_GLANCE = 1e-6, 1e-9  # As a share of the communication step, and in seconds.
+#: The least share of a communication step that is taken by itself, to reach a jump of an input.
+LEAST_PART = 1e-6
 
 _workspace = Workspace.at
 
@@ -133,6 +135,8 @@ def _probe(w: Workspace, i: int) -> None:
             _step(w, i, goal - w.time[i], goal)
         while not w.status[i] and _is_due(w, i, goal):
             _step_whole(w, i)
+        if w.splits_steps and not w.status[i] and goal > _now(w, i):
+            _step(w, i, goal - w.time[i], goal)
         copy(previous, inputs, i)
 
 
@@ -197,6 +201,8 @@ def _is_due(w: Workspace, i: int, goal: float) -> bool:
 def _step_whole(w: Workspace, i: int) -> None:
     """Go to the next communication point, stopping at each corner of a table if the FMU allows it."""
     goal, step = w.next_communication[i], w.communication_step[i]
+    if w.splits_steps and goal - w.time[i] < (1 - LEAST_PART / 2) * step:
+        step = goal - w.time[i]
     while w.splits_steps and not w.status[i] and w.next_knot[i] < goal - instant(w, goal):
         _step(w, i, w.next_knot[i] - w.time[i], w.next_knot[i])
         step = goal - w.time[i]

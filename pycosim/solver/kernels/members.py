@@ -13,6 +13,7 @@ from pycosim.numerics.jit import Indices, Pages, Row, Struct, inlined, routine
 from pycosim.numerics.jit.lanes import Mask, where
 from pycosim.numerics.jit.tiles import Tile, group
 from pycosim.solver.kernels.access import any_of, copy_where, instant, put, serve
+from pycosim.solver.kernels.cosimulation import LEAST_PART
 from pycosim.solver.kernels.restart import take_given_states
 from pycosim.solver.workspace import COSIMULATION, ENGINE, LAST, Point, Request, Status, Table, Workspace
 
@@ -114,6 +115,8 @@ def read(w: Workspace, s: SystemMemory, k: int, t: Tile, marked: Mask, sweep: in
 def finish(w: Workspace, s: SystemMemory, k: int, t: Tile, marked: Mask, sweep: int, row: int) -> None:
     """Do what a sweep is for. An evaluation fills a row of `slopes`; for an event, `row` counts the sweeps."""
     m, p = s.members[k], entered(w, s, k, t, marked)
+    if m.kind == MemberKind.COSIMULATION.value and p.splits_steps and sweep in (Sweep.START.value, Sweep.EVENT.value):
+        _step_to_jump(w, s, k, t)
     if sweep <= Sweep.START:
         if m.kind <= MemberKind.BINARY.value:
             request_of(w, s, k, t, Request.EVALUATE.value, LAST, sweep)
@@ -222,6 +225,34 @@ def _communicate(w: Workspace, s: SystemMemory, k: int, t: Tile, sweep: int, cou
             put(s.ramps[_CHORD, j], t, marked, chord)
             put(s.ramps[_VALUE, j], t, marked, latest)
     _follow_ramps(w, s, k, t)
+
+
+@routine
+def _step_to_jump(w: Workspace, s: SystemMemory, k: int, t: Tile) -> None:
+    """If an input jumps between two communication points, bring the member there under the inputs from before.
+
+    Otherwise the jump would be moved to a time that several halvings of the step may agree on.
+    """
+    m, p = s.members[k], _workspace(s.members[k].workspace)
+    marked, least = p.stepping[t] != 0, LEAST_PART * p.communication_step[t]
+    jumps = marked & False
+    for j in range(len(p.inputs)):
+        jumps |= p.inputs[j, t] != p.accepted_inputs[j, t]
+    jumps &= marked & ~_has_caught_up(w, p, t) & (w.trial_time[t] < p.next_communication[t] - least)
+    if not jumps:
+        return
+    due = jumps & (w.trial_time[t] > p.time[t] + least)
+    copy_where(p.inputs, p.previous_inputs, t, jumps & ~due)
+    for j in range(len(p.inputs)):
+        after = p.inputs[j, t]
+        put(p.inputs[j], t, due, p.accepted_inputs[j, t])
+        put(p.accepted_inputs[j], t, jumps, after)
+    p.stepping[t] = due
+    observe(w, s, k, t)
+    for j in range(m.first_ramp, m.first_ramp + len(p.signals)):
+        put(s.ramps[_VALUE, j], t, due, s.ramps[_LATEST, j, t])
+    copy_where(p.accepted_inputs, p.inputs, t, due)
+    p.stepping[t] = (marked & ~due) | (p.stepping[t] != 0)
 
 
 @routine

@@ -116,6 +116,7 @@ def _complete(w: Workspace, s: SystemMemory, t: Tile, mask: Row) -> None:
     for k in range(len(s.members)):
         p = entered(w, s, k, t, (mask[t] != 0) & (w.fault[t] <= Status.ENDED.value))
         if s.members[k].kind == MemberKind.COSIMULATION.value:
+            copy_where(p.inputs, p.accepted_inputs, t, p.stepping[t] != 0)
             is_due |= bool(p.next_communication[t] <= w.trial_time[t] + instant(w, w.trial_time[t]))
         elif s.members[k].kind == MemberKind.BINARY.value and p.completes_steps:
             request_of(w, s, k, t, Request.COMPLETE.value, 0, 0)
