@@ -45,7 +45,7 @@ _CASES: dict[str, Changes] = {
     _LIMITED: {},
 }
 _MOST_COMFORT = f",travel=0,tireDeflection=0,rms.tireLoad={_FIXED}"
-#: The efforts that give a car's strongest law about as much processor time as a training.
+#: Efforts above the usual, so that a car's strongest law does not lose by a short search.
 _LONGER = {_FULL_CAR: {"clipped-lqr": 4}}
 _PLOTTED = ("bodyAcceleration", "rollAcceleration", "travel", "damperCommand", "valve")
 _QUICK = {"steps": 512, "envs": 16, "rounds": 1, "roads": 1, "duration": 1}
