@@ -130,6 +130,7 @@ def test_the_notebook_gives_what_it_says():
     assert best == pytest.approx(names["designed"], rel=0.16)
 
 
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:myst_parser")
 def test_the_site_builds_with_no_broken_link_and_needs_no_network(capsys):
     assert build_main(["--quiet", "--fail-on-warning", str(DOCS), "site"]) == 0, capsys.readouterr().err
     pages = {page.stem: page.read_text("utf-8") for page in Path("site").glob("*.html")}
