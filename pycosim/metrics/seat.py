@@ -33,7 +33,8 @@ class Seat:
         parts = [
             f"{abs(distance):g} m {plus if distance > 0 else minus}" for distance, plus, minus in words if distance
         ]
-        return f"{', '.join(parts) or 'at'} the centre of mass"
+        place = f"{', '.join(parts[:-1])} and {parts[-1]}" if parts[1:] else "".join(parts) or "at"
+        return f"{place} the centre of mass"
 
     def accelerations(self, body: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         """From those at the centre of mass by axis, for small angles. Positive pitch lowers the nose."""

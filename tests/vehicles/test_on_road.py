@@ -157,7 +157,7 @@ def test_a_ride_states_its_seat_and_a_single_track(tripod):
     ride = pycosim.ride(tripod, chirp(30), controllers="passive", seat=(0.3, -0.4))
     notes = " ".join(ride.notes)
     assert ride.traces["passive"].duration == pytest.approx((30 + 2.7) / (80 / 3.6), abs=0.011)
-    assert "serves both sides" in notes and "seat 0.3 m ahead of, 0.4 m right of the centre of mass" in notes
+    assert "serves both sides" in notes and "seat 0.3 m ahead of and 0.4 m right of the centre of mass" in notes
     assert ride.summaries["passive"].comfort.axes.keys() == {"vertical", "roll", "pitch"}
 
 
