@@ -17,6 +17,8 @@ JOBS = {
     "road {}km.csv": 10,
     "ride --road {}km.csv --controller lqr --json": 10,
     "ride --duration {}min --controller lqr --out ride --overwrite": 6,
+    "ride --vehicle full-car --contact cams --duration {}min --controller lqr --out ride --overwrite": 1,
+    "simulate air-full-car --stop {}0 --step 1ms --set force=100 --report out.html": 1,
 }
 
 
