@@ -154,7 +154,7 @@ def _parameters_in_words(car: Vehicle, drawn: Mapping[str, Drawn]) -> Iterator[s
     arrays = defaultdict(list)
     for name in car.fmu.variables:
         arrays[_ELEMENT.sub("", name)].append(name)
-    groups = {}
+    groups: dict[str, list[str]] = {}
     for name in car.values:
         elements = arrays[array := _ELEMENT.sub("", name)]
         is_whole = all(one in car.values and ranges.get(one) == ranges.get(name) for one in elements)
