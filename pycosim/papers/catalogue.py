@@ -60,7 +60,7 @@ def study(name: str, out: PathLike | None = None, *, quick: bool = False, schedu
         with claimed.adding() as draft:
             (draft / _MARKER).write_text(label)
         sections = pkgutil.resolve_name(f"pycosim.papers.{function}")(folder, quick, scheduler)
-        summary = f"Our figures are all simulated, by pycosim {code_version()}. Printed ones are the paper's."
+        summary = f"Our figures are all simulated, by pycosim {code_version()}. Any marked printed are a paper's."
         warnings = ["This is the quick size, which only shows that the study runs."] if quick else []
         with claimed.adding() as draft:
             write_page(draft / _REPORT, title, summary, sections, warnings, provenance())
