@@ -1,7 +1,8 @@
 within;
-package Suspension "Quarter cars and their parts, for simulation and for export as FMUs"
+package Suspension "Cars and their parts, for simulation and for export as FMUs"
   annotation (
     version="0.3.0",
+    conversion(noneFromVersion="0.2.0", noneFromVersion="0.1.0"),
     Icon(coordinateSystem(extent={{-100,-100},{100,100}}), graphics={
       Rectangle(extent={{-100,-100},{100,100}}, lineColor={128,128,128}, fillColor={248,248,248}, fillPattern=FillPattern.Solid, radius=25),
       Rectangle(extent={{-60,40},{60,80}}, lineColor={0,127,0}, fillColor={160,215,160}, fillPattern=FillPattern.Solid),
