@@ -28,6 +28,7 @@ _REFERENCE_ROWS = 50_000
 _ROWS = (1999, 17)
 _COMMUNICATION_STEPS = 37  # Long ones, so that events fall within them.
 _LIMIT = 1e-3
+_INFINITE = 1e60  # From here on a value stands for infinity in Modelica, such as the time of an event that never comes.
 
 Columns = Mapping[str, np.ndarray]
 
@@ -99,8 +100,10 @@ def _errors(runs: Sequence[Columns], theirs: Columns, jumps: np.ndarray, margin:
         time = ours["time"]
         clear = jumps[np.searchsorted(jumps, time - margin)] > time + margin
         for key in (key for key in ours if key in theirs and key != "time" and clear.any()):
-            spread = max(theirs[key].std(), 1e-4 * np.abs(theirs[key]).max(), 1e-9)
-            miss = ours[key][clear] - np.interp(time[clear], theirs["time"], theirs[key])
+            found, wanted = (np.clip(run[key], -_INFINITE, _INFINITE) for run in (ours, theirs))
+            finite = wanted[np.abs(wanted) < _INFINITE]
+            spread = max(finite.std(), 1e-4 * np.abs(finite).max(), 1e-9) if len(finite) else 1.0
+            miss = found[clear] - np.interp(time[clear], theirs["time"], wanted)
             errors[key] = float(np.maximum(errors.get(key, 0.0), np.sqrt(np.mean(miss**2)) / spread))
     return errors
 

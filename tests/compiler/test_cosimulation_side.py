@@ -12,6 +12,7 @@ from conftest import CASES
 import pycosim
 from pycosim.compiler import Model, cached_fmu
 from pycosim.compiler.native import simulate_natively
+from pycosim.workflows.verify import _errors
 
 
 def in_fmpy(path, stop, step, **values):
@@ -98,3 +99,11 @@ def test_the_windows_binary_locates_events_too(monkeypatch):
     x, blown = masters.in_wine(path, {"friction": np.full(4, 2.0)}, ["x", "blown"]).T
     assert x[0] == pytest.approx(-1 / 32 - (0.21 - 3 / 32) * np.cos(8 * 0.7 - np.pi), abs=1e-5)
     assert (x[-1], blown[-1]) == pytest.approx((-(0.21 - 3 / 16), 1), abs=1e-3)
+
+
+def test_verify_takes_a_huge_value_for_infinity():
+    time, never = np.arange(5.0), np.finfo(float).max
+    theirs = {"time": time, "due": np.array([1, 2, never, never, never])}
+    runs = [theirs | {"due": np.array(due)} for due in ([1, 2, 1e60, never, never], [1, 2.5, never, never, never])]
+    right, wrong = (_errors([run], theirs, np.zeros(0), 1e-6)["due"] for run in runs)
+    assert (right, wrong) == (0, pytest.approx(5**-0.5))
