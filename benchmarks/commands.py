@@ -76,11 +76,11 @@ COMMANDS = {
     "export run --to c --out c": 1,
     "export run --to onnx --out run.onnx": 1,
     "export run --to fmu --out run.fmu": 1,
-    "sweep 2-rides.toml": 1,
-    "sweep 200-rides.toml": 1,
+    "sweep 2-rides.toml --out 2-rides": 1,
+    "sweep 200-rides.toml --out 200-rides": 1,
 }
 #: Each of these also runs with an empty cache.
-FIRST_USES = ("simulate sedan --stop 1 --step 1ms --out out.csv", "ride --vehicle air-full-car --controller lqr --json")
+FIRST_USES = ("simulate sedan --stop 1 --step 1ms --out new.csv", "ride --vehicle air-full-car --controller lqr --json")
 
 
 def measure(command, folder, program=_PROGRAM, **environment):
