@@ -43,7 +43,7 @@ benchmark: fmus
 
 # The reports' tests need a browser. They are skipped where there is none, and it cannot be installed.
 browser:
-	@command -v chromium || command -v chromium-headless-shell || [ "$$(id -u)" != 0 ] || ! command -v apt-get || \
+	-@command -v chromium || command -v chromium-headless-shell || [ "$$(id -u)" != 0 ] || ! command -v apt-get || \
 		(apt-get update -qq && apt-get install -qq --no-install-recommends chromium-headless-shell) > /dev/null
 
 # uv installs ten times as fast as pip. pip fetches torch, since its own settings may name a build without CUDA.
