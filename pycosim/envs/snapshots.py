@@ -165,7 +165,7 @@ class Snapshots:
     def _settings(self) -> tuple[Any, ...]:
         episodes, batch, task = self._episodes, self._episodes.batch, self._episodes.task
         return (
-            batch.fmu._key,
+            batch.fmu.checksum,
             (task.period, task.steps),
             dict(task.actions),
             (list(task.observations.items()), episodes.sensors.by_signal),

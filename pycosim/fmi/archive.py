@@ -123,6 +123,11 @@ class Fmu:
     def __reduce__(self) -> Any:
         return _parse, (self.content,)
 
+    @functools.cached_property
+    def checksum(self) -> str:
+        """The SHA-256 of the archive."""
+        return hashlib.sha256(self.content).hexdigest()
+
     @property
     def version(self) -> int:
         return int(self.description.fmiVersion[0])
@@ -333,12 +338,13 @@ class Fmu:
     @property
     def folder(self) -> Path:
         """Its files in the cache, checked once in each process. Sources are compiled if it has no binary."""
-        if not (self._key in _folders and (_folders[self._key] / self.binary).exists()):
+        key = self.checksum[:24]
+        if not (key in _folders and (_folders[key] / self.binary).exists()):
             if self.binary not in self.files and self.has_sources:
-                _folders[self._key] = compiled(self.content, self._key, self.name, self.binary)
+                _folders[key] = compiled(self.content, key, self.name, self.binary)
             else:
-                _folders[self._key] = unpacked(self.content, self._key)
-        return _folders[self._key]
+                _folders[key] = unpacked(self.content, key)
+        return _folders[key]
 
     def _by_element(self, name: str, value: Any) -> dict[str, Any]:
         if not (elements := self._arrays.get(name)):
@@ -388,10 +394,6 @@ class Fmu:
             if name in self.variables and original in self.variables and place(original) in numbers:
                 numbers[place(name)] = numbers[place(original)]
         return {name: numbers[place(name)] for name in self.variables if place(name) in numbers}
-
-    @functools.cached_property
-    def _key(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()[:24]
 
     @functools.cached_property
     def _names(self) -> dict[str, tuple[str, ...]]:

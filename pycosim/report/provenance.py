@@ -114,7 +114,7 @@ def named_file(setting: Any) -> tuple[Path, str] | None:
 
 
 def _identity(fmu: "Fmu") -> dict[str, str]:
-    return {"name": fmu.name, "sha256": hashlib.sha256(fmu.content).hexdigest()}
+    return {"name": fmu.name, "sha256": fmu.checksum}
 
 
 def _engine(fmu: "Fmu", asked: str | None) -> dict[str, str]:
